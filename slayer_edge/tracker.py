@@ -8,13 +8,13 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from slayer_edge import inputs, state_file
-from slayer_edge.calibration import Calibration
 from slayer_edge.errors import SlayerError
-from slayer_edge.method import Answers, ClassSummary, Event, Label, Labels, Model, make_event
+from slayer_edge.model import inputs, state_file
+from slayer_edge.model.calibration import Calibration
+from slayer_edge.model.method import Answers, ClassSummary, Event, Label, Labels, Model, make_event
+from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.model.windows import Windows
 from slayer_edge.profiles import Profile, load_profile, profile_from
-from slayer_edge.stream.model import StreamModel
-from slayer_edge.windows import Windows
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
 NOT_FOLLOWING = (
@@ -325,7 +325,7 @@ class Tracker:
         return make_event(kind, n, message, classes=self.classes, follows_drift=self.follows_drift)
 
     def _method(self) -> type[Model]:
-        module = importlib.import_module(f"slayer_edge.{self.method}.model")
+        module = importlib.import_module(f"slayer_edge.model.{self.method}.model")
         return getattr(module, METHODS[self.method])
 
 

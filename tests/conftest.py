@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from slayer_edge.engine import warm_up
+from slayer_edge.model.engine import warm_up
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("quick")

@@ -12,15 +12,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from slayer_edge import state_file
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.samples import levels
 from slayer_edge.board.shrink import shrink
 from slayer_edge.core import layout as L
 from slayer_edge.errors import SlayerError, require_extra
+from slayer_edge.model import state_file
+from slayer_edge.model.stream.arrays import plan_for
+from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
-from slayer_edge.stream.arrays import plan_for
-from slayer_edge.stream.model import StreamModel
 from slayer_edge.tracker import Tracker
 
 NODE, ULAB, PROBE, EXAMPLE = "slayer_node", "slayer_ulab", "slayer_probe", "main.py"

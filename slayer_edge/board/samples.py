@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 
 from slayer_edge.core import layout as L
+from slayer_edge.model.stream import arrays
+from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.model.windows import FEATURES
 from slayer_edge.profiles import Profile
-from slayer_edge.stream import arrays
-from slayer_edge.stream.model import StreamModel
 from slayer_edge.tracker import Tracker
-from slayer_edge.windows import FEATURES
 
 RUN = 25  # samples of one cluster in a row
 DRIFT = 0.005  # spreads a sample

@@ -6,14 +6,14 @@ import shutil
 from pathlib import Path
 from typing import Any, cast
 
-from slayer_edge import engine
 from slayer_edge.board import export, simulator
 from slayer_edge.board.samples import stand_in
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
+from slayer_edge.model import engine
+from slayer_edge.model.stream import arrays
+from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.profiles import Profile, load_profile
-from slayer_edge.stream import arrays
-from slayer_edge.stream.model import StreamModel
 from slayer_edge.tracker import Tracker
 
 Report = dict[str, Any]

@@ -137,14 +137,14 @@ def command(
     The first rows calibrate. Later labels are withheld, and only score the answers. A file with no
     column called `label` has its labels in the last one.
     """
-    from slayer_edge.engine import warm_up
     from slayer_edge.evaluation import terminal
     from slayer_edge.evaluation.experiment import Plan, evaluate
     from slayer_edge.evaluation.recording import open_recording
     from slayer_edge.evaluation.schedule import Schedule
     from slayer_edge.evaluation.summary import summarise
+    from slayer_edge.model.engine import warm_up
+    from slayer_edge.model.state_file import write_atomically
     from slayer_edge.profiles import load_profile
-    from slayer_edge.state_file import write_atomically
 
     if report:
         from slayer_edge.evaluation import report as html

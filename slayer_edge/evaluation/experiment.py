@@ -11,7 +11,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.evaluation.recording import Recording
 from slayer_edge.evaluation.replay import Replay
 from slayer_edge.evaluation.schedule import Schedule
-from slayer_edge.paper.settings import BATCH_SIZE, SMALLEST_BATCH
+from slayer_edge.model.paper.settings import BATCH_SIZE, SMALLEST_BATCH
 from slayer_edge.profiles import Profile, load_profile
 
 MODELS = ("tracking", "frozen", "labelled only", "every label")

@@ -8,10 +8,10 @@ from typing import IO, Any
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.windows import Windows
+from slayer_edge.parsing.reader import LateLabel, Reader, Samples
 from slayer_edge.profiles import load_profile
 from slayer_edge.sources.opener import is_port, open_source
-from slayer_edge.sources.reader import LateLabel, Reader, Samples
-from slayer_edge.windows import Windows
 
 BLOCK_ROWS = 8192
 MOST_CLASSES = 100

@@ -15,7 +15,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.evaluation.metrics import Scores
 from slayer_edge.evaluation.recording import Recording
 from slayer_edge.evaluation.schedule import WINDOWS, Schedule
-from slayer_edge.method import Event, make_event
+from slayer_edge.model.method import Event, make_event
 from slayer_edge.tracker import Tracker
 
 CONFIDENT = 0.9

@@ -3,8 +3,8 @@
 import gc
 from collections.abc import Callable, Sequence
 
-from slayer_edge import engine
 from slayer_edge.errors import SlayerError
+from slayer_edge.model import engine
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.settings import Settings
 from slayer_edge.runtime.store import StateStore

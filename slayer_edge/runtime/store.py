@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.state_file import DamagedState, write_atomically
 from slayer_edge.profiles import Profile
-from slayer_edge.state_file import DamagedState, write_atomically
 from slayer_edge.tracker import Tracker
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)

@@ -1,1 +1,1 @@
-"""From bytes to lines to samples."""
+"""Ports, files and the virtual sensor: where bytes come from."""

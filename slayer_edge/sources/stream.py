@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from slayer_edge.parsing.reader import Items, Reader
 from slayer_edge.sources.opener import HOLD_SECONDS, Source, open_source
-from slayer_edge.sources.reader import Items, Reader
 
 _POLL_SECONDS = 0.1
 _SILENT_SECONDS = 5.0

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 from rich.console import Console
 
-from slayer_edge import engine
-from slayer_edge.calibration import ENOUGH_ROWS
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
+from slayer_edge.model import engine
+from slayer_edge.model.calibration import ENOUGH_ROWS
 from slayer_edge.profiles import load_profile
 from slayer_edge.runtime.store import StateStore
 from slayer_edge.sources.stream import Input

@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from slayer_edge import engine
+from slayer_edge.model import engine
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.live_view import COLOURS, LEVELS, panel
 from slayer_edge.runtime.outputs import Block, Output

@@ -5,8 +5,8 @@ from itertools import count
 
 import numpy as np
 
+from slayer_edge.model.windows import FEATURES
 from slayer_edge.profiles import Profile
-from slayer_edge.windows import FEATURES
 
 _MOST_NUMBERS = 500_000  # kept of a class, which matters only for long windows
 

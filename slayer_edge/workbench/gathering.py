@@ -15,9 +15,9 @@ from rich.text import Text
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
-from slayer_edge.sources.commands import clean_label
+from slayer_edge.parsing.commands import clean_label
+from slayer_edge.parsing.reader import Items, LateLabel, Samples
 from slayer_edge.sources.opener import SourceLost
-from slayer_edge.sources.reader import Items, LateLabel, Samples
 from slayer_edge.sources.stream import Stream
 from slayer_edge.workbench.examples import Examples
 

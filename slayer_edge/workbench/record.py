@@ -9,8 +9,8 @@ from typing import TextIO
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
+from slayer_edge.parsing.reader import LateLabel, Samples
 from slayer_edge.profiles import load_profile
-from slayer_edge.sources.reader import LateLabel, Samples
 from slayer_edge.sources.stream import Input, Stream
 
 

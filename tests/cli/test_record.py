@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from slayer_edge.cli import main
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
-from tests.sources.reading import read
+from tests.parsing.reading import read
 
 RECORD = [sys.executable, "-m", "slayer_edge", "record"]
 

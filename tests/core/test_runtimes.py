@@ -9,8 +9,8 @@ import pytest
 
 from slayer_edge.core import layout, step
 from slayer_edge.core.kmeans import distance
+from slayer_edge.model.stream import arrays
 from slayer_edge.profiles import load_profile
-from slayer_edge.stream import arrays
 from tests import streams
 
 PLAIN = dataclasses.replace(load_profile("laptop"), numba=False)

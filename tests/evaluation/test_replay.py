@@ -9,7 +9,7 @@ from slayer_edge.evaluation import recording as recording_module
 from slayer_edge.evaluation.recording import Recording
 from slayer_edge.evaluation.replay import Replay
 from slayer_edge.evaluation.schedule import Schedule
-from slayer_edge.method import Answers
+from slayer_edge.model.method import Answers
 
 ROWS, FIRST = 1000, 50
 

@@ -1,0 +1,61 @@
+"""Counts the lines that are not samples, and reports them without flooding."""
+
+import re
+from collections.abc import Callable
+
+from slayer_edge.parsing.lines import DAMAGED, TOO_LONG
+
+_IN_FULL = 5
+_BAUD_HINT = (
+    "Most of what arrives is not text. Check that --baud is the speed that the sensor uses "
+    "(often 9600 or 115200)."
+)
+_BINARY_HINT = (
+    "Most of the input is not text. Save it as CSV; if it was captured from a port, "
+    "check the baud rate."
+)
+
+
+def is_garbage(line: str) -> bool:
+    """Whether a line is noise: it has bytes that are not text, or is mostly odd symbols."""
+    return DAMAGED in line or len(re.findall(r"[\x80-\u2122]", line)) * 3 > len(line)
+
+
+class Skipped:
+    """Tells of the first few lines, then of the 10th, the 100th and so on, and of the total."""
+
+    def __init__(self, report: Callable[[str], None], live: bool) -> None:
+        self.count = 0
+        self._report, self._live = report, live
+        self._garbage = 0  # recent bytes of it, less those of text
+        self._watched = 0
+        self._hinted = False
+
+    def add(self, number: int, line: str, reason: str) -> None:
+        self.count += 1
+        if self.count <= _IN_FULL or str(self.count).rstrip("0") == "1":
+            shown = line[:60].replace(TOO_LONG, "") + "..." * (len(line) > 60)
+            total = f" {self.count:,} lines skipped so far." * (self.count > _IN_FULL)
+            self._report(f"Skipped line {number} ({shown!r}): {reason}.{total}")
+
+    def watch(self, number: int, line: str) -> None:
+        """Suggest the baud rate, once, when noise outlasts what a board prints as it boots."""
+        if number <= self._watched:
+            return
+        good_lines, self._watched = number - self._watched - 1, number
+        self._garbage = max(0, self._garbage - 20 * good_lines)
+        size = 1000 if line.endswith(TOO_LONG) else len(line) + 1
+        self._garbage = max(0, self._garbage + (size if is_garbage(line) else -size))
+        if self._garbage >= 200:
+            self._hint()
+
+    def close(self, understood: bool) -> None:
+        if self._garbage and not understood:
+            self._hint()
+        if self.count > _IN_FULL:
+            self._report(f"Skipped {self.count:,} lines in all.")
+
+    def _hint(self) -> None:
+        if not self._hinted:
+            self._hinted = True
+            self._report(_BAUD_HINT if self._live else _BINARY_HINT)
