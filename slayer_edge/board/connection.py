@@ -9,6 +9,7 @@ from typing import Any
 
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.sources.opener import is_port, open_source
+from slayer_edge.sources.source import Access
 
 ANSWER_SECONDS = 4
 SILENCE_SECONDS = 60  # a slow board is quiet for long while it compiles source
@@ -108,7 +109,8 @@ def _open(port: str, baud: int) -> Any:
     try:
         transport = SerialTransport(port, baud)
     except (TransportError, ValueError) as error:
-        open_source(port, baud).close()  # mpremote has one message for every cause; this has more
+        # mpremote has one message for every cause; this has more.
+        open_source(port, Access(baud)).close()
         raise SlayerError(f"Cannot open {port}: {error}.") from error
     transport.serial.timeout = transport.serial.write_timeout = ANSWER_SECONDS
     return transport

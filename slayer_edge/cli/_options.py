@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
+import functools
+import re
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
+
+from slayer_edge.sources.source import Access
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,6 +46,37 @@ baud_option = click.option(
     show_default=True,
     help="Speed of a serial port.",
 )
+
+FILE = click.Path(exists=True, dir_okay=False)
+
+
+def _check_framing(ctx: click.Context, param: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"[5-8][NEOMS](1|1\.5|2)", text.upper()):
+        raise click.BadParameter("give data bits, parity (N, E or O) and stop bits, as in 7E1.")
+    return text.upper()
+
+
+def access_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that reach a port or a broker, and pass them on as one `access`."""
+
+    @baud_option
+    @click.option(
+        "--framing",
+        default=Access.framing,
+        show_default=True,
+        callback=_check_framing,
+        help="Data bits, parity and stop bits of a serial port. Meters and scales often use 7E1.",
+    )
+    @click.option("--mqtt-ca", type=FILE, help="Trust this certificate, in place of the system's.")
+    @click.option(
+        "--mqtt-password-file", type=FILE, help="Holds the password. Or set SLAYER_MQTT_PASSWORD."
+    )
+    @functools.wraps(command)
+    def gather(**options: Any) -> None:
+        command(access=Access(*(options.pop(f.name) for f in fields(Access))), **options)
+
+    return gather
+
 
 profile_option = click.option(
     "--profile",

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from slayer_edge.cli._options import baud_option, profile_option, reader_options
+from slayer_edge.cli._options import access_options, profile_option, reader_options
+from slayer_edge.sources.source import Access
 
 
 @click.command()
@@ -38,7 +39,7 @@ from slayer_edge.cli._options import baud_option, profile_option, reader_options
 )
 @profile_option
 @reader_options
-@baud_option
+@access_options
 def command(
     source: str | None,
     state: Path,
@@ -49,19 +50,19 @@ def command(
     profile: str | None,
     columns: tuple[str, ...] | None,
     label_column: str | None,
-    baud: int,
+    access: Access,
 ) -> None:
     """Make a model from labelled rows, or by prompting for one state after another.
 
-    SOURCE is a serial device, a pyserial URL, a file, or - for standard input. Without it the
-    only USB port is used.
+    SOURCE is a serial device, a pyserial URL, mqtt://HOST/TOPIC, a file, or - for standard input.
+    Without it the only USB port is used.
     """
+    from slayer_edge.sources.intake import Input
     from slayer_edge.sources.ports import only_usb_port
-    from slayer_edge.sources.stream import Input
     from slayer_edge.workbench.calibrate import calibrate
 
     calibrate(
-        Input(source or only_usb_port(), baud, columns, label_column),
+        Input(source or only_usb_port(), access, columns, label_column),
         state,
         profile=profile or "laptop",
         window=window,

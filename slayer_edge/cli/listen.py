@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slayer_edge.cli._options import baud_option, profile_option, reader_options
+from slayer_edge.cli._options import access_options, profile_option, reader_options
 from slayer_edge.errors import require_extra
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.outputs import Output
-
-FILE = click.Path(exists=True, dir_okay=False)
 
 
 @click.command()
@@ -34,7 +32,7 @@ FILE = click.Path(exists=True, dir_okay=False)
     show_default=True,
     help="Time between saves. The state is also saved after labels, and on exit.",
 )
-@baud_option
+@access_options
 @reader_options
 @click.option(
     "--window",
@@ -65,10 +63,6 @@ FILE = click.Path(exists=True, dir_okay=False)
     help="Publish label changes and events to mqtt[s]://[USER@]HOST[:PORT][/PREFIX].",
 )
 @click.option("--mqtt-labels", is_flag=True, help="Take labels from PREFIX/NAME/label/set.")
-@click.option("--mqtt-ca", type=FILE, help="Trust this certificate, in place of the system's.")
-@click.option(
-    "--mqtt-password-file", type=FILE, help="Holds the password. Or set SLAYER_MQTT_PASSWORD."
-)
 def command(
     sources: tuple[str, ...],
     states: tuple[str, ...],
@@ -77,29 +71,31 @@ def command(
     quiet: bool,
     mqtt: str | None,
     mqtt_labels: bool,
-    mqtt_ca: str | None,
-    mqtt_password_file: str | None,
     **options: Any,
 ) -> None:
     """Classify a live stream and follow its drift.
 
-    SOURCE is a serial device, a pyserial URL, a file, or - for standard input. With none, the only
-    USB port is used. A terminal gets a live view, and a pipe or file gets JSON Lines.
+    SOURCE is a serial device, a pyserial URL, mqtt://HOST/TOPIC, a file, or - for standard input.
+    With none, the only USB port is used. A terminal gets a live view, and a pipe or file gets JSON
+    Lines.
     """
     from slayer_edge.messages import say
-    from slayer_edge.runtime.broker import parse_broker
     from slayer_edge.runtime.listener import Listener
     from slayer_edge.runtime.settings import Settings, plan
+    from slayer_edge.sources.broker import parse_broker
+    from slayer_edge.sources.opener import is_broker
     from slayer_edge.sources.ports import describe_ports, only_usb_port
 
     if math.isnan(options["checkpoint_every"]):
         raise click.BadParameter("give a number of seconds.", param_hint="--checkpoint-every")
-    if mqtt is None and (mqtt_labels or mqtt_ca or mqtt_password_file):
+    access = options["access"]
+    logs_in = access.mqtt_ca or access.mqtt_password_file
+    if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
         raise click.UsageError("The --mqtt-... options need --mqtt URL.")
     broker = None
     if mqtt is not None:
         require_extra("mqtt", "paho")
-        broker = parse_broker(mqtt, mqtt_ca, mqtt_password_file)
+        broker = parse_broker(mqtt, access.mqtt_ca, access.mqtt_password_file)
     if not sources:
         sources = (only_usb_port(),)
         for line in describe_ports().splitlines():

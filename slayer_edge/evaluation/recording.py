@@ -3,15 +3,17 @@
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.windows import Windows
-from slayer_edge.parsing.reader import LateLabel, Reader, Samples
+from slayer_edge.parsing.reader import Samples
 from slayer_edge.profiles import load_profile
-from slayer_edge.sources.opener import is_port, open_source
+from slayer_edge.sources.intake import Input
+from slayer_edge.sources.opener import is_port
 
 BLOCK_ROWS = 8192
 MOST_CLASSES = 100
@@ -104,13 +106,14 @@ def open_recording(
     """
     if is_port(name):
         raise SlayerError("This is a port. Save a file first: slayer-edge record PORT > FILE")
-    reader = Reader(
-        live=False, report=report, columns=columns, label_column=label_column, label_last=True
-    )
+    source = Input(name, columns=columns, label_column=label_column)
     windows, host = Windows(window), load_profile("laptop")
-    with tempfile.TemporaryFile() as spool:
-        recording = Recording(name, spool)
-        for item in _items(name, reader):
+    with (
+        tempfile.TemporaryFile() as spool,
+        source.open(report, host.line_bytes, label_last=True) as intake,
+    ):
+        recording, reader = Recording(name, spool), intake.reader
+        for item in chain.from_iterable(intake):
             if isinstance(item, Samples):
                 recording.channels = windows.names(reader.channels or ())
                 recording.append(*windows.cut(item.values, item.labels, host)[:2])
@@ -125,10 +128,3 @@ def open_recording(
                 "There are no samples in it." if window == 1 else "It fills no window."
             )
         yield recording
-
-
-def _items(name: str, reader: Reader) -> Iterator[Samples | LateLabel]:
-    with open_source(name) as source:
-        while (data := source.read(1.0)) is not None:
-            yield from reader.feed(data)
-    yield from reader.finish()

@@ -5,10 +5,12 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from slayer_edge.parsing.layout import Unfit
-
 _COMMAND = re.compile(r"!label(?:\s+(?P<label>.*?))??(?:\s+n\s*=\s*(?P<n>\S*))?", re.IGNORECASE)
 _NO_LABEL = ("", "nan", "null", "n/a", "na", "#n/a")
+
+
+class Unfit(Exception):
+    """A line is not a sample. The message says why."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from slayer_edge.parsing.commands import Unfit
 from slayer_edge.parsing.grammar import PREFIX_TIME, Field, Key, Kind, Line
 from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, Dialect, template
 from slayer_edge.parsing.survey import simplify
@@ -18,10 +19,6 @@ class Channel(NamedTuple):
     name: str
     key: Key
     shape: str  # a number and its unit
-
-
-class Unfit(Exception):
-    """A line is not a sample. The message says why."""
 
 
 class Part(NamedTuple):

@@ -2,26 +2,10 @@
 
 import threading
 from collections import deque
-from dataclasses import dataclass
-from enum import Enum, auto
 
-from slayer_edge.sources.opener import CHUNK_BYTES
+from slayer_edge.sources.source import CHUNK_BYTES, Mark, Notice
 
 ITEM_BYTES = 256  # what an item costs besides its data, so that notices are bounded too
-
-
-class Mark(Enum):
-    OPENED = auto()
-    PAUSED = auto()  # nothing has come for a moment
-    BROKEN = auto()  # the line in progress will never be finished
-    ENDED = auto()  # the input is complete
-    STOPPED = auto()  # we were told to stop reading
-
-
-@dataclass(frozen=True)
-class Notice:
-    event: str
-    message: str
 
 
 Item = bytes | Mark | Notice | Exception

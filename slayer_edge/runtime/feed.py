@@ -10,17 +10,11 @@ import time
 from collections.abc import Iterator
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime.backlog import Backlog, Mark, Notice
+from slayer_edge.runtime.backlog import Backlog
 from slayer_edge.runtime.watch import Watch
-from slayer_edge.sources.opener import (
-    CHUNK_BYTES,
-    HOLD_SECONDS,
-    Source,
-    SourceLost,
-    is_port,
-    open_source,
-)
+from slayer_edge.sources.opener import is_broker, is_port, open_source
 from slayer_edge.sources.ports import Identity, identify
+from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice, Source, SourceLost
 
 PORT_BACKLOG_BYTES = 512 * 1024  # 45 s at 115200 baud
 LARGE_BACKLOG_BYTES = 2 * 1024 * 1024  # a first compile, at a megabaud
@@ -38,24 +32,35 @@ OVERRUN = Notice(
 
 
 class Feed:
-    def __init__(self, name: str, baud: int, wake: threading.Event) -> None:
+    def __init__(self, name: str, access: Access, wake: threading.Event) -> None:
         self.name = name
         self.live = is_port(name)
         self.identity: Identity | None = None  # of a port, once it has been open
         self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
-        self._baud = baud
+        self._access = access
         self._source: Source | None = None
         self._device = name
         self._target = name
         self._next_overrun = 0.0
         self._stopping = threading.Event()
 
+    @property
+    def description(self) -> str:
+        framing = f", {self._access.framing}" * (self._access.framing != Access.framing)
+        return self.name + f" at {self._access.baud} baud{framing}" * (not is_broker(self.name))
+
     def open(self) -> None:
         """Try once, and raise a SlayerError that says what is wrong."""
         device = self.identity.find() if self.identity else self.name
         if device is None:
             raise SourceLost(f"{self.name} is still away.")
-        source = open_source(device, self._baud)
+        try:
+            source = open_source(device, self._access)
+        except SourceLost as loss:
+            if self.identity or not is_broker(device):
+                raise
+            source = None  # a broker may well start after us
+            self.backlog.put(Notice("unavailable", f"{loss} Waiting for it."))
         if self.identity is None:
             self.identity = identify(device) if self.live else None
             self.backlog.put(Mark.OPENED)
@@ -92,25 +97,20 @@ class Feed:
 
     def _read(self, source: Source) -> None:
         watch = Watch(time.monotonic())
-        flowing, since = False, 0.0
-        while self._wait_for_room() and (data := source.read(POLL_SECONDS)) is not None:
-            now = time.monotonic()
-            for notice in self._check(watch, data, now) if self.live else ():
-                self.backlog.put(notice)
-            if data:
-                self.backlog.put(data)
-            if not flowing:
-                since = now
-            elif not data or (source.paced and not self.live and now - since > HOLD_SECONDS):
-                self.backlog.put(Mark.PAUSED)
-                since = now
-            flowing = bool(data)
+        for item in source.arrivals(POLL_SECONDS):
+            if self.live and isinstance(item, bytes):
+                for notice in self._check(watch, item, time.monotonic()):
+                    self.backlog.put(notice)
+            if item:
+                self.backlog.put(item)
+            if not self._wait_for_room():
+                return
 
     def _check(self, watch: Watch, data: bytes, now: float) -> Iterator[Notice]:
         if data:
             return watch.heard(data, now)
         if "://" in self._device:
-            if watch.overdue(now) > REDIAL_OVERDUE:
+            if watch.overdue(now) > REDIAL_OVERDUE and not is_broker(self.name):
                 raise SourceLost(f"The link to {self.name} seems dead.")
         elif os.path.realpath(self._device) != self._target:
             raise SourceLost(f"{self.name} no longer leads to {self._target}.")

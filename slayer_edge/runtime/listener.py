@@ -32,7 +32,7 @@ class Listener:
         self._wake = threading.Event()
         self._sensors = sensors
         self._settings = settings
-        self._feeds = [Feed(sensor.source, settings.baud, self._wake) for sensor in sensors]
+        self._feeds = [Feed(sensor.source, settings.access, self._wake) for sensor in sensors]
         self._start_feeds()
 
     def run(self, outputs: Sequence[Output]) -> None:

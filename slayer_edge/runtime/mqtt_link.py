@@ -1,22 +1,20 @@
 """One connection to a broker, behind a bounded queue. The network is on paho's thread."""
 
 import os
-import sys
 import time
 from collections import deque
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.enums import MQTTErrorCode
 
-from slayer_edge.runtime.broker import Broker
+from slayer_edge.sources.broker import Broker
+from slayer_edge.sources.broker_client import BrokerClient, own_topics
 
 QUEUE_MESSAGES = 2000  # beyond this the oldest are dropped
 UNCONFIRMED_MESSAGES = 200
 INBOX_MESSAGES = 1000
 INBOX_MESSAGE_BYTES = 1024
-KEEPALIVE_SECONDS = 30
 
 
 class Link:
@@ -27,30 +25,28 @@ class Link:
         self.topic = topic
         self.dropped = 0
         self.queue: deque[tuple[str, str, bool]] = deque(maxlen=QUEUE_MESSAGES)
-        self._subscription = subscription
         self._sent = 0
         # These are written on paho's thread.
-        self.problem: str | None = None
-        self.connections = 0
         self.inbox: deque[bytes] = deque(maxlen=INBOX_MESSAGES)
         self._confirmed = 0
 
-        client = Client(CallbackAPIVersion.VERSION2, f"slayer-edge-{os.urandom(5).hex()}")
-        if broker.tls:
-            client.tls_set_context(broker.tls)
-        if broker.user:
-            client.username_pw_set(broker.user, broker.password)
+        commands = [f"{topic}/{subscription}"] if subscription else []
+        own_topics.update(commands)
+        client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", commands)
         client.will_set(f"{topic}/status", "offline", qos=1, retain=True)
         client.max_queued_messages_set(UNCONFIRMED_MESSAGES)
-        client.reconnect_delay_set(1, 30)
-        client.on_connect = self._on_connect
-        client.on_connect_fail = self._on_connect_fail
-        client.on_disconnect = self._on_disconnect
         client.on_publish = self._on_publish
         client.on_message = self._on_message
-        client.connect_async(broker.host, broker.port, KEEPALIVE_SECONDS)
-        client.loop_start()
+        client.start()
         self._client = client
+
+    @property
+    def problem(self) -> str | None:
+        return self._client.problem
+
+    @property
+    def connections(self) -> int:
+        return self._client.connections
 
     @property
     def undelivered(self) -> int:
@@ -89,25 +85,6 @@ class Link:
             self._client.on_disconnect = None
             self._client.disconnect()
             self._client.loop_stop()
-
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        if reason.is_failure:
-            self.problem = f"The broker at {self.address} refused the connection: {reason}."
-            return
-        if self._subscription:
-            client.subscribe(f"{self.topic}/{self._subscription}", qos=1)
-        self.problem = None
-        self.connections += 1
-
-    def _on_connect_fail(self, *_: object) -> None:
-        error = sys.exception()  # paho calls this while it handles the error
-        reason = getattr(error, "strerror", None) or error
-        if distrust := getattr(error, "verify_message", None):
-            reason = f"its certificate is not trusted ({distrust}); see --mqtt-ca"
-        self.problem = f"Cannot reach the broker at {self.address}: {reason}."
-
-    def _on_disconnect(self, *_: object) -> None:
-        self.problem = self.problem or f"The broker at {self.address} hung up."
 
     def _on_publish(self, *_: object) -> None:
         self._confirmed += 1

@@ -4,19 +4,20 @@ import os
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.profiles import Profile
 from slayer_edge.sources.ports import Identity, UsbIdentity
+from slayer_edge.sources.source import Access
 
 
 @dataclass(frozen=True)
 class Settings:
     """None leaves a choice to the saved model, or else to the default."""
 
-    baud: int = 115200
+    access: Access = field(default_factory=Access)
     profile: str | Profile | None = None
     method: str | None = None
     batch_size: int | None = None

@@ -128,7 +128,7 @@ class Station:
             line_bytes=profile.line_bytes,
         )
         if self.live:
-            self.message(f"Listening to {self.feed.name} at {self._settings.baud} baud.")
+            self.message(f"Listening to {self.feed.description}.")
         if self.tracker:
             self.message(f"Resumed {self.state_path} at sample {self.tracker.samples}.")
         elif self.state_path:

@@ -1,1 +1,1 @@
-"""Ports, files and the virtual sensor: where bytes come from."""
+"""Ports, files, MQTT and the virtual sensor: where bytes come from."""

@@ -1,67 +1,20 @@
-"""Open a serial device, a pyserial URL, a file or standard input as a source of bytes."""
+"""Tells from its name what kind of source something is, and opens it."""
 
-import gzip
-import io
 import os
 import re
-import select
 import stat
-import zlib
-from abc import ABC, abstractmethod
-from typing import Self
 
-from slayer_edge.errors import SlayerError
-
-CHUNK_BYTES = 16 * 1024
-HOLD_SECONDS = 0.5  # how long the reader may study a pipe that never pauses
+from slayer_edge.errors import require_extra
+from slayer_edge.sources.files import FileSource
+from slayer_edge.sources.source import Access, Source
 
 
-class SourceLost(SlayerError):
-    """A port is not there, or went away while it was open."""
-
-
-class Source(ABC):
-    """Bytes as they arrive."""
-
-    live = False  # a port: it never ends, and its first line may be a fragment
-    paced = True  # a port or a pipe: bytes come when the sender writes them
-
-    @abstractmethod
-    def read(self, timeout: float) -> bytes | None:
-        """What has arrived, at once. Empty after `timeout` seconds, and None at the end."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-
-class FileSource(Source):
-    """A file or a pipe."""
-
-    def __init__(self, name: str, file: io.FileIO | gzip.GzipFile) -> None:
-        self._name = name
-        self._file = file
-        self.paced = os.name == "posix" and not stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-
-    def read(self, timeout: float) -> bytes | None:
-        if self.paced and not select.select([self._file], [], [], timeout)[0]:
-            return b""
-        try:
-            return self._file.read(CHUNK_BYTES) or None
-        except (OSError, EOFError, zlib.error) as error:
-            raise SlayerError(f"Cannot read {self._name}: {error}.") from error
-
-    def close(self) -> None:
-        self._file.close()
+def is_broker(name: str) -> bool:
+    return name.lower().startswith(("mqtt://", "mqtts://"))
 
 
 def is_port(name: str) -> bool:
-    """Whether `name` is a serial port, or is spelled like one that is absent."""
+    """Whether `name` is a serial port or a URL, or is spelled like a port that is absent."""
     if name in ("-", "/dev/stdin", os.devnull):
         return False
     if "://" in name or re.fullmatch(r"(\\\\\.\\)?COM\d+", name, re.IGNORECASE):
@@ -72,18 +25,15 @@ def is_port(name: str) -> bool:
         return name.startswith("/dev/") or os.path.islink(name)
 
 
-def open_source(name: str, baud: int = 115200) -> Source:
+def open_source(name: str, access: Access | None = None) -> Source:
     """Open `name`, or raise a SlayerError that says why it cannot be opened."""
+    if is_broker(name):
+        require_extra("mqtt", "paho")
+        from slayer_edge.sources.topics import TopicSource
+
+        return TopicSource(name, access or Access())
     if is_port(name):
         from slayer_edge.sources.serial_port import SerialSource
 
-        return SerialSource(name, baud)
-    try:
-        if name == "-":
-            return FileSource("standard input", io.FileIO(0, closefd=False))
-        opener = gzip.GzipFile if name.lower().endswith(".gz") else io.FileIO
-        return FileSource(name, opener(name))
-    except FileNotFoundError:
-        raise SlayerError(f"There is no file or port called {name}.") from None
-    except OSError as error:
-        raise SlayerError(f"Cannot open {name}: {error.strerror}.") from error
+        return SerialSource(name, access or Access())
+    return FileSource(name)

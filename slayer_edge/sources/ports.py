@@ -36,6 +36,11 @@ def only_usb_port() -> str:
     raise SlayerError(f"{describe_ports()}\n{advice}")
 
 
+def usb_vendor(name: str) -> int | None:
+    device = name.removeprefix("\\\\.\\").casefold()
+    return next((port.vid for port in _ports() if port.device.casefold() == device), None)
+
+
 @dataclass(frozen=True)
 class UsbIdentity:
     """An adapter, known by its serial number or, if that is not its own, by its USB socket."""

@@ -14,7 +14,7 @@ from slayer_edge.model import engine
 from slayer_edge.model.calibration import ENOUGH_ROWS
 from slayer_edge.profiles import load_profile
 from slayer_edge.runtime.store import StateStore
-from slayer_edge.sources.stream import Input
+from slayer_edge.sources.intake import Input
 from slayer_edge.tracker import NOT_FOLLOWING, Tracker
 from slayer_edge.workbench.describe import plain_console, table
 from slayer_edge.workbench.examples import Examples

@@ -17,8 +17,8 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.parsing.commands import clean_label
 from slayer_edge.parsing.reader import Items, LateLabel, Samples
-from slayer_edge.sources.opener import SourceLost
-from slayer_edge.sources.stream import Stream
+from slayer_edge.sources.intake import Intake
+from slayer_edge.sources.source import SourceLost
 from slayer_edge.workbench.examples import Examples
 
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
@@ -31,7 +31,7 @@ _ENOUGH = ((1000, 0.0), (200, 3.0), (30, 30.0))
 
 
 class Gathering:
-    def __init__(self, stream: Stream, examples: Examples, console: Console, late: int) -> None:
+    def __init__(self, stream: Intake, examples: Examples, console: Console, late: int) -> None:
         self._stream, self._examples, self._console = stream, examples, console
         self._arrivals = iter(stream)
         self._recent: deque[list[float]] = deque(maxlen=late)  # for late labels
@@ -59,7 +59,7 @@ class Gathering:
                 f"{_LABELS_OVER_SECONDS:.0f} s, or at Ctrl-C."
             )
         # For a port or an endless pipe, these are the ways to say that the labels are over.
-        endings = (KeyboardInterrupt, SourceLost) if self._stream.paced else ()
+        endings = (KeyboardInterrupt, SourceLost) if self._stream.source.paced else ()
         with contextlib.suppress(*endings), self._console.status("Reading") as status:
             for items in arrivals:
                 for item in items:

@@ -11,7 +11,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
 from slayer_edge.parsing.reader import LateLabel, Samples
 from slayer_edge.profiles import load_profile
-from slayer_edge.sources.stream import Input, Stream
+from slayer_edge.sources.intake import Input, Intake
 
 
 def record(source: Input, out: TextIO, most: int | None = None) -> None:
@@ -49,7 +49,7 @@ class _Table:
         self._late: dict[int, str] = {}
         self._commanded: str | None = None
 
-    def look_ahead(self, stream: Stream) -> None:
+    def look_ahead(self, stream: Intake) -> None:
         for items in stream:
             self.labelled |= _any_label(items)
             self._late |= {item.n: item.label for item in items if isinstance(item, LateLabel)}

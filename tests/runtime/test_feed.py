@@ -5,11 +5,12 @@ from slayer_edge.runtime import watch as watch_module
 from slayer_edge.runtime.backlog import Notice
 from slayer_edge.runtime.feed import OVERRUN, Feed
 from slayer_edge.runtime.watch import Watch
+from slayer_edge.sources.source import Access
 from tests.runtime.harness import wait_until
 
 
 def started(port):
-    feed = Feed(port.path, 115200, threading.Event())
+    feed = Feed(port.path, Access(), threading.Event())
     feed.open()
     feed.start()
     return feed

@@ -7,7 +7,8 @@ import pytest
 import serial
 
 from slayer_edge import SlayerError
-from slayer_edge.sources.opener import SourceLost, open_source
+from slayer_edge.sources.opener import open_source
+from slayer_edge.sources.source import SourceLost
 
 
 @pytest.fixture

@@ -1,0 +1,35 @@
+"""A file, a gzipped file or a pipe."""
+
+import gzip
+import io
+import os
+import select
+import stat
+import zlib
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.sources.source import CHUNK_BYTES, Source
+
+
+class FileSource(Source):
+    def __init__(self, name: str) -> None:
+        self._name = "standard input" if name == "-" else name
+        opener = gzip.GzipFile if name.lower().endswith(".gz") else io.FileIO
+        try:
+            self._file = io.FileIO(0, closefd=False) if name == "-" else opener(name)
+        except FileNotFoundError:
+            raise SlayerError(f"There is no file or port called {name}.") from None
+        except OSError as error:
+            raise SlayerError(f"Cannot open {self._name}: {error.strerror}.") from error
+        self.paced = os.name == "posix" and not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
+
+    def read(self, timeout: float) -> bytes | None:
+        if self.paced and not select.select([self._file], [], [], timeout)[0]:
+            return b""
+        try:
+            return self._file.read(CHUNK_BYTES) or None
+        except (OSError, EOFError, zlib.error) as error:
+            raise SlayerError(f"Cannot read {self._name}: {error}.") from error
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,82 @@
+"""The messages of an MQTT topic, as lines such as `mosquitto_sub -v` prints."""
+
+import json
+import os
+import queue
+import time
+from typing import Any
+
+from paho.mqtt.client import MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
+from slayer_edge.sources.broker_client import BrokerClient, own_topics
+from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
+
+QUEUE_MESSAGES = 1000  # beyond this the broker is kept waiting
+ANSWER_SECONDS = 10.0
+
+
+class TopicSource(Source):
+    live = True
+
+    def __init__(self, url: str, access: Access) -> None:
+        broker = parse_source(url, access.mqtt_ca, access.mqtt_password_file)
+        self._topic = broker.prefix
+        self._lines: queue.Queue[bytes] = queue.Queue(QUEUE_MESSAGES)
+        self._lines.put(b"\n")  # a reader distrusts the first line, and no message is a fragment
+        self._granted: bool | None = None
+        self._told: str | None = None
+        self._client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", [self._topic])
+        self._client.on_message = self._on_message
+        self._client.on_subscribe = self._on_subscribe
+        self._client.start()
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while self._granted is None and not self._client.problem and time.monotonic() < deadline:
+            time.sleep(0.01)
+        if not self._granted:
+            error = self._why_not()
+            self.close()
+            raise error
+
+    def read(self, timeout: float) -> bytes | Notice:
+        if self._lines.empty() and (problem := self._client.problem) != self._told:
+            self._told = problem
+            if problem:
+                return Notice("disconnected", f"{problem} Waiting for it to return.")
+            return Notice("reconnected", f"Reading {self._topic} on {self._client.address} again.")
+        try:
+            data = self._lines.get(timeout=timeout)
+        except queue.Empty:
+            return b""
+        while len(data) < CHUNK_BYTES and not self._lines.empty():
+            data += self._lines.get()
+        return data
+
+    def close(self) -> None:
+        self._client.on_message = None
+        while not self._lines.empty():  # paho's thread may be waiting for room
+            self._lines.get()
+        self._client.disconnect()
+
+    def _why_not(self) -> SlayerError:
+        address, problem = self._client.address, self._client.problem
+        if self._granted is False:
+            return SlayerError(f"The broker at {address} does not let us read {self._topic}.")
+        if problem and ("refused the connection" in problem or "--mqtt-ca" in problem):
+            return SlayerError(problem)
+        return SourceLost(problem or f"The broker at {address} does not answer.")
+
+    def _on_subscribe(self, _: Any, __: Any, ___: int, codes: list[ReasonCode], ____: Any) -> None:
+        self._granted = not codes[0].is_failure
+
+    def _on_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
+        topic = message.topic
+        ours = topic.startswith(f"{DEFAULT_ROOT}/") and not self._topic.startswith(DEFAULT_ROOT)
+        # A retained message may be of any age, and is replayed at every connection.
+        if message.retain or ours or topic in own_topics:
+            return
+        # One message is one line, so it cannot pass for another topic's, or for a command.
+        payload = b" ".join(message.payload[:CHUNK_BYTES].splitlines())
+        self._lines.put(b"%s %s\n" % (json.dumps(topic, ensure_ascii=False).encode(), payload))
