@@ -22,7 +22,7 @@ bench: .venv/.bench
 .venv/.base: EXTRAS =
 .venv/.test: EXTRAS = [test,lint]
 .venv/.bench: EXTRAS = [bench]
-.venv/.%: pyproject.toml
+.venv/.%: pyproject.toml setup.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
 	touch $@

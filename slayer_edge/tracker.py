@@ -12,6 +12,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.model import inputs, state_file
 from slayer_edge.model.calibration import Calibration
 from slayer_edge.model.method import Answers, ClassSummary, Event, Label, Labels, Model, make_event
+from slayer_edge.model.store import save_from_outside
 from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.model.windows import Windows
 from slayer_edge.profiles import Profile, load_profile, profile_from
@@ -61,6 +62,7 @@ class Tracker:
         self.samples = 0  # so far, which is also the number of the next
         self.model: Model | None = None
         self.events: Sequence[Event] = ()  # raised by the last call
+        self.notes: dict[str, Any] = {}  # any JSON; it is saved with the model
         self._calibration: Calibration | None = None
         # The last label, confidence and unknown flag; None if only the model has them.
         self._last: tuple[Label | None, float, bool] | None = None, 0.0, False
@@ -179,6 +181,11 @@ class Tracker:
         return self.model is not None
 
     @property
+    def calibrating(self) -> bool:
+        """Whether labelled rows that come by `track` or `step` would still make the model anew."""
+        return self.model is None or self._calibration is not None
+
+    @property
     def follows_drift(self) -> bool:
         """False if calibration found no clusters to track, so that only labels change the model."""
         return bool(self.model and self.model.follows_drift)
@@ -202,7 +209,8 @@ class Tracker:
         return sum(array.nbytes for array in self.model.arrays.values()) if self.model else 0
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        state_file.write_atomically(path, self.to_bytes())
+        """Raises a SlayerError if a listener is using the file."""
+        save_from_outside(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], profile: ProfileLike | None = None) -> Self:
@@ -224,6 +232,8 @@ class Tracker:
             "last": self._latest(),
             "profile": dataclasses.asdict(limits),
         }
+        if self.notes:
+            meta["notes"] = self.notes
         arrays = {"samples": np.array([self.samples], np.int64), "window": self._windows.sums}
         if self.model:
             arrays |= self.model.arrays
@@ -256,6 +266,7 @@ class Tracker:
         options = {key: meta[key] for key in ("batch_size", "channels", "window")}
         self = cls(profile_from(meta["profile"]), meta["method"], **options)
         self.samples = int(arrays["samples"][0])
+        self.notes = dict(meta.get("notes", {}))
         self._last = meta["last"][0], float(meta["last"][1]), bool(meta["last"][2])
         self._windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
         if meta["classes"]:

@@ -18,6 +18,7 @@ from slayer_edge.board.shrink import shrink
 from slayer_edge.core import layout as L
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.model import state_file
+from slayer_edge.model.files import write_atomically
 from slayer_edge.model.stream.arrays import plan_for
 from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
@@ -78,7 +79,7 @@ def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
         files[EXAMPLE] = example(tracker)
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        state_file.write_atomically(folder / name, data)
+        write_atomically(folder / name, data)
     for name in () if mpy else superseded(False):  # or they would hold an older model
         (folder / name).unlink(missing_ok=True)
     return files
@@ -122,6 +123,7 @@ def _model(tracker: Tracker) -> dict[str, Any]:
     meta |= {"window_labels": [], "last": [None, 0.0, False]}
     del meta["classes"]
     meta.pop("calibration", None)
+    meta.pop("notes", None)
     text = json.dumps(meta, separators=(",", ":"), ensure_ascii=False)
     return {
         "CHANNELS": tracker.channels,

@@ -1,8 +1,10 @@
 """The `slayer-edge` command. Each subcommand is the function `command` in its own module."""
 
 import importlib
+import io
 import os
 import pkgutil
+import sys
 
 import click
 
@@ -33,6 +35,8 @@ class Commands(click.Group):
 @click.version_option(package_name="slayer-edge", prog_name="slayer-edge")
 def main() -> None:
     """Calibrate once, then keep classifying a drifting sensor with no more labels."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     # LLVM's heavier passes make the first compile half as long again, and the core no faster.
     os.environ.setdefault("NUMBA_OPT", "1")
     os.environ.setdefault("NUMBA_LOOP_VECTORIZE", "0")

@@ -10,6 +10,8 @@ from slayer_edge.cli._options import reader_options
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.messages import printable, say
 
+_REPORT_TITLE = b"<title>slayer-edge evaluation</title>"
+
 
 def _number(text: str) -> float:
     try:
@@ -41,6 +43,8 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
             raise click.BadParameter("the name must end in .html.")
         if not path.parent.is_dir():
             raise click.BadParameter(f"there is no folder {path.parent}.")
+        if path.is_file() and (page := path.read_bytes()) and _REPORT_TITLE not in page[:2000]:
+            raise click.BadParameter(f"{path} exists, and is no earlier report. Name another.")
         require_extra("plot", "matplotlib")
     return path
 
@@ -143,7 +147,7 @@ def command(
     from slayer_edge.evaluation.schedule import Schedule
     from slayer_edge.evaluation.summary import summarise
     from slayer_edge.model.engine import warm_up
-    from slayer_edge.model.state_file import write_atomically
+    from slayer_edge.model.files import write_atomically
     from slayer_edge.profiles import load_profile
 
     if report:

@@ -11,7 +11,7 @@ from slayer_edge.cli._options import access_options, profile_option, reader_opti
 from slayer_edge.errors import require_extra
 
 if TYPE_CHECKING:
-    from slayer_edge.runtime.outputs import Output
+    from slayer_edge.runtime.outputs.base import Output
 
 
 @click.command()
@@ -81,7 +81,7 @@ def command(
     """
     from slayer_edge.messages import say
     from slayer_edge.runtime.listener import Listener
-    from slayer_edge.runtime.settings import Settings, plan
+    from slayer_edge.runtime.plan import Settings, plan
     from slayer_edge.sources.broker import parse_broker
     from slayer_edge.sources.opener import is_broker
     from slayer_edge.sources.ports import describe_ports, only_usb_port
@@ -107,7 +107,7 @@ def command(
     with listener.stopping_on_signals():
         outputs = _outputs(as_json, quiet, with_source=len(sources) > 1 or bool(names))
         if broker:
-            from slayer_edge.runtime.mqtt import Mqtt
+            from slayer_edge.runtime.outputs.mqtt import Mqtt
 
             # First, so that what it says as it closes reaches the others.
             outputs.insert(0, Mqtt(broker, [s.name for s in sensors], take_labels=mqtt_labels))
@@ -115,13 +115,13 @@ def command(
 
 
 def _outputs(as_json: bool, quiet: bool, *, with_source: bool) -> list["Output"]:
-    from slayer_edge.runtime.outputs import JsonLines, Log
+    from slayer_edge.runtime.outputs.base import JsonLines, Log
 
     if quiet or sys.stdout is None:  # as `>&-` leaves it
         return [Log()]
     if as_json or not sys.stdout.isatty():
         return [Log(), JsonLines(with_source=with_source)]
-    from slayer_edge.runtime.live_view import LiveView
+    from slayer_edge.runtime.outputs.live_view import LiveView
 
     view = LiveView()
     return [Log(view.print), view] if sys.stderr.isatty() else [Log(), Log(view.print), view]

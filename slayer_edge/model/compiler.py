@@ -13,6 +13,7 @@ from numba.core import event
 from numba.extending import intrinsic, overload, register_jitable
 
 from slayer_edge.core.block import bare
+from slayer_edge.messages import say
 
 # Kernels allocate nothing, so they do without numba's reference counts.
 _OUTER: Any = {"_nrt": False, "error_model": "numpy"}
@@ -21,6 +22,7 @@ _INNER: Any = _OUTER | {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+_say_once = functools.cache(say)
 
 
 def compile_lazily(
@@ -34,6 +36,12 @@ def compile_lazily(
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache)
     try:
         return numba.njit(cache=True, **_OUTER)(function)
+    except RuntimeError:  # nowhere to keep a cache, as for a system user with no home
+        _say_once(
+            f"Cannot write to {cache.parent}, so this compiles at every start. "
+            "Set XDG_CACHE_HOME to a folder that can be written."
+        )
+        return numba.njit(**_OUTER)(function)
     finally:
         config.CACHE_DIR = usual
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from slayer_edge import messages
 from slayer_edge.core.block import track
 from slayer_edge.core.window import slide_block
 from slayer_edge.profiles import Profile, load_profile
@@ -22,7 +23,23 @@ _CORE_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _CORE))
 
 
 def compiles(profile: Profile) -> bool:
-    return profile.numba and importlib.util.find_spec("numba") is not None
+    return profile.numba and _has_numba()
+
+
+@functools.cache
+def _has_numba() -> bool:
+    if importlib.util.find_spec("numba") is None:
+        return False
+    try:
+        importlib.import_module("numba")
+    except Exception as error:  # a numpy too new for it, or a library that does not load
+        reason = str(error).partition("\n")[0].rstrip(".")
+        messages.say(
+            f"numba cannot be imported ({reason}), so this runs uncompiled and more slowly. "
+            "Try: pip install --upgrade numba"
+        )
+        return False
+    return True
 
 
 def kernel(function: Callable[..., Any], profile: Profile) -> Callable[..., Any]:

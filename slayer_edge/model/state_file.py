@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import struct
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,30 +67,3 @@ def read(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb") as file:
         start = file.read(HEADER.size)
         return start + file.read(LARGEST_FILE) if start.startswith(MAGIC) else start
-
-
-def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
-    """After a crash or a power cut, `path` holds all of the old bytes or all of the new."""
-    target = Path(path).resolve()  # through a link, not over it
-    temporary = target.with_name(f".{target.name}.tmp")
-    if target.exists() and not target.is_file():
-        raise SlayerError(f"Cannot save to {path}: it is not a regular file.")
-    try:
-        temporary.unlink(missing_ok=True)  # left by a crash
-        with open(temporary, "xb") as file:
-            if target.exists():
-                shutil.copymode(target, temporary)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from error
-    finally:
-        temporary.unlink(missing_ok=True)
-    if os.name == "posix":  # the rename lasts only once its folder is on disk
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime.store import StateStore
+from slayer_edge.model.store import StateStore
 from slayer_edge.tracker import Tracker
 
 # Labels are someone's work, so they are saved early: once they pause, at most once a minute.

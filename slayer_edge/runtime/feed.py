@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.backlog import Backlog
-from slayer_edge.runtime.watch import Watch
+from slayer_edge.runtime.port_health import PortHealth
 from slayer_edge.sources.opener import is_broker, is_port, open_source
 from slayer_edge.sources.ports import Identity, identify
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice, Source, SourceLost
@@ -96,7 +96,7 @@ class Feed:
             self.backlog.put(error)
 
     def _read(self, source: Source) -> None:
-        watch = Watch(time.monotonic())
+        watch = PortHealth(time.monotonic())
         for item in source.arrivals(POLL_SECONDS):
             if self.live and isinstance(item, bytes):
                 for notice in self._check(watch, item, time.monotonic()):
@@ -106,7 +106,7 @@ class Feed:
             if not self._wait_for_room():
                 return
 
-    def _check(self, watch: Watch, data: bytes, now: float) -> Iterator[Notice]:
+    def _check(self, watch: PortHealth, data: bytes, now: float) -> Iterator[Notice]:
         if data:
             return watch.heard(data, now)
         if "://" in self._device:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.backlog import Notice
 from slayer_edge.runtime.feed import POLL_SECONDS, Feed
-from slayer_edge.runtime.outputs import Output
-from slayer_edge.runtime.settings import Sensor, Settings
+from slayer_edge.runtime.outputs.base import Output
+from slayer_edge.runtime.plan import Sensor, Settings
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.station import Station

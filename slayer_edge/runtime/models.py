@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model import engine
+from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import Profile, load_profile
-from slayer_edge.runtime.settings import Settings
-from slayer_edge.runtime.store import StateStore
+from slayer_edge.runtime.plan import Settings
 from slayer_edge.tracker import Tracker
 
 
@@ -26,7 +26,8 @@ class Models:
         )
 
     def resume(self, store: StateStore, recovered: Callable[[str], None]) -> Tracker | None:
-        tracker = store.load(self.profile if self.settings.profile else None, recovered)
+        profile = self.profile if self.settings.profile else None
+        tracker = store.load(lambda path: Tracker.load(path, profile), recovered)
         for option in ("method", "window", "batch_size") if tracker else ():
             asked = getattr(self.settings, option)
             if asked is not None and asked != (saved := getattr(tracker, option)):

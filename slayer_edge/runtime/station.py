@@ -6,14 +6,14 @@ from pathlib import Path
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.method import Answers
+from slayer_edge.model.store import StateStore
 from slayer_edge.parsing.reader import LateLabel, Reader, Samples
 from slayer_edge.runtime.backlog import Item, Mark, Notice
 from slayer_edge.runtime.checkpoints import Checkpoints
 from slayer_edge.runtime.feed import Feed
 from slayer_edge.runtime.models import Models
-from slayer_edge.runtime.outputs import NO_SIGNAL_EVENTS, Block, Event, Output
-from slayer_edge.runtime.settings import Sensor, Settings
-from slayer_edge.runtime.store import StateStore
+from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output
+from slayer_edge.runtime.plan import Sensor, Settings
 from slayer_edge.tracker import Tracker
 
 NO_MODEL_YET = (

@@ -12,8 +12,9 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.model import engine
 from slayer_edge.model.calibration import ENOUGH_ROWS
+from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
-from slayer_edge.runtime.store import StateStore
+from slayer_edge.runtime.keeper import save_calibration
 from slayer_edge.sources.intake import Input
 from slayer_edge.tracker import NOT_FOLLOWING, Tracker
 from slayer_edge.workbench.describe import plain_console, table
@@ -52,7 +53,7 @@ def calibrate(
         engine.warm_up(limits, say)
         tracker = Tracker(limits, channels=stream.reader.channels, window=window)
         tracker.fit(*examples.table())
-        store.save(tracker.to_bytes())
+        save_calibration(store, tracker)
 
     out = plain_console()
     _report(out, examples, _confusion(tracker, examples))

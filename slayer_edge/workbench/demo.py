@@ -14,8 +14,8 @@ from rich.text import Text
 
 from slayer_edge.model import engine
 from slayer_edge.profiles import Profile, load_profile
-from slayer_edge.runtime.live_view import COLOURS, LEVELS, panel
-from slayer_edge.runtime.outputs import Block, Output
+from slayer_edge.runtime.outputs.base import Block, Output
+from slayer_edge.runtime.outputs.live_view import COLOURS, LEVELS, panel
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.tracker import Tracker
 

@@ -15,8 +15,8 @@ from click.testing import CliRunner
 
 from slayer_edge import Tracker
 from slayer_edge.cli import main
+from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
-from slayer_edge.runtime.store import StateStore
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
 from slayer_edge.workbench.examples import Examples
 

@@ -235,6 +235,15 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, channels):
     assert set(names) <= paths_plot
 
 
+def test_a_report_replaces_only_an_earlier_report(drifting, tmp_path):
+    page = tmp_path / "index.html"
+    page.write_text("<h1>My own page</h1>")
+    assert "no earlier report" in run(drifting, "--report", page).stderr
+    assert page.read_text() == "<h1>My own page</h1>"
+    page.unlink()
+    assert [run(drifting, "--report", page).exit_code for _ in range(2)] == [0, 0]
+
+
 def test_a_late_label_that_finds_no_room_is_counted_and_the_run_goes_on(evaluate):
     x, y = blobs()
     for i in range(20):

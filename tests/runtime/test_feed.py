@@ -1,10 +1,10 @@
 import threading
 
 from slayer_edge.runtime import feed as feed_module
-from slayer_edge.runtime import watch as watch_module
+from slayer_edge.runtime import port_health
 from slayer_edge.runtime.backlog import Notice
 from slayer_edge.runtime.feed import OVERRUN, Feed
-from slayer_edge.runtime.watch import Watch
+from slayer_edge.runtime.port_health import PortHealth
 from slayer_edge.sources.source import Access
 from tests.runtime.harness import wait_until
 
@@ -51,7 +51,7 @@ def test_a_full_backlog_holds_the_sender_back_and_says_so(cable, monkeypatch):
 
 
 def test_silence_and_its_end_are_reported(cable, monkeypatch):
-    monkeypatch.setattr(watch_module, "SILENT_SECONDS", 0.1)
+    monkeypatch.setattr(port_health, "SILENT_SECONDS", 0.1)
     port = cable().plug()
     feed = started(port)
     assert events(take_until(feed, events)) == ["silent"]
@@ -61,7 +61,7 @@ def test_silence_and_its_end_are_reported(cable, monkeypatch):
 
 
 def silences(arrivals):
-    watch, found = Watch(0), []
+    watch, found = PortHealth(0), []
     for now in range(max(arrivals)):
         notices = watch.heard(b"1\n", now) if now in arrivals else watch.quiet(now)
         found += [now for notice in notices if notice.event == "silent"]
@@ -77,6 +77,6 @@ def test_one_long_outage_does_not_hide_the_next():
 
 
 def test_a_banner_split_across_reads_is_one_reset():
-    watch = Watch(0)
+    watch = PortHealth(0)
     chunks = [b"1,2\nrst", b":0x1 (POWERON", b"_RESET)\n", b"rst:0x10\n"]
     assert [n.event for chunk in chunks for n in watch.heard(chunk, 1)] == ["reset"]

@@ -13,8 +13,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from slayer_edge import SlayerError
 from slayer_edge.parsing.commands import LateLabel
-from slayer_edge.runtime.mqtt import parse_label
-from slayer_edge.runtime.mqtt_link import QUEUE_MESSAGES
+from slayer_edge.runtime.outputs.mqtt import parse_label
+from slayer_edge.runtime.outputs.mqtt_link import QUEUE_MESSAGES
 from slayer_edge.sources.broker import parse_broker
 from tests.runtime.harness import BUSY, IDLE, LIGHT, TAUGHT, lesson, wait_until
 

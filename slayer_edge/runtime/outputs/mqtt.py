@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.commands import LateLabel, Unfit, parse_command
-from slayer_edge.runtime.mqtt_link import Link
-from slayer_edge.runtime.outputs import NO_SIGNAL_EVENTS, Block, Event, Output
-from slayer_edge.runtime.settings import slug
+from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output
+from slayer_edge.runtime.outputs.mqtt_link import Link
+from slayer_edge.runtime.plan import slug
 from slayer_edge.sources.broker import Broker
 
 if TYPE_CHECKING:

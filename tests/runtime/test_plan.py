@@ -8,7 +8,7 @@ import pytest
 from serial.tools.list_ports_common import ListPortInfo
 
 from slayer_edge import SlayerError
-from slayer_edge.runtime.settings import Sensor, plan
+from slayer_edge.runtime.plan import Sensor, plan
 from slayer_edge.sources import ports
 
 

@@ -9,7 +9,7 @@ RESET_BANNERS = (b"rst:0x", b"rst cause:", b"soft reboot")  # ESP32, ESP8266, Mi
 RESET_SPACING_SECONDS = 5.0  # a board in a boot loop prints its banner many times a second
 
 
-class Watch:
+class PortHealth:
     def __init__(self, now: float) -> None:
         self.silent = False
         self._heard = now

@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from slayer_edge.messages import printable
-from slayer_edge.runtime.outputs import Block, Output
+from slayer_edge.runtime.outputs.base import Block, Output
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.station import Station

@@ -1,0 +1,38 @@
+"""Lists the dependencies. The rest of the package is described in pyproject.toml.
+
+They are here because numba is wanted only where it has a wheel, and environment markers cannot
+tell: they describe the kernel, which is 64-bit under 32-bit Raspberry Pi OS, and do not know musl.
+"""
+
+import platform
+import sys
+
+from setuptools import setup
+
+DEPENDENCIES = [
+    "click>=8.2",
+    "ftfy>=6",
+    "locket>=1,<2",
+    "numpy>=1.24",
+    "platformdirs>=4",
+    "pyserial>=3.5",
+    "rich>=13",
+    "wcwidth<0.3",  # ftfy imports it, and later ones take 5 MB more, which a Pi Zero misses
+    "webencodings>=0.5",
+]
+
+# The marker still serves a wheel that is built here and installed elsewhere.
+WITH_WHEELS = [
+    ("linux", "x86_64"),
+    ("linux", "aarch64"),
+    ("darwin", "arm64"),
+    ("win32", "AMD64"),
+]
+NUMBA = "numba>=0.60; " + " or ".join(
+    f"(sys_platform == '{system}' and platform_machine == '{machine}')"
+    for system, machine in WITH_WHEELS
+)
+
+is_64_bit = sys.maxsize > 2**32
+is_musl = sys.platform == "linux" and platform.libc_ver()[0] != "glibc"
+setup(install_requires=[*DEPENDENCIES, NUMBA] if is_64_bit and not is_musl else DEPENDENCIES)

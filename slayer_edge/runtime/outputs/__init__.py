@@ -1,0 +1,1 @@
+"""Where answers and events go. `base.py` is what every output is told."""

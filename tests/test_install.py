@@ -1,0 +1,88 @@
+"""Machines unlike the one that runs the tests."""
+
+import os
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from packaging.requirements import Requirement
+
+from slayer_edge import Tracker
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "bits", "libc", "wanted"),
+    [
+        ("linux", "x86_64", 64, "glibc", True),
+        ("linux", "aarch64", 64, "glibc", True),
+        ("darwin", "arm64", 64, "", True),
+        ("win32", "AMD64", 64, "", True),
+        ("linux", "aarch64", 32, "glibc", False),  # 32-bit Raspberry Pi OS on a Pi 4
+        ("linux", "armv7l", 32, "glibc", False),
+        ("linux", "x86_64", 64, "", False),  # Alpine
+        ("linux", "aarch64", 64, "musl", False),
+        ("linux", "riscv64", 64, "glibc", False),
+        ("win32", "x86", 32, "", False),
+        ("win32", "AMD64", 32, "", False),
+        ("darwin", "x86_64", 64, "", False),
+    ],
+)
+def test_numba_is_asked_for_only_where_it_has_a_wheel(system, machine, bits, libc, wanted):
+    given = {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "setuptools", SimpleNamespace(setup=given.update))
+        patch.setattr("platform.libc_ver", lambda: (libc, ""))
+        patch.setattr(sys, "maxsize", 2 ** (bits - 1) - 1)
+        patch.setattr(sys, "platform", system)
+        runpy.run_path(str(Path(__file__).parents[1] / "setup.py"))
+    there = {"sys_platform": system, "platform_machine": machine}
+    requirements = map(Requirement, given["install_requires"])
+    names = {r.name for r in requirements if not r.marker or r.marker.evaluate(there)}
+    assert "numpy" in names
+    assert ("numba" in names) == wanted
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    env = os.environ | environment
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", env=env)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_numba_that_cannot_be_imported_is_done_without(tmp_path):
+    (tmp_path / "numba.py").write_text("raise OSError('libllvmlite.so does not load')")
+    script = f"""import sys; sys.path.insert(0, {str(tmp_path)!r})
+from slayer_edge import Tracker
+tracker = Tracker().fit([i % 7 + 50 * (i > 19) for i in range(40)], [0] * 20 + [1] * 20)
+print(tracker.step([52]))"""
+    done = python("-c", script)
+    assert done.stdout == "1\n"
+    assert done.stderr.count("libllvmlite.so does not load") == 1
+
+
+def test_with_nowhere_to_cache_it_still_compiles(tmp_path):
+    (tmp_path / "__pycache__").touch()  # a file where each folder would be, which stops root too
+    (tmp_path / "home").touch()
+    (tmp_path / "kernel.py").write_text("def twice(x):\n    return 2 * x\n")
+    script = f"""import sys; sys.path.insert(0, {str(tmp_path)!r})
+import kernel
+from slayer_edge.model.engine import kernel as compiled
+from slayer_edge.profiles import load_profile
+print(compiled(kernel.twice, load_profile("laptop"))(21))"""
+    done = python("-c", script, HOME=str(tmp_path / "home"), XDG_CACHE_HOME=str(tmp_path / "home"))
+    assert done.stdout == "42\n"
+    assert "XDG_CACHE_HOME" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_name_that_the_terminal_cannot_show_is_spelled_out(tmp_path, encoding):
+    rows = [(i % 2 * 9 + i % 7 / 9, "水ő"[i % 2]) for i in range(900)]
+    (tmp_path / "log").write_text("x,label\n" + "".join(f"{x},{y}\n" for x, y in rows), "utf-8")
+    Tracker("pi-zero-w").fit(*zip(*rows, strict=True)).save(tmp_path / "model")
+    evaluate = ["evaluate", tmp_path / "log", "--profile", "pi-zero-w"]
+    for command in ["inspect", tmp_path / "model"], evaluate:
+        assert r"\u6c34" in python("-m", "slayer_edge", *command, PYTHONIOENCODING=encoding).stdout
