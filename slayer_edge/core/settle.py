@@ -1,0 +1,86 @@
+"""Turns an answer for each sample into a settled state, which changes once for each real change.
+
+Answers against the state build up doubt, and answers for it take doubt away. Each false start
+raises the doubt that a change needs, so a clean signal settles in five samples, and classes that
+interleave do not keep changing the state.
+"""
+
+SETTLE_DOUBT = 4.5  # sure answers that it takes to leave a state, with no recent false start
+SETTLE_MEMORY = 200.0  # samples for which a false start adds one more
+SETTLE_RELIEF = 5.0  # answers against the state that one for it cancels
+SETTLE_UNKNOWN = 0.1  # what an unknown sample counts for: changes of state pass through those
+SETTLE_MAJORITY = 0.8  # of the needed doubt, the lead that the next state must have
+SETTLE_PATIENCE = 4.0  # times the needed doubt, at which a state ends with no clear successor
+SETTLE_LONGEST = 1000000000  # where counting stops, within MicroPython's small integers
+
+
+class Settled:
+    """All zeros is the start. Classes count from 1, and 0 is unknown."""
+
+    state: int
+    age: int  # samples since `state` began
+    before: int  # the state that the last change ended
+    lasted: int  # how many samples that one lasted
+    doubt: float  # evidence that `state` is over
+    doubted: int  # samples since there was none
+    rival: int  # the commonest answer among those
+    votes: float  # its lead over the others
+    last: int  # the previous answer
+    false_starts: float  # recent runs of another class that came to nothing
+
+
+def settle(s: Settled, answer: int, confidence: float, unknown: bool) -> bool:
+    """Take one answer. True if the state changed, which it did `age` samples ago."""
+    weight = 0.5 + 0.5 * confidence
+    if unknown:
+        answer = 0
+        weight = SETTLE_UNKNOWN
+    s.false_starts -= s.false_starts / SETTLE_MEMORY
+    if s.false_starts < 0.001:  # or it decays into denormal numbers, which are slow
+        s.false_starts = 0.0
+    if answer != s.last and answer != 0 and s.last != 0 and s.last != s.state:
+        s.false_starts += 1.0
+    s.last = answer
+    if s.age < SETTLE_LONGEST:
+        s.age += 1
+    if answer == s.state:
+        s.doubt -= SETTLE_RELIEF * weight
+        s.doubted += 1
+        if s.doubt <= 0.0:
+            clear_doubt(s)
+        return False
+
+    s.doubt += weight
+    s.doubted += 1
+    if answer == s.rival:
+        s.votes += weight
+    elif s.votes > weight:
+        s.votes -= weight
+    else:
+        s.rival = answer
+        s.votes = weight
+    needed = SETTLE_DOUBT + s.false_starts
+    if s.doubt >= needed and s.votes >= SETTLE_MAJORITY * needed:
+        return change_state(s, s.rival)
+    if s.doubt >= SETTLE_PATIENCE * needed:
+        if s.votes >= SETTLE_DOUBT:
+            return change_state(s, s.rival)
+        return change_state(s, 0)
+    return False
+
+
+def change_state(s: Settled, state: int) -> bool:
+    changed = state != s.state
+    if changed:
+        s.before = s.state
+        s.lasted = s.age - s.doubted
+        s.state = state
+        s.age = s.doubted
+    clear_doubt(s)
+    return changed
+
+
+def clear_doubt(s: Settled) -> None:
+    s.doubt = 0.0
+    s.doubted = 0
+    s.votes = 0.0
