@@ -14,7 +14,7 @@ from slayer_edge.model.calibration import Calibration
 from slayer_edge.model.method import Answers, ClassSummary, Event, Label, Labels, Model, make_event
 from slayer_edge.model.store import save_from_outside
 from slayer_edge.model.stream.model import StreamModel
-from slayer_edge.model.windows import Windows
+from slayer_edge.model.windows import LEVELS, Windows
 from slayer_edge.profiles import Profile, load_profile, profile_from
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
@@ -55,7 +55,7 @@ class Tracker:
         self.channels = tuple(channels) if channels is not None else None
         if self.channels and len(set(self.channels)) < len(self.channels):
             raise SlayerError(f"Two channels have the same name: {list(self.channels)}.")
-        self._windows = Windows(window)
+        self.windows = Windows(window)
         self._reset()
 
     def _reset(self) -> None:
@@ -86,7 +86,7 @@ class Tracker:
         fresh._make_model(calibration, all_labels=True)
         self._reset()
         self.model, self.channels = fresh.model, fresh.channels
-        self._windows = Windows(self.window)
+        self.windows = Windows(self.window)
         return self
 
     def finish_calibration(self) -> None:
@@ -100,7 +100,7 @@ class Tracker:
     def step(self, sample: Any, label: Any = None) -> Any:
         """Return the sample's class, then learn from it. See also `confidence` and `unknown`."""
         model = self.model
-        plain = label is None and self._calibration is None and self._windows.size == 1
+        plain = label is None and self._calibration is None and self.windows.size == 1
         if plain and type(model) is StreamModel and (code := model.step(sample, self.samples)):
             self.events = model.take_events(self.samples) if code < 0 else ()
             self.samples += 1
@@ -116,9 +116,9 @@ class Tracker:
         if self.window == 1:
             return _label_array(answers.names, answers.codes)
         # Until its window is full, a row repeats the answer before.
-        latest = np.searchsorted(answers.rows, np.arange(len(block)), side="right")
-        codes = np.r_[len(answers.names), answers.codes][latest]
-        return _label_array([*answers.names, before], codes)
+        lengths = np.diff([0, *answers.rows, len(block)])
+        codes = np.r_[len(answers.names), answers.codes][lengths > 0]
+        return _label_array([*answers.names, before], codes).repeat(lengths[lengths > 0])
 
     def partial_fit(self, x: Any, y: Any = None) -> Self:
         """Learn from the rows, as `track` does."""
@@ -130,7 +130,7 @@ class Tracker:
         if self.model is None:
             raise SlayerError("There is no model yet. Call fit(x, y) with about 20 rows a class.")
         x = inputs.as_block(block, self.channels)
-        features, _, _ = Windows(self.window).cut(x, None, self.profile)
+        features, _, _ = self.windows.fresh().cut(x, None, self.profile)
         return _label_array([None, *self.classes], self.model.predict(features))
 
     def classify(self, block: Any, labels: Any = None) -> Answers:
@@ -196,12 +196,12 @@ class Tracker:
 
     @property
     def window(self) -> int:
-        return self._windows.size
+        return self.windows.size
 
     @property
     def features(self) -> tuple[str, ...]:
         """What the model sees: the channels, or their features over a window."""
-        return self._windows.names(self.channels or ())
+        return self.windows.names(self.channels or ())
 
     @property
     def state_bytes(self) -> int:
@@ -228,13 +228,14 @@ class Tracker:
             "channels": self.channels,
             "classes": self.classes,
             "window": self.window,
-            "window_labels": self._windows.seen,
+            "window_features": self.windows.feature_set,
+            "window_labels": self.windows.seen,
             "last": self._latest(),
             "profile": dataclasses.asdict(limits),
         }
         if self.notes:
             meta["notes"] = self.notes
-        arrays = {"samples": np.array([self.samples], np.int64), "window": self._windows.sums}
+        arrays = {"samples": np.array([self.samples], np.int64), "window": self.windows.sums}
         if self.model:
             arrays |= self.model.arrays
         if self._calibration:
@@ -251,6 +252,8 @@ class Tracker:
             raise state_file.DamagedState("its parts do not fit together") from error
         wanted = tracker.profile if profile is None else load_profile(profile)
         if dataclasses.replace(wanted, description="", source="") != tracker.profile:
+            width = len(tracker.channels or ())
+            wanted.check("channels", width, wanted.channels, "Use fewer channels")
             tracker.model = tracker.model and tracker.model.refit(wanted)
             if held := tracker._calibration:
                 tracker._calibration = Calibration(len(tracker.features), wanted)
@@ -268,7 +271,8 @@ class Tracker:
         self.samples = int(arrays["samples"][0])
         self.notes = dict(meta.get("notes", {}))
         self._last = meta["last"][0], float(meta["last"][1]), bool(meta["last"][2])
-        self._windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
+        self.windows = Windows(self.window, meta.get("window_features", LEVELS))
+        self.windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
         if meta["classes"]:
             self.model = self._method().restore(meta["classes"], arrays, self.profile)
             if self.model.width != len(self.features) or self.samples < 0:
@@ -287,10 +291,10 @@ class Tracker:
         labels = inputs.as_labels(labels, len(x))
         if self.model is None and len(x):
             channels = self.channels or inputs.column_names(block) or inputs.numbered(x.shape[1])
-            width = len(self._windows.names(channels))
+            width = len(channels)
             self.profile.check("channels", width, self.profile.channels, "Use fewer channels")
             self.channels = channels
-        return self._windows.cut(x, labels, self.profile)
+        return self.windows.cut(x, labels, self.profile)
 
     def _calibrate(self, x: np.ndarray, labels: Labels | None, answers: Answers) -> int:
         """Show rows to the calibration while it is open. Returns the first not yet answered."""

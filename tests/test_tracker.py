@@ -33,7 +33,7 @@ def eventful():
 @settings(max_examples=15)
 @given(
     cuts=st.lists(st.integers(0, 1680), max_size=8).map(sorted),
-    window=st.sampled_from([1, 1, 3]),
+    window=st.sampled_from([1, 1, 3, 16]),
     labelled=st.booleans(),
 )
 def test_cutting_and_resuming_a_stream_changes_nothing(cuts, window, labelled):
@@ -164,8 +164,7 @@ def test_window_features_tell_vibrations_apart():
     y = np.repeat(np.r_[[0] * 30, [1] * 30, rng.integers(2, size=50)], 64)
     x = 1e6 + (1 + y) * np.sin(np.arange(len(y))) + 0.1 * rng.normal(size=len(y))
     tracker = Tracker(window=64).fit(x[:3840], y[:3840])
-    assert tracker.features == ("x0.mean", "x0.rms", "x0.peak_to_peak")
-    assert tracker.summary()[1].centres[0] - [1e6, 0, 0] == pytest.approx([0, 1.42, 4.2], abs=0.1)
+    assert tracker.features[:4] == ("x0.mean", "x0.rms", "x0.knocks", "x0.band1")
     answers = tracker.classify(x[3840:])
     assert answers.labels.tolist() == y[3840::64].tolist()
     assert list(answers.rows) == list(range(63, 3200, 64))

@@ -62,6 +62,7 @@ def load_for_board(path: Path, profile: str | None, tell: Callable[[str], None])
 def why_no_refit(saved: Tracker, wanted: Profile, refusal: str) -> str:
     """The profile's `refusal`, unless the classes would fit with fewer clusters each."""
     try:
+        wanted.check("channels", len(saved.channels or ()), wanted.channels, "")
         plan_for(wanted, len(saved.features), len(saved.classes))
     except SlayerError:
         return refusal
@@ -128,7 +129,7 @@ def _model(tracker: Tracker) -> dict[str, Any]:
     return {
         "CHANNELS": tracker.channels,
         "CHANNEL_COUNT": len(tracker.channels or ()),
-        "WINDOW": tracker.window,
+        **_window(tracker),
         "NAMES": (None, *model.classes),
         "INTS": model.ints.astype("<i4").tobytes(),
         "FLOATS": _sparse(model.floats),
@@ -136,6 +137,19 @@ def _model(tracker: Tracker) -> dict[str, Any]:
         "SIZE_COUNT": L.TOP,
         "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
         "META": f'{text[:-1]},"classes":'.encode(),
+    }
+
+
+def _window(tracker: Tracker) -> dict[str, Any]:
+    channels = len(tracker.channels or ())
+    bands = tracker.windows.bands(channels)
+    return {
+        "WINDOW": tracker.window,
+        "FEATURE_COUNT": len(tracker.features),
+        "SUMS_LENGTH": tracker.windows.sums_length(channels),
+        "WORK_LENGTH": bands.work_length if bands else 0,
+        "PLAN": bands.plan.astype("<i4").tobytes() if bands else b"",
+        "TABLES": bands.tables.astype("<f4").tobytes() if bands else b"",
     }
 
 

@@ -6,9 +6,10 @@ from typing import cast
 import numpy as np
 
 from slayer_edge.core import layout as L
+from slayer_edge.model.imitation import imitate
 from slayer_edge.model.stream import arrays
 from slayer_edge.model.stream.model import StreamModel
-from slayer_edge.model.windows import FEATURES
+from slayer_edge.model.windows import Windows
 from slayer_edge.profiles import Profile
 from slayer_edge.tracker import Tracker
 
@@ -31,7 +32,7 @@ def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
     gain = arrays.vector(ints, floats, L.GAIN)
     x = x / np.where(gain > 0, gain, np.inf) + arrays.vector(ints, floats, L.ORIGIN)
     if tracker.window > 1:
-        x = _signal(x, tracker.window, max(count, MOST_ROWS) // BLOCK * BLOCK)
+        x = _signal(x, tracker.windows, max(count, MOST_ROWS) // BLOCK * BLOCK)
     return x.astype("<f4")
 
 
@@ -40,6 +41,7 @@ def host_answers(tracker: Tracker, rows: np.ndarray) -> list[int]:
     plain = dataclasses.replace(tracker.profile, numba=False)  # quicker than compiling
     model = cast(StreamModel, tracker.model)
     twin = Tracker(plain, channels=tracker.channels, window=tracker.window)
+    twin.windows = tracker.windows.fresh()
     twin.model = StreamModel(model.ints.copy(), model.floats.copy(), model.classes, plain)
     labels = twin.track(rows).tolist()
     return [-1 if label is None else twin.classes.index(label) for label in labels]
@@ -51,7 +53,8 @@ def levels(tracker: Tracker) -> tuple[tuple[tuple[float, float], ...], ...]:
     for summary in tracker.summary():
         level, noise = summary.centres[0], summary.spreads[0]
         if tracker.window > 1:
-            level, noise = level[:: len(FEATURES)], level[1 :: len(FEATURES)]
+            by_channel = tracker.windows.in_units(level).reshape(-1, len(tracker.windows.kinds))
+            level, noise = by_channel[:, 0], by_channel[:, 1]
         pairs = zip(level, noise, strict=True)
         result.append(tuple((float(f"{a:.7g}"), float(f"{b:.2g}")) for a, b in pairs))
     return tuple(result)
@@ -79,11 +82,8 @@ def _root(ints: np.ndarray, cluster: np.ndarray) -> np.ndarray:
     return root
 
 
-def _signal(features: np.ndarray, window: int, rows: int) -> np.ndarray:
-    """A square wave with a peak each way, whose windows have about these features."""
-    i = np.arange(min(rows, len(features) * window))
-    spread = np.linspace(0, len(features) - 1, i[-1] // window + 1).astype(int)
-    mean, rms, span = (features[spread[i // window], j :: len(FEATURES)] for j in range(3))
-    rest = np.sqrt(np.maximum(window * rms**2 - span**2 / 2, 0) / max(window - 2, 1))
-    sign, is_peak = (-1.0) ** (i % window)[:, None], (i % window < 2)[:, None]
-    return mean + sign * np.where(is_peak, span / 2, rest)
+def _signal(features: np.ndarray, windows: Windows, rows: int) -> np.ndarray:
+    """At most so many rows, whose windows have about these features."""
+    count = min(-(-rows // windows.size), len(features))
+    chosen = features[np.linspace(0, len(features) - 1, count).astype(int)]
+    return np.vstack([imitate(windows, sample) for sample in chosen])[:rows]

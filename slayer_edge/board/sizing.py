@@ -34,7 +34,8 @@ def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
         raise SlayerError(f"{path} holds no calibrated model of the stream method.")
     profile = load_profile(name or saved.profile)
     clusters = sum(summary.clusters for summary in saved.summary())
-    report = _start(profile, saved.model.width, len(saved.classes), clusters)
+    channels = len(saved.channels or ())
+    report = _start(profile, channels, saved.model.width, len(saved.classes), clusters)
     if report["fits"] is False:
         return report | {"reason": export.why_no_refit(saved, profile, report["reason"])}
     if profile.kind == "board":
@@ -46,14 +47,14 @@ def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
 
 def size_planned(name: str, channels: int, classes: int, interpreter: str | None) -> Report:
     profile = load_profile(name)
-    report = _start(profile, channels, classes, classes)
+    report = _start(profile, channels, channels, classes, classes)
     if report["fits"] is False:
         return report
     report["notes"].append(STAND_IN)
     return _finish(report, stand_in(profile, channels, classes), interpreter)
 
 
-def _start(profile: Profile, width: int, classes: int, clusters: int) -> Report:
+def _start(profile: Profile, channels: int, width: int, classes: int, clusters: int) -> Report:
     """With the smallest model that there could be, which decides whether any fits."""
     least = arrays.Plan(width, clusters, True, profile.late_labels)
     report: Report = {
@@ -69,6 +70,7 @@ def _start(profile: Profile, width: int, classes: int, clusters: int) -> Report:
         "notes": [],
     }
     try:
+        profile.check("channels", channels, profile.channels, "Use fewer channels")
         arrays.plan_for(profile, width, clusters)
     except SlayerError as error:
         report |= {"fits": False, "reason": str(error)}

@@ -3,6 +3,11 @@
 CHANNELS: tuple[str, ...]
 CHANNEL_COUNT: int
 WINDOW: int
+FEATURE_COUNT: int
+SUMS_LENGTH: int  # of the open window
+WORK_LENGTH: int  # 0 unless the window's features are its spectrum
+PLAN: bytes  # this and TABLES are as core/spectrum.py describes them
+TABLES: bytes
 NAMES: tuple[object, ...]  # by class number, from 1
 INTS: bytes
 FLOATS: bytes  # most are 0, so for each other: a byte to add to the index, then its value

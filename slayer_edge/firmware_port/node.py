@@ -8,19 +8,25 @@ from typing import Any
 
 from slayer_edge.core.layout import ANSWER, CLASSES, CONFIDENCE, FOLLOWS, UNKNOWN
 from slayer_edge.core.settings import LARGEST_READING
+from slayer_edge.core.spectrum import slide_spectrum
 from slayer_edge.core.step import step
-from slayer_edge.core.window import WINDOW_SUMS, slide
+from slayer_edge.core.window import slide_levels
 from slayer_edge.firmware_port.model import (
     CHANNEL_COUNT,
     CHANNELS,
+    FEATURE_COUNT,
     FLOAT_BYTES,
     FLOATS,
     INTS,
     META,
     NAMES,
+    PLAN,
     SIZE_COUNT,
     STAMP,
+    SUMS_LENGTH,
+    TABLES,
     WINDOW,
+    WORK_LENGTH,
 )
 from slayer_edge.firmware_port.storage import find_section, open_state, write_state
 
@@ -68,8 +74,13 @@ class Tracker:
         self.unknown = False
         self.blocks = None
         if WINDOW > 1:
-            self._sums = array("d", [0.0] * (1 + WINDOW_SUMS * CHANNEL_COUNT))
-            self._features = [0.0] * (3 * CHANNEL_COUNT)
+            self._features = [0.0] * FEATURE_COUNT
+            if WORK_LENGTH > 0:
+                self._sums = array("f", range(SUMS_LENGTH))  # only the first must be 0
+                self._plan, self._tables = array("i", PLAN), array("f", TABLES)
+                self._work = array("f", range(WORK_LENGTH))
+            else:
+                self._sums = array("d", [0.0] * SUMS_LENGTH)
         else:
             try:
                 import ulab  # noqa: F401, I001  (first, so that stock firmware loads no more)
@@ -147,7 +158,13 @@ class Tracker:
             seen = self._window_label
             if label is not None:  # a window that spans two labels has none
                 self._window_label = label if seen is None or seen == label else ""
-            if not slide(self._sums, WINDOW, sample, 0, self._features, 0):
+            sums, features = self._sums, self._features
+            if WORK_LENGTH > 0:
+                plan, tables = self._plan, self._tables
+                full = slide_spectrum(plan, tables, sums, self._work, sample, 0, features, 0)
+            else:
+                full = slide_levels(WINDOW, CHANNEL_COUNT, sums, sample, 0, features, 0)
+            if not full:
                 return self.label
             sample, label, self._window_label = self._features, self._window_label, None
         if label is not None and (key := label_key(label)):

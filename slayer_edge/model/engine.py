@@ -13,7 +13,8 @@ import platformdirs
 
 from slayer_edge import messages
 from slayer_edge.core.block import track
-from slayer_edge.core.window import slide_block
+from slayer_edge.core.spectrum import slide_spectrum_block
+from slayer_edge.core.window import slide_levels_block
 from slayer_edge.profiles import Profile, load_profile
 
 COMPILING = "Compiling for this machine. This happens once, and takes about 15 s."
@@ -60,7 +61,9 @@ def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
         with announcing(track, lambda: say(COMPILING)):
             types = ["i4", "f4", "i2", "f8", "i2", "i2", "f4", "?"]
             _compiled(track)(*(np.empty(0, dtype) for dtype in types), 0, 0)
-        _compiled(slide_block)(np.zeros(6), 2, np.empty(0), np.empty(0))
+        none, sizes = np.empty(0), np.zeros(2, np.int32)
+        _compiled(slide_levels_block)(2, 1, none, none, 0, none)
+        _compiled(slide_spectrum_block)(sizes, none, none, none, none, 0, none)
 
 
 @functools.cache

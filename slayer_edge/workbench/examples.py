@@ -5,7 +5,6 @@ from itertools import count
 
 import numpy as np
 
-from slayer_edge.model.windows import FEATURES
 from slayer_edge.profiles import Profile
 
 _MOST_NUMBERS = 500_000  # kept of a class, which matters only for long windows
@@ -65,8 +64,7 @@ class Examples:
         if label not in self._kept:
             self.check_room(label)
             # Now, and not after someone has held every state.
-            features = channels * (len(FEATURES) if self.window > 1 else 1)
-            self._profile.check("channels", features, self._profile.channels, "Use --columns")
+            self._profile.check("channels", channels, self._profile.channels, "Use --columns")
             affordable = max(50, _MOST_NUMBERS // (self.window * channels))
             self._kept[label] = deque(maxlen=min(self._profile.calibration_rows, affordable))
         return self._kept[label]

@@ -178,7 +178,7 @@ def test_windows_turn_a_raw_signal_into_features(evaluate):
     loud = np.arange(16_000) // 400 % 2
     x = np.random.default_rng(0).normal(size=(16_000, 1)) * (1 + 4 * loud[:, None])
     summary = evaluate(x, np.where(loud, "loud", "quiet"), "--window", 40, "--initial", 60)
-    assert (summary["rows"], len(summary["channels"])) == (400, 3)
+    assert (summary["rows"], len(summary["channels"])) == (400, 11)
     assert errors(summary)["tracking"] < 0.01
 
 

@@ -50,7 +50,6 @@ class Plan:
 
 def plan_for(profile: Profile, width: int, clusters: int, diagonal: bool = False) -> Plan:
     """The roomiest model that the profile allows: spare slots go first, then full covariances."""
-    profile.check("channels", width, profile.channels, "Use fewer channels")
     profile.check("clusters", clusters, profile.clusters, "Use fewer classes")
     most = min(profile.clusters, 2 * clusters + 10)
     least = min(most, clusters + SPARE_SLOTS)
