@@ -21,7 +21,7 @@ def command(seconds: float, seed: int) -> None:
     from rich.console import Console
 
     from slayer_edge.runtime.listener import Listener
-    from slayer_edge.runtime.outputs.base import Log
+    from slayer_edge.runtime.outputs.log import Log
     from slayer_edge.runtime.plan import Sensor, Settings
     from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
     from slayer_edge.workbench.demo import Animation, PlainReport, Race, ready_profile

@@ -105,7 +105,8 @@ def command(
     sensors = plan(sources, names, states)
     listener = Listener(sensors, Settings(**options))
     with listener.stopping_on_signals():
-        outputs = _outputs(as_json, quiet, with_source=len(sources) > 1 or bool(names))
+        with_source = len(sources) > 1 or bool(names)
+        outputs = _outputs(as_json, quiet, with_source=with_source, with_mqtt=bool(broker))
         if broker:
             from slayer_edge.runtime.outputs.mqtt import Mqtt
 
@@ -114,14 +115,22 @@ def command(
         listener.run(outputs)
 
 
-def _outputs(as_json: bool, quiet: bool, *, with_source: bool) -> list["Output"]:
-    from slayer_edge.runtime.outputs.base import JsonLines, Log
+def _outputs(as_json: bool, quiet: bool, *, with_source: bool, with_mqtt: bool) -> list["Output"]:
+    from slayer_edge.runtime.outputs.json_lines import JsonLines
+    from slayer_edge.runtime.outputs.log import Log, StreamLog
+    from slayer_edge.runtime.outputs.writer import TextWriter, Writer
 
-    if quiet or sys.stdout is None:  # as `>&-` leaves it
-        return [Log()]
-    if as_json or not sys.stdout.isatty():
-        return [Log(), JsonLines(with_source=with_source)]
+    out, err = None if quiet else sys.stdout, sys.stderr  # either is None after `>&-`
+    log: list[Output] = [StreamLog(TextWriter(err, err_writer := Writer(err)))] if err else []
+    if not out:
+        return log
+    # After `2>&1` one writer serves both, or a message could land inside a line.
+    shared = bool(err) and os.path.sameopenfile(out.fileno(), err.fileno())
+    writer = err_writer if shared else Writer(out)
+    if as_json or not out.isatty():
+        answers = JsonLines(writer, with_source=with_source, others_wait=with_mqtt)
+        return [answers, *log]
     from slayer_edge.runtime.outputs.live_view import LiveView
 
-    view = LiveView()
-    return [Log(view.print), view] if sys.stderr.isatty() else [Log(), Log(view.print), view]
+    view = LiveView(TextWriter(out, writer))
+    return [Log(view.print), view, *([] if err and err.isatty() else log)]

@@ -127,8 +127,10 @@ class Listener:
 
     def _serve(self, station: Station) -> bool:
         """One block at most, so that a fast source cannot starve a slow one."""
-        item = station.feed.backlog.take()
+        item, held = None, False
         try:
+            held = not all(output.has_room(station) for output in self.outputs)
+            item = None if held else station.feed.backlog.take()
             if item is not None:
                 station.handle(item)
             station.tick(time.monotonic())
@@ -139,7 +141,7 @@ class Listener:
                 station.event("error", str(error))
         if station.done:
             self._close(station)
-        return item is not None
+        return held or item is not None
 
     def _close(self, station: Station) -> None:
         try:

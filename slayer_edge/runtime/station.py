@@ -28,6 +28,7 @@ class Station:
     ) -> None:
         self.name = sensor.name
         self.live = feed.live
+        self.piped = feed.name == "-"
         self.feed = feed
         self.tracker: Tracker | None = None
         self.state_path: Path | None = None

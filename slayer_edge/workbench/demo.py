@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.console import Console, Group
@@ -14,13 +13,10 @@ from rich.text import Text
 
 from slayer_edge.model import engine
 from slayer_edge.profiles import Profile, load_profile
-from slayer_edge.runtime.outputs.base import Block, Output
+from slayer_edge.runtime.outputs.base import Block, Output, StationView
 from slayer_edge.runtime.outputs.live_view import COLOURS, LEVELS, panel
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.tracker import Tracker
-
-if TYPE_CHECKING:
-    from slayer_edge.runtime.station import Station
 
 MODELS = ("slayer-edge", "frozen model")
 TABLE_ROWS = 10
@@ -62,7 +58,7 @@ class Race(Output):
         self._frozen = Tracker(profile).fit(self.values[taught], self.truth[taught])
         self._finished = finished
 
-    def answers(self, station: Station, block: Block) -> None:
+    def answers(self, station: StationView, block: Block) -> None:
         self.seen = block.first + len(block.labels)
         rows = slice(block.first, self.seen)
         self.labels[rows] = block.labels

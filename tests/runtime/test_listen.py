@@ -1,8 +1,10 @@
 """The installed command, on files, pipes and real ptys."""
 
 import gzip
+import json
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.sources.virtual import VirtualSensor
-from tests.runtime.harness import BUSY, HEADER, IDLE, LIGHT, TAUGHT, lesson, wait_until
+from tests.runtime.harness import BUSY, COMMAND, HEADER, IDLE, LIGHT, TAUGHT, lesson, wait_until
 
 
 def test_lines_split_across_reads_of_a_pty_get_the_trackers_own_answers(listen, cable):
@@ -129,6 +131,17 @@ def test_a_reader_that_never_reads_cannot_keep_it_from_stopping(listen, tmp_path
     assert run.stop(signal.SIGINT) == 0
     assert Tracker.load(tmp_path / "model").calibrated
     os.close(read)
+
+
+def test_a_recording_waits_for_its_reader_and_is_saved_meanwhile(tmp_path):
+    (tmp_path / "log").write_bytes(lesson() + b"oops\n" + IDLE * 40_000)
+    state = tmp_path / "model"
+    command = [COMMAND, "listen", tmp_path / "log", "--state", state, "--checkpoint-every", "0"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*command, *LIGHT], **pipes) as run:
+        wait_until(lambda: state.exists() and Tracker.load(state).samples > 10_000)
+        rows = [json.loads(line) for line in run.stdout if line.startswith(b"{")]
+    assert [row["n"] for row in rows if "label" in row] == list(range(TAUGHT + 40_000))
 
 
 @pytest.mark.parametrize(("closed", "answers"), [(1, 0), (2, TAUGHT)])

@@ -1,9 +1,11 @@
 """Against a real Mosquitto that each test starts on loopback."""
 
 import getpass
+import itertools
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -11,7 +13,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from slayer_edge import SlayerError
+from slayer_edge import SlayerError, Tracker
 from slayer_edge.parsing.commands import LateLabel
 from slayer_edge.runtime.outputs.mqtt import parse_label
 from slayer_edge.runtime.outputs.mqtt_link import QUEUE_MESSAGES
@@ -148,6 +150,41 @@ def test_an_outage_blocks_nothing_and_drops_are_counted(broker, listen):
     wait_until(lambda: seen["status"][-1:] == ["online"])
 
 
+def test_a_will_left_by_a_power_cut_does_not_outlive_the_restart(broker, listen):
+    broker.start()
+    _, seen = broker.subscribe()
+    arguments = "-", "--name", "pump", "--mqtt", broker.url, *LIGHT
+    before = listen(*arguments)
+    wait_until(lambda: seen["status"] == ["online"])
+    before.process.send_signal(signal.SIGSTOP)  # its connection stays open, and says nothing
+    listen(*arguments).events("mqtt_connected")
+    wait_until(lambda: seen["status"].count("online") == 2)
+    before.stop(signal.SIGKILL)
+    _, later = broker.subscribe()
+    assert wait_until(lambda: later["status"]) == ["online"]
+
+
+def test_a_stuck_reader_holds_up_neither_mqtt_nor_saving(broker, listen, cable, tmp_path):
+    broker.start()
+    _, seen = broker.subscribe()
+    port, state, (read, write) = cable().plug(), tmp_path / "model", os.pipe()
+    options = "--name", "pump", "--mqtt", broker.url, "--state", state, "--checkpoint-every", 0.1
+    run = listen(port.path, *options, *LIGHT, stdout=write)
+    os.close(write)
+    port.send(lesson() + IDLE * 20_000 + BUSY * 50)
+    wait_until(lambda: state.exists() and Tracker.load(state).samples == TAUGHT + 20_050)
+    port.unplug()
+    wait_until(lambda: labels(seen)[-2:] == ["busy", None])
+    wait_until(lambda: "output_stalled" in str(seen["event"]))
+
+    with open(read, "rb") as pipe:
+        rows = map(json.loads, pipe)
+        kept = list(itertools.takewhile(lambda row: row.get("event") != "output_resumed", rows))
+    numbers = [row["n"] for row in kept if "label" in row]
+    assert numbers == list(range(len(numbers)))
+    run.says("lines were dropped")
+
+
 def test_tls_is_verified_and_the_password_is_used_but_never_shown(broker, listen, tmp_path):
     key, certificate, users = (tmp_path / name for name in ("key", "certificate", "users"))
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
@@ -160,7 +197,8 @@ def test_tls_is_verified_and_the_password_is_used_but_never_shown(broker, listen
 
     def attempt(host, *options, password="s3cret"):
         url, env = f"mqtts://pi@{host}:{broker.port}", {"SLAYER_MQTT_PASSWORD": password}
-        return listen("-", "--mqtt", url, *options, *LIGHT, env=os.environ | env)
+        name = "--name", len(options)
+        return listen("-", "--mqtt", url, *name, *options, *LIGHT, env=os.environ | env)
 
     trusting = ("--mqtt-ca", certificate)
     from_file = ("--mqtt-password-file", tmp_path / "password")

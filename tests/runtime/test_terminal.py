@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from slayer_edge import Tracker
-from slayer_edge.runtime.outputs.base import MESSAGES_A_MINUTE, Log
+from slayer_edge.runtime.outputs.log import MESSAGES_A_MINUTE, Log
 from tests.runtime.harness import COMMAND, LIGHT, lesson
 
 STYLE_OR_CURSOR = re.compile(r"\x1b\[(?:[0-9;]*m|\?25[hl]|2K|1A)")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, TextIO, cast
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -14,10 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from slayer_edge.messages import printable
-from slayer_edge.runtime.outputs.base import Block, Output
-
-if TYPE_CHECKING:
-    from slayer_edge.runtime.station import Station
+from slayer_edge.runtime.outputs.base import Block, Output, StationView
+from slayer_edge.runtime.outputs.writer import TextWriter
 
 FRAME_SECONDS = 0.25
 RATE_SECONDS = 5.0
@@ -65,19 +63,22 @@ class Recent:
 class LiveView(Output):
     """A panel that is redrawn in place. Messages and events scroll by above it."""
 
-    def __init__(self, console: Console | None = None) -> None:
-        self._stations: Sequence[Station] = ()
-        self._console = console or Console()
-        self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
-        self._recent: dict[Station, Recent] = {}
+    def __init__(self, terminal: TextWriter) -> None:
+        self._writer = terminal.writer
+        self._stations: Sequence[StationView] = ()
+        self._console = Console(file=cast(TextIO, terminal))
+        self._live = Live(
+            console=self._console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        )
+        self._recent: dict[StationView, Recent] = {}
         self._next_frame = 0.0
         self._shown: object = None
 
-    def start(self, stations: Sequence[Station]) -> None:
+    def start(self, stations: Sequence[StationView]) -> None:
         self._stations = stations
         self._recent = {station: Recent() for station in stations}
 
-    def answers(self, station: Station, block: Block) -> None:
+    def answers(self, station: StationView, block: Block) -> None:
         self._recent[station].add(block, station.live)
 
     def print(self, text: str) -> None:
@@ -94,15 +95,22 @@ class LiveView(Output):
         for station in self._stations:
             self._recent[station].count(now, station.samples)
         facts = [(s.samples, s.rejected, s.trouble, self._recent[s].rate) for s in self._stations]
-        if (facts, self._console.size) != self._shown:  # a silent port costs no drawing
+        # A silent port costs no drawing, and nor does a terminal that Ctrl-S has stopped.
+        if (facts, self._console.size) != self._shown and not self._writer.waiting:
             self._shown = facts, self._console.size
             self._live.update(self._render(), refresh=True)
             self._live.start(refresh=True)
 
+    def abandon(self) -> None:
+        self._writer.abandon()
+
     def close(self) -> None:
+        if any(station.samples for station in self._stations):
+            self._live.start()
         if self._live.is_started:
             self._live.update(self._render() if any(s.samples for s in self._stations) else "")
             self._live.stop()
+        self._writer.drain(patiently=False)
 
     def _render(self) -> RenderableType:
         if len(self._stations) > 1:
@@ -137,7 +145,7 @@ class LiveView(Output):
         return table
 
 
-def _verdict(station: Station, recent: Recent, width: int = 20) -> Text:
+def _verdict(station: StationView, recent: Recent, width: int = 20) -> Text:
     if station.trouble:
         return Text(station.trouble, "bold red")
     if not station.samples:
@@ -150,7 +158,7 @@ def _verdict(station: Station, recent: Recent, width: int = 20) -> Text:
     return Text.assemble(label, f" {recent.confidence:.0%} sure")
 
 
-def _classes(station: Station) -> Table:
+def _classes(station: StationView) -> Table:
     table = _table("class", "recent share", ">", ">drift in spreads")
     classes = station.tracker.summary() if station.tracker else []
     hidden = sorted(classes, key=lambda c: -c.share)[CLASS_ROWS:]
@@ -169,7 +177,7 @@ def _classes(station: Station) -> Table:
     return table
 
 
-def _plot(station: Station, recent: Recent) -> Table:
+def _plot(station: StationView, recent: Recent) -> Table:
     """A line for each channel, coloured by the label at the time."""
     table = _table("channel", "lately", ">now")
     names = (station.tracker and station.tracker.channels) or ()
@@ -212,6 +220,6 @@ def _name(name: object, width: int, style: str = "") -> Text:
     return text
 
 
-def _colour(station: Station, label: Any) -> str:
+def _colour(station: StationView, label: Any) -> str:
     classes = station.tracker.classes if station.tracker else []
     return COLOURS[classes.index(label) % len(COLOURS)] if label in classes else "dim"

@@ -6,17 +6,14 @@ import contextlib
 import json
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.commands import LateLabel, Unfit, parse_command
-from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output
+from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.mqtt_link import Link
 from slayer_edge.runtime.plan import slug
 from slayer_edge.sources.broker import Broker
-
-if TYPE_CHECKING:
-    from slayer_edge.runtime.station import Station
 
 LABEL_BYTES = 256
 CLOSE_SECONDS = 3.0
@@ -35,15 +32,15 @@ class Mqtt(Output):
             name: Link(broker, topic, subscription)
             for name, topic in zip(names, topics, strict=True)
         }
-        self._publishers: dict[Station, Publisher] = {}
+        self._publishers: dict[StationView, Publisher] = {}
 
-    def start(self, stations: Sequence[Station]) -> None:
+    def start(self, stations: Sequence[StationView]) -> None:
         self._publishers = {s: Publisher(s, self._links[s.name]) for s in stations}
 
-    def answers(self, station: Station, block: Block) -> None:
+    def answers(self, station: StationView, block: Block) -> None:
         self._publishers[station].answers(block)
 
-    def event(self, station: Station, event: Event) -> None:
+    def event(self, station: StationView, event: Event) -> None:
         self._publishers[station].event(event)
 
     def tick(self, now: float) -> None:
@@ -60,7 +57,7 @@ class Mqtt(Output):
 
 
 class Publisher:
-    def __init__(self, station: Station, link: Link) -> None:
+    def __init__(self, station: StationView, link: Link) -> None:
         self._station = station
         self._link = link
         self._answer: tuple[Any, bool] | None = None

@@ -1,7 +1,7 @@
 """One connection to a broker, behind a bounded queue. The network is on paho's thread."""
 
-import os
 import time
+import zlib
 from collections import deque
 from typing import Any
 
@@ -32,7 +32,10 @@ class Link:
 
         commands = [f"{topic}/{subscription}"] if subscription else []
         own_topics.update(commands)
-        client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", commands)
+        # The same at every start. The broker then ends a connection that a power cut left open
+        # as we arrive, and not later, when its will would leave `offline` standing.
+        checksums = zlib.crc32(topic.encode()), zlib.adler32(topic.encode())
+        client = BrokerClient(broker, "slayer{:08x}{:08x}".format(*checksums), commands)
         client.will_set(f"{topic}/status", "offline", qos=1, retain=True)
         client.max_queued_messages_set(UNCONFIRMED_MESSAGES)
         client.on_publish = self._on_publish
