@@ -44,6 +44,7 @@ class Tracker:
         batch_size: int | None = None,
         channels: Sequence[str] | None = None,
         window: int = 1,
+        rate: float | None = None,
     ) -> None:
         if method not in METHODS:
             raise SlayerError(f"There is no method {method!r}. Choose {' or '.join(METHODS)}.")
@@ -55,7 +56,7 @@ class Tracker:
         self.channels = tuple(channels) if channels is not None else None
         if self.channels and len(set(self.channels)) < len(self.channels):
             raise SlayerError(f"Two channels have the same name: {list(self.channels)}.")
-        self.windows = Windows(window)
+        self.windows = Windows(window, rate=rate)
         self._reset()
 
     def _reset(self) -> None:
@@ -86,7 +87,7 @@ class Tracker:
         fresh._make_model(calibration, all_labels=True)
         self._reset()
         self.model, self.channels = fresh.model, fresh.channels
-        self.windows = Windows(self.window)
+        self.windows = Windows(self.window, rate=self.windows.rate)
         return self
 
     def finish_calibration(self) -> None:
@@ -229,6 +230,7 @@ class Tracker:
             "classes": self.classes,
             "window": self.window,
             "window_features": self.windows.feature_set,
+            "rate": self.windows.rate,
             "window_labels": self.windows.seen,
             "last": self._latest(),
             "profile": dataclasses.asdict(limits),
@@ -271,7 +273,7 @@ class Tracker:
         self.samples = int(arrays["samples"][0])
         self.notes = dict(meta.get("notes", {}))
         self._last = meta["last"][0], float(meta["last"][1]), bool(meta["last"][2])
-        self.windows = Windows(self.window, meta.get("window_features", LEVELS))
+        self.windows = Windows(self.window, meta.get("window_features", LEVELS), meta.get("rate"))
         self.windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
         if meta["classes"]:
             self.model = self._method().restore(meta["classes"], arrays, self.profile)

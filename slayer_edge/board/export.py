@@ -93,6 +93,9 @@ def superseded(mpy: bool) -> list[str]:
 
 def example(tracker: Tracker) -> bytes:
     source = source_of("slayer_edge.firmware_port.main")
+    rate = tracker.windows.rate or (1000 if tracker.windows.bands() else 10)
+    source = source.replace("RATE = 10 ", f"RATE = {rate:g} ")
+    source = source.replace("WINDOW = 1 ", f"WINDOW = {tracker.window} ")
     return source.replace("PRETEND = ()", f"PRETEND = {levels(tracker)!r}").encode()
 
 

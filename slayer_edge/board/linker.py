@@ -2,10 +2,9 @@
 
 import ast
 import copy
-import functools
 import importlib
 import importlib.util
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 PACKAGE = "slayer_edge."
@@ -30,9 +29,6 @@ class Linker:
         for line in body:
             _Folder(self._sizes).visit(_Inliner(functions).visit(line))
         kept = [line for line in body if not _is_optional(line)]
-        for line in kept:
-            if isinstance(line, ast.ClassDef):
-                _inherit(line, functions)
         used = _names(kept)
         while more := sorted(used & functions.keys() - self._linked - _functions(kept).keys()):
             kept += [functions[name] for name in more]
@@ -93,12 +89,6 @@ def _names(body: Iterable[ast.AST]) -> set[str]:
     return {node.id for line in body for node in ast.walk(line) if isinstance(node, ast.Name)}
 
 
-def _calls(function: ast.AST) -> Iterator[tuple[ast.Call, str]]:
-    for node in ast.walk(function):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            yield node, node.func.id
-
-
 def _imports(body: list[ast.stmt], used: set[str]) -> list[str]:
     lines = set()
     for line in body:
@@ -107,33 +97,6 @@ def _imports(body: list[ast.stmt], used: set[str]) -> list[str]:
             wanted = (name for name in line.names if (name.asname or name.name) in used)
             lines |= {f"{start}import {ast.unparse(name)}" for name in wanted}
     return sorted(lines)
-
-
-def _inherit(heir: ast.ClassDef, functions: Functions) -> None:
-    """Supply each `core_f` that the class uses: a copy of `f` whose calls reach its methods."""
-    methods = _functions(heir.body)
-
-    def supply(name: str, new_name: str) -> None:
-        method = copy.deepcopy(functions[name])
-        for call, to in _calls(method):
-            if is_method(to):
-                call.func = ast.Attribute(ast.Name("self"), to)
-        method.name = new_name
-        method.args.args.insert(0, ast.arg("self"))
-        heir.body.append(methods.setdefault(new_name, method))
-
-    @functools.cache
-    def is_method(name: str) -> bool:
-        if name not in functions:
-            return False
-        if name not in methods and any(is_method(to) for _, to in _calls(functions[name])):
-            supply(name, name)
-        return name in methods
-
-    attributes = {node.attr for node in ast.walk(heir) if isinstance(node, ast.Attribute)}
-    for name in sorted(attributes):
-        if name.startswith("core_"):
-            supply(name.removeprefix("core_"), name)
 
 
 class _Stripper(ast.NodeTransformer):

@@ -58,11 +58,15 @@ def slide_spectrum(
     work: Floats,
     readings: Floats,
     start: int,
+    rows: int,
     features: Floats,
     to: int,
 ) -> bool:
-    """Add `readings[start:]`. When that fills a window, write `features[to:]` and return True."""
-    store_rows(plan, sums, readings, start, 1)
+    """Add rows from `readings[start:]`, at most `rows_wanted`; one is always safe.
+
+    When that fills a window, write `features[to:]` and return True.
+    """
+    store_rows(plan, sums, readings, start, rows)
     if frame_is_full(plan, sums):
         add_frames(plan, tables, sums, work)
     return close_window(plan, sums, features, to)
@@ -77,18 +81,15 @@ def slide_spectrum_block(
     rows: int,
     features: Floats,
 ) -> None:
-    """`slide_spectrum` for each row, a frame at a time."""
+    """Any number of rows, with the features of one window after another."""
     channels = plan[WINDOW_CHANNELS]
     done = 0
     to = 0
     while done < rows:
         count = min(rows - done, rows_wanted(plan, sums))
-        store_rows(plan, sums, readings, done * channels, count)
-        done += count
-        if frame_is_full(plan, sums):
-            add_frames(plan, tables, sums, work)
-        if close_window(plan, sums, features, to):
+        if slide_spectrum(plan, tables, sums, work, readings, done * channels, count, features, to):
             to += channels * (FIRST_BAND + plan[BANDS])
+        done += count
 
 
 def rows_wanted(plan: Ints, sums: Floats) -> int:

@@ -1,18 +1,22 @@
-"""Reads a sensor, classifies each sample, and prints lines that `slayer-edge listen` reads.
+"""Reads a sensor and classifies it. It prints each sample, for `slayer-edge listen` to read, or
+with a window each answer.
 
 Set ADC_PINS, or put your own driver in read_sensor() and set PRETEND to None.
 """
 
+import gc
 import json
 import os
 import random
 import sys
 import time
+from array import array
 
 import slayer_node
 
 ADC_PINS = ()  # one for each of slayer_node.CHANNELS, in that order
-PERIOD = 0.1  # seconds between samples; keep to the rate of the calibration
+RATE = 10  # rows a second; keep to the rate of the calibration
+WINDOW = 1  # rows for each answer, as calibrated
 SAVE_EVERY = 86_400 if sys.platform == "pyboard" else 3600  # seconds; each save wears the flash
 STATE = "state.bin"
 
@@ -29,7 +33,7 @@ if ADC_PINS:
 def read_sensor(n):
     """One value a channel, in the units of the calibration."""
     if PRETEND:
-        state = PRETEND[n // 100 % len(PRETEND)]
+        state = PRETEND[n // (100 if WINDOW == 1 else 10 * WINDOW) % len(PRETEND)]
         return [level + noise * (random.getrandbits(8) - 127.5) / 74 for level, noise in state]
     return [adc.read_u16() for adc in adcs]
 
@@ -45,11 +49,19 @@ def resume(node):
             os.rename(STATE, STATE + ".unused")
 
 
-def main():
-    node = slayer_node.Tracker()
+def save_if_due(node, saved):
+    """Returns the time of the last save."""
+    if PRETEND or abs(time.time() - saved) < SAVE_EVERY:
+        return saved
+    try:
+        node.save(STATE)
+    except OSError as error:  # a full flash
+        print("# error:", error)
+    return time.time()
+
+
+def watch_samples(node):
     names = [json.dumps(name) for name in slayer_node.CHANNELS]
-    if not PRETEND:
-        resume(node)
     n, shown, saved = 0, (None, False), time.time()
     while True:
         if PRETEND and n % 100 == 0:
@@ -64,12 +76,58 @@ def main():
             if (label, node.unknown) != shown:
                 shown = label, node.unknown
                 print("# the node says", "unknown" if node.unknown else json.dumps(label))
-            if not PRETEND and abs(time.time() - saved) >= SAVE_EVERY:
-                saved = time.time()
-                node.save(STATE)
-        except (OSError, TypeError, ValueError) as error:  # a bad reading, or a full flash
+            saved = save_if_due(node, saved)
+        except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
-        time.sleep(PERIOD)
+        time.sleep(1 / RATE)
+
+
+def read_steadily(readings, n, count):
+    """Take rows by the clock, with no other work between them."""
+    gc.collect()
+    due, owed, at = time.ticks_us(), 0.0, 0
+    for i in range(count):
+        for value in read_sensor(n + i):
+            readings[at] = value
+            at += 1
+        whole, owed = divmod(owed + 1e6 / RATE, 1)
+        due = time.ticks_add(due, int(whole))
+        late = time.ticks_diff(time.ticks_us(), due)
+        if late < 0:
+            time.sleep_us(-late)
+    # Late rows would shift the spectrum, and give a sure but wrong answer.
+    if late > 0.02e6 * count / RATE and not PRETEND:
+        raise ValueError("read_sensor is too slow for RATE")
+
+
+def watch_windows(node):
+    width, burst = len(slayer_node.CHANNELS), min(WINDOW, 4096)
+    readings = memoryview(array("f", range(burst * width)))
+    print("#", RATE, "rows a second, in windows of", WINDOW)
+    n, saved = 0, time.time()
+    while True:
+        if PRETEND and n % (10 * WINDOW) == 0:
+            print("# these readings are made up: see read_sensor in main.py")
+        try:
+            count = min(burst, WINDOW - n % WINDOW)
+            read_steadily(readings, n, count)
+            for at in range(0, count * width, width):
+                node.step(readings[at : at + width])
+                n = (n + 1) % (1000 * WINDOW)
+            if n % WINDOW == 0:
+                answer = {"state": node.label, "confidence": node.confidence}
+                print(json.dumps(dict(answer, unknown=node.unknown)))
+                saved = save_if_due(node, saved)
+        except (OSError, TypeError, ValueError) as error:  # a bad reading
+            print("# error:", error)
+            time.sleep(1)
+
+
+def main():
+    node = slayer_node.Tracker()
+    if not PRETEND:
+        resume(node)
+    (watch_windows if WINDOW > 1 else watch_samples)(node)
 
 
 if __name__ == "__main__":

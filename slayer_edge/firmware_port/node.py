@@ -8,7 +8,13 @@ from typing import Any
 
 from slayer_edge.core.layout import ANSWER, CLASSES, CONFIDENCE, FOLLOWS, UNKNOWN
 from slayer_edge.core.settings import LARGEST_READING
-from slayer_edge.core.spectrum import slide_spectrum
+from slayer_edge.core.spectrum import (
+    add_frames,
+    close_window,
+    frame_is_full,
+    rows_wanted,
+    store_rows,
+)
 from slayer_edge.core.step import step
 from slayer_edge.core.window import slide_levels
 from slayer_edge.firmware_port.model import (
@@ -72,24 +78,26 @@ class Tracker:
         self.label: Any = None
         self.confidence = 0.0
         self.unknown = False
-        self.blocks = None
+        self.blocks: Any = None
         if WINDOW > 1:
             self._features = [0.0] * FEATURE_COUNT
             if WORK_LENGTH > 0:
-                self._sums = array("f", range(SUMS_LENGTH))  # only the first must be 0
-                self._plan, self._tables = array("i", PLAN), array("f", TABLES)
-                self._work = array("f", range(WORK_LENGTH))
+                self._plan, tables = array("i", PLAN), array("f", TABLES)
+                try:
+                    import ulab  # noqa: F401, I001  (first, so that stock firmware loads no more)
+                    import slayer_ulab
+
+                    if slayer_ulab.STAMP == STAMP:
+                        self.blocks = slayer_ulab.Blocks(self._plan, tables)
+                except ImportError:
+                    pass
+                if self.blocks:
+                    self._sums = self.blocks.sums
+                else:
+                    self._sums = array("f", range(SUMS_LENGTH))  # only the first must be 0
+                    self._tables, self._work = tables, array("f", range(WORK_LENGTH))
             else:
                 self._sums = array("d", [0.0] * SUMS_LENGTH)
-        else:
-            try:
-                import ulab  # noqa: F401, I001  (first, so that stock firmware loads no more)
-                import slayer_ulab
-
-                if slayer_ulab.STAMP == STAMP:
-                    self.blocks = slayer_ulab.Blocks(self._ints)
-            except ImportError:
-                pass
 
     @property
     def classes(self) -> list[Any]:
@@ -103,8 +111,15 @@ class Tracker:
     def track(self, rows: Any, labels: Any = None) -> list[Any]:
         """`step` for each row. One bad row refuses them all."""
         if labels is None:
-            if self.blocks:
-                return self.blocks.track(self, rows)
+            if WORK_LENGTH > 0:  # noqa: SIM102  (export drops the branch)
+                if self.blocks and (table := self.blocks.as_table(rows)) is not None:
+                    answers: list[Any] = []
+                    while (done := len(answers)) < len(table):
+                        count = min(len(table) - done, rows_wanted(self._plan, self._sums))
+                        self.blocks.store_rows(table[done : done + count])
+                        answers += [self.label] * (count - 1)
+                        answers.append(self._step(None, None))
+                    return answers
             labels = [None] * len(rows)
         if len(labels) != len(rows):
             raise ValueError("there must be one label a row")
@@ -148,9 +163,10 @@ class Tracker:
             file.readinto(self._samples)
         self._ints, self._names = ints, [None] + classes  # noqa: RUF005
         if WINDOW > 1:
-            self._sums[0], self._window_label = 0.0, None
+            self._sums[0], self._window_label, self.label = 0.0, None, None
 
     def _step(self, sample: Any, label: Any) -> Any:
+        """`sample` is None for rows that are in the window already."""
         ints, code = self._ints, 0
         if label is not None and not label_key(label):
             label = None
@@ -160,8 +176,15 @@ class Tracker:
                 self._window_label = label if seen is None or seen == label else ""
             sums, features = self._sums, self._features
             if WORK_LENGTH > 0:
-                plan, tables = self._plan, self._tables
-                full = slide_spectrum(plan, tables, sums, self._work, sample, 0, features, 0)
+                plan = self._plan
+                if sample is not None:
+                    store_rows(plan, sums, sample, 0, 1)
+                if frame_is_full(plan, sums):
+                    if self.blocks:
+                        self.blocks.add_frames()
+                    else:
+                        add_frames(plan, self._tables, sums, self._work)
+                full = close_window(plan, sums, features, 0)
             else:
                 full = slide_levels(WINDOW, CHANNEL_COUNT, sums, sample, 0, features, 0)
             if not full:
@@ -173,16 +196,16 @@ class Tracker:
                 code += 1
         is_new = code > ints[CLASSES]
         code = step(ints, self._floats, sample, 0, code)
-        self._report(1)
+        self._report()
         if is_new:
             if not code:
                 raise ValueError("there is no room for another class")
             self._names[code] = label
         return self.label
 
-    def _report(self, count: int) -> None:
-        """Take up what the core has left, after so many more samples."""
-        ints, samples, i = self._ints, self._samples, 0
+    def _report(self) -> None:
+        """Take up what the core has left, after one more sample."""
+        ints, samples, i, count = self._ints, self._samples, 0, 1
         while len(self._names) <= ints[CLASSES]:
             self._names.append("cluster-" + str(len(self._names)))
         self.label = self._names[ints[ANSWER]]

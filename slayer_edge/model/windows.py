@@ -24,22 +24,29 @@ TILT = 0.15  # radians
 
 
 class Windows:
-    """`feature_set` is saved with a model. A new model leaves it out, and gets the best."""
+    """`feature_set` is saved with a model. A new model leaves it out, and gets the best.
 
-    def __init__(self, size: int, feature_set: str | None = None) -> None:
+    `rate` is in rows a second. It only serves to name bands in Hz.
+    """
+
+    def __init__(
+        self, size: int, feature_set: str | None = None, rate: float | None = None
+    ) -> None:
         if not isinstance(size, int) or not 1 <= size <= LARGEST_WINDOW:
             raise SlayerError(f"A window holds from 1 to {LARGEST_WINDOW} rows, not {size!r}.")
+        if rate is not None and not (isinstance(rate, int | float) and 0 < rate <= 1e12):
+            raise SlayerError(f"The rate is a number of rows a second, not {rate!r}.")
         best = SPECTRUM if size >= SHORTEST_SPECTRUM else LEVELS
         if feature_set not in (None, LEVELS, best):
             raise ValueError(f"a window of {size} rows has no feature set {feature_set!r}")
-        self.size = size
+        self.size, self.rate = size, rate
         self.feature_set = feature_set or best
         self.sums = np.zeros(1)  # the open window, as the core keeps it
         self.seen: list[Label] = []  # up to two different labels in the open window
 
     def fresh(self) -> Self:
         """The same features, with no open window."""
-        return type(self)(self.size, self.feature_set)
+        return type(self)(self.size, self.feature_set, self.rate)
 
     def bands(self, channels: int = 1) -> Bands | None:
         return bands_for(self.size, channels) if self.feature_set == SPECTRUM else None

@@ -48,6 +48,17 @@ def blobs(width, samples=1000, run=100, profile="pico", names=STATES):
     return tracker, x[-samples:]
 
 
+def shaker(window, windows=6, profile="pico"):
+    """A tracker for two axes that shake at one of two speeds, and rows for so many windows."""
+    fast = np.repeat(np.r_[[0] * 12, [1] * 12, np.arange(windows) % 2], window)
+    wave = np.sin(np.cumsum(0.2 + 0.7 * fast))
+    noise = np.random.default_rng(0).normal(0, 0.2, (len(fast), 2))
+    x = (np.outer(wave, [3, 1]) + noise + np.array([2000, 0])).astype(np.float32).astype(float)
+    known = 24 * window
+    labels = np.where(fast[:known], "fast", "slow")
+    return Tracker(plain(profile), window=window).fit(x[:known], labels), x[known:]
+
+
 def install(folder, tracker, rows=(), mpy=True):
     """Export, with `rows` beside the module for READ."""
     export.export(tracker, folder, mpy)

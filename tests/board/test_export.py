@@ -26,6 +26,25 @@ import main
 main.time = Clock()
 main.main()
 """
+RUN_WINDOWS = """
+import main, random, sys
+class Clock:
+    now = 0
+    time = ticks_us = lambda self: self.now
+    ticks_add, ticks_diff = lambda self, a, b: a + b, lambda self, a, b: a - b
+    def sleep_us(self, us): self.now += us
+    def sleep(self, seconds): pass
+times = []
+def read_sensor(n):
+    if len(times) == 3 * 64:
+        print(times[:64])
+        sys.exit()
+    times.append(main.time.now)
+    main.time.now += %d
+    return [random.random()]
+main.time, main.read_sensor, main.PRETEND = Clock(), read_sensor, None
+main.main()
+"""
 WITH_ADC = """
 import sys
 class machine:
@@ -136,11 +155,17 @@ def test_the_example_reads_pins_outlasts_errors_and_resumes(tmp_path):
 
 
 @needs_micropython
-def test_the_example_says_nothing_until_its_first_window_is_full(tmp_path):
-    x = np.random.default_rng(0).normal(size=(400, 1))
-    install(tmp_path, Tracker(plain("pico"), window=10).fit(x, ["idle"] * 400))
-    said = [line for line in run_unix(tmp_path, RUN_EXAMPLE).splitlines() if "node says" in line]
-    assert said[0] == '# the node says "idle"'
+@pytest.mark.parametrize("reading_us", [100, 700])
+def test_the_example_samples_by_the_clock_and_prints_once_a_window(tmp_path, reading_us):
+    x = np.random.default_rng(0).normal(size=(3200, 1))
+    install(tmp_path, Tracker(plain("pico"), window=64, rate=1500).fit(x, ["idle"] * 3200))
+    first, *said, times = run_unix(tmp_path, RUN_WINDOWS % reading_us).splitlines()[1:]
+    assert first == "# 1500 rows a second, in windows of 64"
+    if reading_us < 1e6 / 1500:
+        assert [json.loads(line)["state"] for line in said] == ["idle"] * 3
+        assert np.abs(json.loads(times) - np.arange(64) * 1e6 / 1500).max() <= 1
+    else:
+        assert said == ["# error: read_sensor is too slow for RATE"] * 3
 
 
 @needs_ulab
@@ -153,4 +178,4 @@ def test_the_check_samples_cover_every_class_and_both_paths(tmp_path, window):
         (tmp_path / name).write_bytes(data)
     findings = parse(run_ulab(tmp_path, check.script(".")).encode())
     assert {0, 1, 2} <= set(check.expected) and check.agreement(findings, "step") == 1
-    assert check.agreement(findings, "track") == (window == 1)
+    assert check.agreement(findings, "track") == (window > 1)
