@@ -78,6 +78,13 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     return gather
 
 
+rate_option = click.option(
+    "--rate",
+    type=click.FloatRange(0, 1e12, min_open=True),
+    metavar="HZ",
+    help="Rows a second, so that a window's bands are named in Hz.",
+)
+
 profile_option = click.option(
     "--profile",
     metavar="NAME_OR_TOML",

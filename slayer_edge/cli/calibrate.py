@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from slayer_edge.cli._options import access_options, profile_option, reader_options
+from slayer_edge.cli._options import access_options, profile_option, rate_option, reader_options
 from slayer_edge.sources.source import Access
 
 
 @click.command()
-@click.argument("source", required=False)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--state",
     required=True,
@@ -20,11 +20,10 @@ from slayer_edge.sources.source import Access
 @click.option(
     "--window",
     type=click.IntRange(min=1),
-    default=1,
     metavar="N",
-    help="For a fast signal such as vibration: classify the mean, RMS and peak to peak of "
-    "every N samples.",
+    help="For a fast signal such as vibration: classify the spectrum of every N rows.",
 )
+@rate_option
 @click.option(
     "--prompt/--no-prompt",
     default=None,
@@ -41,10 +40,11 @@ from slayer_edge.sources.source import Access
 @reader_options
 @access_options
 def command(
-    source: str | None,
+    sources: tuple[str, ...],
     state: Path,
     force: bool,
-    window: int,
+    window: int | None,
+    rate: float | None,
     prompt: bool | None,
     samples: int | None,
     profile: str | None,
@@ -56,16 +56,20 @@ def command(
 
     SOURCE is a serial device, a pyserial URL, mqtt://HOST/TOPIC, a file, or - for standard input.
     Without it the only USB port is used.
+
+    It may also be several files, or a folder with a file or a folder for each class. Rows of a
+    file that has no labels take the name of that file or folder.
     """
     from slayer_edge.sources.intake import Input
     from slayer_edge.sources.ports import only_usb_port
     from slayer_edge.workbench.calibrate import calibrate
 
     calibrate(
-        Input(source or only_usb_port(), access, columns, label_column),
+        [Input(name, access, columns, label_column) for name in sources or [only_usb_port()]],
         state,
         profile=profile or "laptop",
         window=window,
+        rate=rate,
         force=force,
         prompt=prompt,
         samples=samples,

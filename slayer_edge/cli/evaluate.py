@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from slayer_edge.cli._options import reader_options
+from slayer_edge.cli._options import rate_option, reader_options
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.messages import printable, say
 
@@ -21,7 +21,9 @@ def _number(text: str) -> float:
         raise click.BadParameter(f"{text!r} is not a number such as 0.05 or 5%.") from None
 
 
-def _initial(ctx: click.Context, param: click.Parameter, text: str) -> float:
+def _initial(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
     value = _number(text)
     is_count = text.isdecimal() and value >= 2
     if not (0 < value < 1 or is_count):
@@ -54,10 +56,8 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
 @click.option(
     "--initial",
     metavar="SHARE_OR_ROWS",
-    default="5%",
-    show_default=True,
     callback=_initial,
-    help="The first rows, whose labels calibrate.",
+    help="The first rows, whose labels calibrate.  [default: 5%]",
 )
 @click.option(
     "--keep",
@@ -66,6 +66,14 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
     callback=_shares,
     help="The chance that a later label is shown. Repeat to compare.  "
     "[default: 0%, or 100% with --delay]",
+)
+@click.option(
+    "--answer",
+    type=click.IntRange(min=1),
+    is_flag=False,
+    flag_value=1,
+    metavar="[N]",
+    help="Answer each of the tracker's label requests with N labels, beside as many at random.",
 )
 @click.option(
     "--delay", type=click.IntRange(min=0), default=0, help="Samples by which later labels are late."
@@ -110,6 +118,7 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
     default=1,
     help="Turn each N rows into one sample of features, as listen does.",
 )
+@rate_option
 @reader_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
 @click.option(
@@ -121,8 +130,9 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
 )
 def command(
     files: tuple[str, ...],
-    initial: float,
+    initial: float | None,
     keep: list[float],
+    answer: int | None,
     delay: int,
     runs: int,
     seed: int,
@@ -131,6 +141,7 @@ def command(
     batch_size: int | None,
     profile: str,
     window: int,
+    rate: float | None,
     columns: tuple[str, ...] | None,
     label_column: str | None,
     as_json: bool,
@@ -139,16 +150,19 @@ def command(
     """Find out whether tracking helps on a labelled recording.
 
     The first rows calibrate. Later labels are withheld, and only score the answers. A file with no
-    column called `label` has its labels in the last one.
+    column called `label` has its labels in the last one. Files or folders that each hold
+    one class make one recording together.
     """
     from slayer_edge.evaluation import terminal
     from slayer_edge.evaluation.experiment import Plan, evaluate
-    from slayer_edge.evaluation.recording import open_recording
+    from slayer_edge.evaluation.joining import open_any, recordings_in
     from slayer_edge.evaluation.schedule import Schedule
     from slayer_edge.evaluation.summary import summarise
     from slayer_edge.model.engine import warm_up
     from slayer_edge.model.files import write_atomically
+    from slayer_edge.model.windows import Windows
     from slayer_edge.profiles import load_profile
+    from slayer_edge.sources.intake import Input
 
     if report:
         from slayer_edge.evaluation import report as html
@@ -158,19 +172,31 @@ def command(
     limits = load_profile(profile)
     if "stream" in methods:
         warm_up(limits, say)
-    plans = [
-        Plan(Schedule(initial, share, delay), method, protocol, limits, batch_size, runs, seed)
-        for method, share in product(dict.fromkeys(methods), keep or [1.0 if delay else 0.0])
-    ]
+    shares = keep or [1.0 if delay and not answer else 0.0]
+    windows = Windows(window, rate=rate)
     summaries, sections, failures = [], [], []
-    for name in files:
+    for source, parts in recordings_in(
+        files, Input("", columns=columns, label_column=label_column)
+    ):
+        name = source.name
         try:
             with (
                 terminal.progress_bar(name) as bar,
-                open_recording(
-                    name, bar.say, columns, label_column, window, bar.advance
-                ) as recording,
+                open_any(source, parts, windows, initial, bar.advance) as (recording, first),
             ):
+                plans = [
+                    Plan(
+                        Schedule(first, share, delay, answer or 0),
+                        method,
+                        protocol,
+                        limits,
+                        batch_size,
+                        runs,
+                        seed,
+                        may_see_one_class=initial is not None,
+                    )
+                    for method, share in product(dict.fromkeys(methods), shares)
+                ]
                 bar.restart(sum(plan.work(recording.rows) for plan in plans))
                 for plan in plans:
                     result = evaluate(recording, plan, bar.advance)

@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option("--fan", is_flag=True, help="Be an accelerometer on a fan, in place of the pump.")
+@click.option("--wear", is_flag=True, help="Be a healthy fan whose bearing then wears.")
 @click.option(
     "--rate",
     type=click.FloatRange(0, 1e9),
     help="Samples a second; 0 is as fast as they are read.  "
-    "[default: 200, or 0 with --stdout and --samples]",
+    "[default: 200, 1600 for a fan, or 0 with --stdout and --samples]",
 )
 @click.option("--samples", type=click.IntRange(min=1), help="Stop after this many.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Choose another stream.")
@@ -30,25 +32,38 @@ if TYPE_CHECKING:
 @click.option("--label-all", is_flag=True, help="Label every row, for `evaluate`.")
 @click.option("--stdout", is_flag=True, help="Print the readings instead of opening a port.")
 def command(
-    rate: float | None, samples: int | None, seed: int, drift: float, label_all: bool, stdout: bool
+    fan: bool,
+    wear: bool,
+    rate: float | None,
+    samples: int | None,
+    seed: int,
+    drift: float,
+    label_all: bool,
+    stdout: bool,
 ) -> None:
     """Run a virtual drifting sensor on a pseudo-terminal, and print its path.
 
     The sensor is a pump that is idle, pumping or blocked. Its first 600 rows are labelled.
+    The fan is slow, fast, misaligned or has a bad bearing; read it with --window 256.
     It sends only while a program has the port open.
     """
     from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
+    from slayer_edge.sources.virtual_fan import RATE, VirtualFan, WearingFan
 
-    sensor = VirtualSensor(seed, drift=drift, label_all=label_all)
+    machine = WearingFan if wear else VirtualFan if fan else VirtualSensor
+    sensor = machine(seed, drift=drift, label_all=label_all)
+    usual_rate, options = (RATE, " --window 256") if fan or wear else (200, "")
     if rate is None:
-        rate = 0 if stdout and samples else 200
+        rate = 0 if stdout and samples else usual_rate
     with contextlib.suppress(KeyboardInterrupt):
         if stdout:
             _print_readings(sensor, rate, samples or sys.maxsize)
             return
         with VirtualPort(sensor, rate, samples) as port:
             click.echo(port.path)
-            click.echo(f"In another terminal, run: slayer-edge listen {port.path}", err=True)
+            click.echo(
+                f"In another terminal, run: slayer-edge listen {port.path}{options}", err=True
+            )
             port.sent.wait()
             while port.in_use:
                 time.sleep(0.1)

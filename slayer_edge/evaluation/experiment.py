@@ -15,6 +15,7 @@ from slayer_edge.model.paper.settings import BATCH_SIZE, SMALLEST_BATCH
 from slayer_edge.profiles import Profile, load_profile
 
 MODELS = ("tracking", "frozen", "labelled only", "every label")
+RANDOM = "random labels"  # as many as tracking spent on answering requests
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,15 @@ class Plan:
     batch_size: int | None = None
     runs: int = 3  # of a schedule that withholds labels at random
     seed: int = 0
+    may_see_one_class: bool = False  # in calibration, which is otherwise taken for a slip
 
     def seeds(self, model: str) -> range:
         """One seed for each run that `model` needs. None if it would only repeat another model."""
         keep = self.schedule.keep
         if (model, keep) in (("labelled only", 0), ("every label", 1)):
             return range(0)
+        if model == RANDOM:
+            return range(self.seed, self.seed + self.runs * bool(self.schedule.answer))
         random = self.schedule.is_random and model in ("tracking", "labelled only")
         return range(self.seed, self.seed + (self.runs if random else 1))
 
@@ -44,7 +48,7 @@ class Plan:
     def work(self, rows: int) -> int:
         """The rows that `evaluate` will replay, for a progress bar."""
         later = rows - self.schedule.initial_rows(rows)
-        return later * sum(len(self.seeds(model)) for model in MODELS)
+        return later * sum(len(self.seeds(model)) for model in (*MODELS, RANDOM))
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def evaluate(
     first = plan.schedule.initial_rows(recording.rows)
     initial = recording.class_counts(range(first))
     later = recording.class_counts(range(first, recording.rows))
-    _check_labels(recording, first, initial, later)
+    _check_labels(recording, plan, initial, later)
     state = calibrate(recording, plan).to_bytes()
     runs = {
         model: [replay(state, recording, plan, model, seed, advance) for seed in plan.seeds(model)]
@@ -82,6 +86,11 @@ def evaluate(
     }
     runs["labelled only"] = runs["labelled only"] or runs["frozen"]
     runs["every label"] = runs["every label"] or runs["tracking"]
+    if plan.schedule.answer:
+        spent = np.mean([run.labels_used for run in runs["tracking"]]) / later.sum()
+        rival = replace(plan, schedule=replace(plan.schedule, keep=float(spent)))
+        seeds = plan.seeds(RANDOM)
+        runs[RANDOM] = [replay(state, recording, rival, RANDOM, seed, advance) for seed in seeds]
     return Evaluation(recording, plan, initial, later, runs)
 
 
@@ -116,8 +125,8 @@ def replay(
     run = Replay(
         Tracker.from_bytes(state, plan.profile),
         recording,
-        replace(plan.schedule, keep=keep),
-        unlabelled=model in ("tracking", "every label"),
+        replace(plan.schedule, keep=keep, answer=plan.schedule.answer * (model == "tracking")),
+        unlabelled=model not in ("frozen", "labelled only"),
         seed=seed,
     )
     run.run(plan.protocol == "batch", advance)
@@ -137,17 +146,20 @@ def rows_for_every_class(recording: Recording, each: int = 20) -> int:
     return end
 
 
-def _check_labels(recording: Recording, first: int, initial: np.ndarray, later: np.ndarray) -> None:
-    if len(recording.classes) < 2:
+def _check_labels(recording: Recording, plan: Plan, initial: np.ndarray, later: np.ndarray) -> None:
+    first, fewest = plan.schedule.initial_rows(recording.rows), 2 - plan.may_see_one_class
+    on_purpose = " To watch one class for wear, give --initial." if initial.any() else ""
+    if len(recording.classes) < fewest:
         found = f"only the label {recording.classes[0]!r}" if recording.classes else "no labels"
         raise SlayerError(
             f"It has {found}, and a score needs labels of two classes or more. "
-            "If they are in another column, name it with --label-column."
+            f"If they are in another column, name it with --label-column.{on_purpose}"
         )
-    if np.count_nonzero(initial) < 2:
+    if np.count_nonzero(initial) < fewest:
         raise SlayerError(
             f"The first {first:,} rows, which calibrate, have labels of fewer than two classes. "
             f"Every class has shown itself by --initial {rows_for_every_class(recording)}."
+            f"{on_purpose}"
         )
     if not later.any():
         raise SlayerError(

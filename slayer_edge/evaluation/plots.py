@@ -28,6 +28,7 @@ STYLE: Any = {
 LINES = {  # drawn in this order, so that tracking is on top
     "every label": ("#009e73", ":"),
     "labelled only": ("#888888", "-."),
+    "random labels": ("#cc79a7", "--"),
     "frozen": ("#d55e00", "--"),
     "tracking": ("#0072b2", "-"),
 }

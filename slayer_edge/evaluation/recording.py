@@ -25,6 +25,9 @@ class Recording:
     def __init__(self, name: str, spool: IO[bytes]) -> None:
         self.name = name
         self.channels: tuple[str, ...] = ()
+        self.sensors: tuple[str, ...] = ()  # the channels before `windows` made features of them
+        self.windows = Windows(1)
+        self.is_arranged = False  # put together from a file for each class
         self.rows = 0
         self.rejected = 0
         self._codes: dict[str, int] = {}
@@ -115,7 +118,8 @@ def open_recording(
         recording, reader = Recording(name, spool), intake.reader
         for item in chain.from_iterable(intake):
             if isinstance(item, Samples):
-                recording.channels = windows.names(reader.channels or ())
+                recording.sensors = reader.channels or ()
+                recording.channels = windows.names(recording.sensors)
                 recording.append(*windows.cut(item.values, item.labels, host)[:2])
                 advance(len(item.values))
             elif item.n < recording.rows:

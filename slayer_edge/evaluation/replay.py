@@ -20,6 +20,7 @@ from slayer_edge.tracker import Tracker
 
 CONFIDENT = 0.9
 MOST_EVENTS = 500  # listed; all are counted
+REACTION = 10  # samples within which a label request is answered
 REVIEWS = 4  # periodic predictions while a label is awaited, at most
 
 Returned = TypeVar("Returned")
@@ -50,6 +51,7 @@ class Replay:
         self.delayed = {kind: Scores(classes, 1) for kind in ("initial", "periodic", "final")}
         self.labels_used = 0
         self.unknown = 0
+        self.unknown_by_class = np.zeros(classes, np.int64)
         self.confidently_wrong = 0
         self.seconds = 0.0
         self.events: list[Event] = []
@@ -59,6 +61,7 @@ class Replay:
         self.tracker = tracker
         self._recording, self._schedule, self._unlabelled = recording, schedule, unlabelled
         self._rng = np.random.default_rng(seed)
+        self._owed = 0  # labels that the latest request has yet to get
         self._waiting: deque[Waiting] = deque()
         self._n = self._reviewed = schedule.initial_rows(recording.rows)
 
@@ -68,7 +71,8 @@ class Replay:
             ahead = self.tracker.from_bytes(self.tracker.to_bytes()) if batch_ahead else None
             for x, truth in self._recording.blocks(rows):
                 shown = self._schedule.shown(truth, self._rng)
-                predicted = self._feed(x, truth, shown)
+                feed = self._feed_and_answer if self._schedule.answer else self._feed
+                predicted = feed(x, truth, shown)
                 if ahead:
                     predicted = self._recording.codes(self._timed(ahead.predict, x))
                 self.scores.add(truth, predicted, window)
@@ -78,6 +82,17 @@ class Replay:
                 self.labels_used += int(np.count_nonzero(shown >= 0))
                 advance(len(x))
         self._note_centres()
+
+    def _feed_and_answer(self, x: np.ndarray, truth: np.ndarray, shown: np.ndarray) -> np.ndarray:
+        """After each request, the next labelled rows are added to `shown`."""
+        parts = []
+        for start in range(0, len(x), REACTION):
+            rows = slice(start, start + REACTION)
+            told = start + np.flatnonzero(truth[rows] >= 0)[: self._owed]
+            shown[told] = truth[told]
+            self._owed -= len(told)
+            parts.append(self._feed(x[rows], truth[rows], shown[rows]))
+        return np.concatenate(parts)
 
     def _feed(self, x: np.ndarray, truth: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """Answer a block, stopping wherever a label arrives."""
@@ -108,6 +123,7 @@ class Replay:
         sure = (answers.confidence >= CONFIDENT) & ~answers.unknown
         self.confidently_wrong += int(np.count_nonzero(sure & (truth >= 0) & (predicted != truth)))
         self.unknown += int(np.count_nonzero(answers.unknown))
+        np.add.at(self.unknown_by_class, truth[answers.unknown & (truth >= 0)], 1)
         for event in answers.events:
             self._note_event(event)
         return predicted
@@ -138,6 +154,8 @@ class Replay:
 
     def _note_event(self, event: Event) -> None:
         self.event_counts[event["event"]] += 1
+        if event["event"] == "label_request":
+            self._owed = self._schedule.answer
         if len(self.events) < MOST_EVENTS:
             self.events.append(event)
 

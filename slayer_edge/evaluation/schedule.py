@@ -15,6 +15,7 @@ class Schedule:
     initial: float = 0.05  # the first rows, which calibrate: a share if under 1, else a count
     keep: float = 0.0  # the chance that a later label is shown
     delay: int = 0  # samples that pass between a later sample and its label
+    answer: int = 0  # labels given for each of the tracker's requests
 
     @property
     def is_random(self) -> bool:

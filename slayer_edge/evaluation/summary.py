@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slayer_edge.evaluation.experiment import MODELS, Evaluation
+from slayer_edge.evaluation.experiment import Evaluation
 from slayer_edge.evaluation.verdict import judge
 
 Summary = dict[str, Any]
@@ -30,10 +30,12 @@ def summarise(result: Evaluation) -> Summary:
         "initial_rows": windows[0].start,
         "keep": plan.schedule.keep,
         "delay": plan.schedule.delay,
+        "answer": plan.schedule.answer,
+        "arranged": recording.is_arranged,
         "seeds": list(plan.seeds("tracking")),
         "verdict": asdict(judge(result)),
         "window_ends": [rows.stop for rows in windows],
-        "models": {model: _model(result, model, order) for model in MODELS},
+        "models": {model: _model(result, model, order) for model in result.runs},
         "event_counts": dict(first_run.event_counts),
         "events": first_run.events,
     }
@@ -55,8 +57,10 @@ def _model(result: Evaluation, model: str, order: list[int]) -> Summary:
         "window_errors": lambda run: run.scores.window_errors[: len(result.windows)],
         "confusion": lambda run: run.scores.confusion[order][:, order],
     }
-    if model in ("tracking", "every label") and result.plan.protocol == "sample":
+    if model not in ("frozen", "labelled only") and result.plan.protocol == "sample":
         figures["unknown"] = lambda run: run.unknown / result.later_rows
+        scored = np.maximum(result.later_counts, 1)
+        figures["unknown_by_class"] = lambda run: (run.unknown_by_class / scored)[order]
         figures["confidently_wrong"] = lambda run: run.confidently_wrong / run.scores.scored
     summary = {name: _plain(result.mean(model, f).tolist()) for name, f in figures.items()}
     summary["run_errors"] = [run.scores.error for run in runs]

@@ -26,12 +26,16 @@ def setting(summary: Summary) -> str:
     if summary["keep"]:
         delay = f"{summary['delay']:,} samples late" if summary["delay"] else "at once"
         later = f"{summary['keep'] * 100:g}% of later labels are shown, {delay}."
+    if answer := summary["answer"]:
+        asked = f"Each label request gets {answer:,} label{'s' * (answer > 1)}."
+        later = f"{later} {asked}" if summary["keep"] else asked
     runs = len(summary["seeds"])
     pace = {"sample": "sample by sample", "batch": "a whole batch ahead"}[summary["protocol"]]
-    channels = len(summary["channels"])
+    channels, classes = len(summary["channels"]), len(summary["classes"])
     return (
         f"{summary['rows']:,} rows, {channels} channel{'s' * (channels > 1)}, "
-        f"{len(summary['classes'])} classes. The first {summary['initial_rows']:,} rows calibrate, "
+        f"{classes} class{'es' * (classes > 1)}. "
+        f"The first {summary['initial_rows']:,} rows calibrate, "
         f"and {sum(summary['scored_labels']):,} are scored. {later} "
         f"Method {summary['method']} on {summary['profile']} predicts {pace}."
         + (f" Mean of {runs} runs." if runs > 1 else "")

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from slayer_edge.evaluation import tables
 from slayer_edge.evaluation.summary import Summary
-from slayer_edge.messages import printable, say
+from slayer_edge.messages import printable
 
 COLOURS = {"helps": "green", "mixed": "yellow", "harms": "red", "unusable": "red"}
 WIDEST_CONFUSION = 8  # classes
@@ -21,7 +21,7 @@ class Bar:
     """Counts the rows of one file: those read, then those replayed."""
 
     def __init__(self, progress: Progress, name: str) -> None:
-        self._progress, self._name = progress, name
+        self._progress = progress
         self._task = progress.add_task(printable(name)[-30:], total=None)
 
     def restart(self, total: int) -> None:
@@ -29,9 +29,6 @@ class Bar:
 
     def advance(self, rows: int) -> None:
         self._progress.advance(self._task, rows)
-
-    def say(self, message: str) -> None:
-        say(f"{self._name}: {message}")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slayer_edge.evaluation.experiment import Evaluation, rows_for_every_class
+from slayer_edge.evaluation.experiment import RANDOM, Evaluation, rows_for_every_class
 from slayer_edge.evaluation.replay import CONFIDENT
 
 MARGIN = 0.005  # a smaller difference in error is no reason to choose
@@ -26,7 +26,7 @@ HEADLINES = {
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: str  # a key of HEADLINES
+    outcome: str  # a key of HEADLINES, or "one class"
     headline: str
     notes: list[str]
 
@@ -37,18 +37,50 @@ def judge(result: Evaluation) -> Verdict:
     constant = 1 - counts.max() / counts.sum()
     setbacks = list(_setbacks(result))
     gain = _clear_gain(result, "tracking", "frozen")
+    if np.count_nonzero(result.initial_counts) == 1:
+        return _judge_one_class(result)
     if counts.sum() < FEWEST_SCORED:
         outcome = "too few labels"
     elif _useless(result, "tracking") and _useless(result, "frozen"):
         outcome = "unusable"
     else:
         outcome = {1: "mixed" if setbacks else "helps", 0: "same", -1: "harms"}[gain]
-    notes = [*setbacks, *_cautions(result), *_weaknesses(result)]
+    notes = [*setbacks, *_cautions(result), *_weaknesses(result), *_unknowns(result)]
     if 0 < constant <= tracking:
         commonest = result.recording.classes[counts.argmax()]
         notes.insert(0, f"Always answering {commonest!r} would be {constant:.1%} wrong.")
     headline = f"{HEADLINES[outcome]}: {tracking:.2%} wrong, against {frozen:.2%} frozen."
     return Verdict(outcome, headline, notes)
+
+
+def _judge_one_class(result: Evaluation) -> Verdict:
+    """Its only answer is that class, so what counts is how much it flags."""
+    name = result.recording.classes[result.initial_counts.argmax()]
+    flagged = result.mean("tracking", lambda run: run.unknown) / result.later_rows
+    headline = f"Calibrated on {name!r} alone: {flagged:.1%} of later samples are flagged unknown."
+    shares, counts = _unknown_shares(result), result.later_counts
+    notes = [
+        f"{shares[code]:.1%} of {result.recording.classes[code]!r} is flagged unknown."
+        for code in np.flatnonzero(counts)
+        if len(counts) > 1
+    ]
+    if len(counts) > 1:
+        rows = rows_for_every_class(result.recording)
+        notes.append(f"Every class has shown itself by --initial {rows}.")
+    return Verdict("one class", headline, notes)
+
+
+def _unknown_shares(result: Evaluation) -> np.ndarray:
+    flagged = result.mean("tracking", lambda run: run.unknown_by_class)
+    return flagged / np.maximum(result.later_counts, 1)
+
+
+def _unknowns(result: Evaluation) -> Iterator[str]:
+    mostly = (_unknown_shares(result) > 0.5) & (result.later_counts >= FEWEST_IN_CLASS)
+    if known := _names(result, mostly & (result.initial_counts > 0)):
+        yield f"Most of {known} is flagged unknown: it no longer looks as it did in calibration."
+    if new := _names(result, mostly & (result.initial_counts == 0)):
+        yield f"Most of {new} is flagged unknown, as a class that calibration never saw should be."
 
 
 def _error(result: Evaluation, model: str) -> float:
@@ -134,6 +166,19 @@ def _cautions(result: Evaluation) -> Iterator[str]:
         yield (
             f"The labelled rows alone give {_error(result, 'labelled only'):.2%}, "
             "so the unlabelled ones add nothing clear."
+        )
+    if result.plan.schedule.answer:
+        spent = result.mean("tracking", lambda run: run.labels_used)
+        yield (
+            f"Labels spent on its requests: {spent:,.0f}. "
+            f"As many at random give {_error(result, RANDOM):.2%}."
+            if spent
+            else "It asked for no label."
+        )
+    if recording.is_arranged:
+        yield (
+            "The classes came in separate files, so they were played in turns. "
+            "This shows how well they separate, and only the drift that is within each."
         )
     if recording.rejected:
         yield f"Lines that could not be read were left out: {recording.rejected:,}."

@@ -55,7 +55,11 @@ class Input:
 
     @contextlib.contextmanager
     def open(
-        self, report: Callable[[str], None], line_bytes: int, label_last: bool = False
+        self,
+        report: Callable[[str], None],
+        line_bytes: int,
+        label_last: bool = False,
+        expect: Sequence[str] | None = None,
     ) -> Iterator[Intake]:
         with open_source(self.name, self.access) as source:
             reader = Reader(
@@ -63,6 +67,7 @@ class Input:
                 report=report,
                 columns=self.columns,
                 label_column=self.label_column,
+                expect=expect,
                 line_bytes=line_bytes,
                 label_last=label_last,
             )

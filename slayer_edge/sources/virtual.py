@@ -31,9 +31,10 @@ class VirtualSensor:
     `drift` scales the speed of the drift; at 1 a frozen model fails within 10,000 samples.
     """
 
-    channels = CHANNELS
-    states = STATES
+    channels: tuple[str, ...] = CHANNELS
+    states: tuple[str, ...] = STATES
     header = ",".join([*CHANNELS, "label"]).encode() + b"\n"
+    decimals = 3
 
     def __init__(
         self,
@@ -44,13 +45,13 @@ class VirtualSensor:
         mean_run: int = 250,
         label_all: bool = False,
     ) -> None:
-        self.labelled = labelled_per_state * len(STATES)
+        self.labelled = labelled_per_state * len(self.states)
         self.samples = 0
         self._drift, self._mean_run, self._label_all = drift, mean_run, label_all
         self._per_state = max(labelled_per_state, 1)
         # A generator each, so that the stream is the same however it is cut into calls.
         self._noise, self._switches = (np.random.default_rng([seed, i]) for i in range(2))
-        self._state = len(STATES) - 1
+        self._state = len(self.states) - 1
 
     def take(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the next `count` readings and their true states."""
@@ -59,23 +60,27 @@ class VirtualSensor:
         calibrating = n < self.labelled
         chance, choice = self._switches.random((count, 2)).T
         switches = (chance < 1 / self._mean_run) & ~calibrating
-        steps = switches * (1 + (choice * (len(STATES) - 1)).astype(int))
-        running = (self._state + np.cumsum(steps)) % len(STATES)
+        steps = switches * (1 + (choice * (len(self.states) - 1)).astype(int))
+        running = (self._state + np.cumsum(steps)) % len(self.states)
         self._state += int(steps.sum())
         state = np.where(calibrating, n // self._per_state, running)
+        readings = self._readings(n, self._drift * np.maximum(n - self.labelled, 0), state)
+        return np.round(readings, self.decimals), np.array(self.states)[state]
 
-        angle = 2 * np.pi * self._drift * np.maximum(n - self.labelled, 0)[:, None] / _CYCLE
+    def _readings(self, n: np.ndarray, age: np.ndarray, state: np.ndarray) -> np.ndarray:
+        angle = 2 * np.pi * age[:, None] / _CYCLE
         offset = _RADIUS * (np.sin(angle) * _SETS_OFF + (1 - np.cos(angle)) * _TURNS_TO)
-        deviations = _CENTRES[state] + offset + self._noise.normal(size=(count, len(CHANNELS)))
-        return np.round(_LEVEL + _NOISE * deviations, 3), np.array(STATES)[state]
+        deviations = _CENTRES[state] + offset + self._noise.normal(size=(len(n), len(CHANNELS)))
+        return _LEVEL + _NOISE * deviations
 
     def lines(self, count: int) -> bytes:
         """Return the next `count` readings as CSV rows."""
         labelled = count if self._label_all else self.labelled - self.samples
         values, truth = self.take(count)
+        line = f"%.{self.decimals}f," * len(self.channels) + "%s\n"
         return "".join(
-            f"{a:.3f},{b:.3f},{c:.3f},{state if i < labelled else ''}\n"
-            for i, ((a, b, c), state) in enumerate(zip(values.tolist(), truth, strict=True))
+            line % (*row, state if i < labelled else "")
+            for i, (row, state) in enumerate(zip(values.tolist(), truth.tolist(), strict=True))
         ).encode()
 
 

@@ -1,5 +1,6 @@
 """Makes a model from examples, and says how well it tells their classes apart."""
 
+import contextlib
 import os
 from collections import Counter
 from itertools import combinations
@@ -15,11 +16,13 @@ from slayer_edge.model.calibration import ENOUGH_ROWS
 from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
 from slayer_edge.runtime.keeper import save_calibration
+from slayer_edge.sources.folders import naming, open_sources
 from slayer_edge.sources.intake import Input
 from slayer_edge.tracker import NOT_FOLLOWING, Tracker
 from slayer_edge.workbench.describe import plain_console, table
 from slayer_edge.workbench.examples import Examples
 from slayer_edge.workbench.gathering import Gathering
+from slayer_edge.workbench.oscillation import find_oscillation
 
 _CHECKED = 200  # the latest examples of each class; older ones may have drifted
 _CONFUSED = 0.05  # of either class, taken for the other
@@ -28,35 +31,48 @@ Confusion = dict[str, Counter[str]]
 
 
 def calibrate(
-    source: Input,
+    sources: list[Input],
     state: Path,
     *,
     profile: str,
-    window: int,
+    window: int | None,
+    rate: float | None,
     force: bool,
     prompt: bool | None,
     samples: int | None,
 ) -> None:
     limits = load_profile(profile)
-    Tracker(limits, window=window)  # so that a bad option is refused before anyone holds a state
-    examples, messages = Examples(limits, window), plain_console(stderr=True)
+    # So that a bad option is refused before anyone holds a state.
+    Tracker(limits, window=window or 1, rate=rate)
+    examples, messages = Examples(limits, window or 1), plain_console(stderr=True)
 
     def say(message: str) -> None:
         messages.print(printable(message))
 
+    channels = None
     with StateStore(state) as store:
+        for source in sources:
+            _check_not_input(state, source)
         _check_overwrite(state, source, force)
-        with source.open(say, limits.line_bytes) as stream:
-            Gathering(stream, examples, messages, limits.late_labels).run(prompt, samples)
+        for stream in open_sources(sources, state, say, limits.line_bytes):
+            with naming(stream.name) if stream.name != source.name else contextlib.nullcontext():
+                examples.end_run()
+                gathering = Gathering(stream, examples, messages, limits.late_labels)
+                gathering.offers_window = window is None and os.isatty(0)
+                gathering.run(prompt, samples)
+            channels = channels or stream.reader.channels
         if not examples.seen:
-            raise SlayerError(_why_no_examples(stream.reader.channels, window))
+            raise SlayerError(_why_no_examples(channels, examples.window))
         engine.warm_up(limits, say)
-        tracker = Tracker(limits, channels=stream.reader.channels, window=window)
+        tracker = Tracker(limits, channels=channels, window=examples.window, rate=rate)
         tracker.fit(*examples.table())
         save_calibration(store, tracker)
 
     out = plain_console()
     _report(out, examples, _confusion(tracker, examples))
+    if window is None and (swing := find_oscillation(examples, channels or ())):
+        size = swing.window(None if stream.live else min(examples.seen.values()))
+        out.print(printable(f"{swing} Calibrate again with --window {size}."), soft_wrap=True)
     if not tracker.follows_drift:
         out.print(NOT_FOLLOWING)
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
@@ -67,11 +83,14 @@ def calibrate(
     )
 
 
+def _check_not_input(state: Path, source: Input) -> None:
+    if state.exists() and os.path.exists(source.name) and state.samefile(source.name):
+        raise SlayerError(f"{state} is the input. Give --state another file.")
+
+
 def _check_overwrite(state: Path, source: Input, force: bool) -> None:
     if not state.exists():
         return
-    if os.path.exists(source.name) and state.samefile(source.name):
-        raise SlayerError(f"{state} is the input. Give --state another file.")
     can_ask = os.isatty(0) and source.name != "-"
     if not (force or (can_ask and click.confirm(f"{state} exists. Replace it?", err=True))):
         raise SlayerError(f"{state} exists, and was left as it is. --force replaces it.")
@@ -111,7 +130,7 @@ def _report(out: Console, examples: Examples, confusion: Confusion) -> None:
         for a, b in confused
     ]
     if confused:
-        window = ", try --window for a vibration" * (examples.window == 1)
+        window = ", try --window for a fast signal" * (examples.window == 1)
         lines.append(f"Add a channel that tells them apart{window}, or give them one name.")
     elif not pairs:
         lines.append("There is only one class, so anything else can only be flagged as unknown.")

@@ -20,6 +20,7 @@ from slayer_edge.parsing.reader import Items, LateLabel, Samples
 from slayer_edge.sources.intake import Intake
 from slayer_edge.sources.source import SourceLost
 from slayer_edge.workbench.examples import Examples
+from slayer_edge.workbench.oscillation import find_oscillation
 
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
 _LABELS_OVER_SECONDS = 5.0
@@ -35,6 +36,7 @@ class Gathering:
         self._stream, self._examples, self._console = stream, examples, console
         self._arrivals = iter(stream)
         self._recent: deque[list[float]] = deque(maxlen=late)  # for late labels
+        self.offers_window = False
 
     def run(self, prompt: bool | None, samples: int | None) -> None:
         """With `prompt` None, a port is prompted for unless its first rows have labels."""
@@ -130,6 +132,28 @@ class Gathering:
             self._say(f"Recording {name} again, in place of the first time.")
             examples.forget(name)
         self._hold(name, ((samples, 0.0),) if samples else _ENOUGH)
+        if self.offers_window and self._switched_to_windows():
+            self._record_state(typed, samples)
+
+    def _switched_to_windows(self) -> bool:
+        examples = self._examples
+        swing = find_oscillation(examples, self._stream.reader.channels or ())
+        if not swing:
+            return False
+        self.offers_window = False
+        self._say(str(swing))
+        self._console.print(f"Use windows of {swing.window()} rows? [Y/n] ", end="", markup=False)
+        answer = _ask()
+        while not answer.done():
+            next(self._arrivals)
+        if (answer.result() or "n").strip().lower() not in ("", "y", "yes"):
+            return False
+        if earlier := list(examples.seen)[:-1]:
+            self._say(f"After this state, record these again: {', '.join(earlier)}.")
+        for name in list(examples.seen):
+            examples.forget(name)
+        examples.window = swing.window()
+        return True
 
     def _hold(self, name: str, goals: tuple[tuple[int, float], ...]) -> None:
         examples, shown = self._examples, printable(name)

@@ -263,3 +263,38 @@ def test_classes_that_a_frozen_model_separates_are_not_called_inseparable(evalua
     summary = evaluate(x, y, "--initial=900", "--method=paper", "--batch-size=20")
     assert errors(summary)["frozen"] < 0.02 < 0.1 < errors(summary)["every label"]
     assert "cannot separate" not in " ".join(summary["verdict"]["notes"])
+
+
+def with_a_stranger():
+    x, y = blobs(3000)
+    strange = np.arange(3000) // 500 % 2 == 1
+    x[strange, 1] += 40
+    x[strange, 0] -= 8 * (y[strange] == "running")
+    return x, np.where(strange, "jammed", y)
+
+
+def test_a_class_that_is_mostly_unknown_is_named(evaluate):
+    x, y = blobs(3000)
+    strange = (np.arange(3000) > 500) & (np.arange(3000) % 20 == 0)
+    x[strange, 1] = np.random.default_rng(0).uniform(20, 900, strange.sum())
+    summary = evaluate(x, np.where(strange, "jammed", y))
+    assert any("Most of 'jammed' is flagged unknown" in n for n in summary["verdict"]["notes"])
+    assert summary["models"]["tracking"]["unknown_by_class"] == pytest.approx([0, 1, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("delay", [0, 30])
+def test_answering_requests_beats_as_many_random_labels(evaluate, delay):
+    summary = evaluate(*with_a_stranger(), "--answer", 2, "--delay", delay, "--runs", 8)
+    asked, random = (summary["models"][name] for name in ("tracking", "random labels"))
+    assert 0 < asked["labels_used"] <= 2 * asked["labels_requested"]
+    assert random["labels_used"] == pytest.approx(asked["labels_used"], rel=0.6)
+    assert asked["error"] < min(random["error"], errors(summary)["frozen"] / 3)
+
+
+def test_one_class_on_purpose_is_judged_by_what_it_flags(evaluate):
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    x[800:] *= 100
+    verdict = evaluate(x, ["normal"] * 800 + ["worn"] * 200, "--initial", 300)["verdict"]
+    assert verdict["outcome"] == "one class"
+    normal, worn = (float(note.split("%")[0]) for note in verdict["notes"][:2])
+    assert normal < 2 and worn > 50
