@@ -36,11 +36,14 @@ def find_oscillation(examples: Examples, channels: Sequence[str]) -> Oscillation
     """The slowest swing of any class, if the examples are single rows."""
     if examples.window > 1:
         return None
+    classes = [examples.latest(name, 4096) for name in examples.seen]
+    gaps = np.ptp([rows.mean(axis=0) for rows in classes], axis=0)
     found = [
         Oscillation(channel, period)
-        for name in examples.seen
-        for channel, values in zip(channels, examples.latest(name, 4096).T, strict=True)
-        if (period := _period(values))
+        for rows in classes
+        for channel, values, gap in zip(channels, rows.T, gaps, strict=True)
+        # Where the levels differ by more than the ripple, single rows do well.
+        if gap < 2 * values.std() and (period := _period(values))
     ]
     return max(found, key=lambda swing: swing.period, default=None)
 
@@ -52,7 +55,7 @@ def _period(values: np.ndarray) -> int:
         return 0
     values = np.clip(values, *np.quantile(values, [0.01, 0.99]))
     power = np.abs(np.fft.rfft(values - values.mean(), 2 * count)) ** 2
-    likeness = np.fft.irfft(power)[: count // 4]
+    likeness = np.fft.irfft(power)[: count // 16]
     likeness /= max(likeness[0], 1e-300)
     # Slow wander has few independent values, and opposes itself by chance.
     chance = np.sqrt((2 * np.cumsum(likeness**2) - 1).clip(0) / count)

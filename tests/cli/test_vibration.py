@@ -69,7 +69,7 @@ def test_the_prompt_offers_a_window(tmp_path):
     keyboard, terminal = os.openpty()
     with VirtualPort(WearingFan(drift=0), rate=30_000) as port:
         command = [sys.executable, "-m", "slayer_edge", "calibrate", port.path, "--prompt"]
-        command += ["--state", tmp_path / "m", "--samples", "250", "--profile", "pi-zero-w"]
+        command += ["--state", tmp_path / "m", "--samples", "450", "--profile", "pi-zero-w"]
         with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE) as process:
             try:
                 answer(b"State 1:", b"normal\n")
