@@ -8,32 +8,53 @@ from slayer_edge.core.window import Floats
 
 def fourier_transform(points: int, turns: Floats, work: Floats) -> None:
     """In place, on points / 2 pairs of real and imaginary parts, given in bit-reversed order."""
-    for a in range(0, points, 4):  # the first pass needs no multiplying
-        real = work[a + 2]
-        imaginary = work[a + 3]
-        work[a + 2] = work[a] - real
-        work[a + 3] = work[a + 1] - imaginary
-        work[a] += real
-        work[a + 1] += imaginary
-    span = 4
+    span = 2
+    if points % 3 == 1:  # a power of four, so the pairs take an odd number of passes
+        span = 4
+        for a in range(0, points, 4):
+            real = work[a + 2]
+            imaginary = work[a + 3]
+            work[a + 2] = work[a] - real
+            work[a + 3] = work[a + 1] - imaginary
+            work[a] += real
+            work[a + 1] += imaginary
     while span < points:
-        pitch = points // span
-        for k in range(0, span, 2):
-            cosine = turns[k * pitch]
-            sine = turns[k * pitch + 1]
-            a = k
-            while a < points:
-                b = a + span
-                real = work[b] * cosine + work[b + 1] * sine
-                imaginary = work[b + 1] * cosine - work[b] * sine
-                first_real = work[a]
-                first_imaginary = work[a + 1]
-                work[a] = first_real + real
-                work[a + 1] = first_imaginary + imaginary
-                work[b] = first_real - real
-                work[b + 1] = first_imaginary - imaginary
-                a = b + span
-        span *= 2
+        join_four(points, turns, work, span)
+        span *= 4
+
+
+def join_four(points: int, turns: Floats, work: Floats, span: int) -> None:
+    """Two passes in one: every four transforms of `span` values become one."""
+    pitch = points // (2 * span)
+    for k in range(0, span, 2):
+        cos_1 = turns[k * pitch]
+        sin_1 = turns[k * pitch + 1]
+        cos_2 = turns[2 * k * pitch]
+        sin_2 = turns[2 * k * pitch + 1]
+        cos_3 = cos_1 * cos_2 - sin_1 * sin_2
+        sin_3 = sin_1 * cos_2 + cos_1 * sin_2
+        a = k
+        while a < points:
+            b = a + span
+            c = b + span
+            d = c + span
+            b_real = work[b] * cos_2 + work[b + 1] * sin_2
+            b_imaginary = work[b + 1] * cos_2 - work[b] * sin_2
+            c_real = work[c] * cos_1 + work[c + 1] * sin_1
+            c_imaginary = work[c + 1] * cos_1 - work[c] * sin_1
+            d_real = work[d] * cos_3 + work[d + 1] * sin_3
+            d_imaginary = work[d + 1] * cos_3 - work[d] * sin_3
+            a_real = work[a]
+            a_imaginary = work[a + 1]
+            work[a] = (a_real + b_real) + (c_real + d_real)
+            work[a + 1] = (a_imaginary + b_imaginary) + (c_imaginary + d_imaginary)
+            work[b] = (a_real - b_real) + (c_imaginary - d_imaginary)
+            work[b + 1] = (a_imaginary - b_imaginary) - (c_real - d_real)
+            work[c] = (a_real + b_real) - (c_real + d_real)
+            work[c + 1] = (a_imaginary + b_imaginary) - (c_imaginary + d_imaginary)
+            work[d] = (a_real - b_real) - (c_imaginary - d_imaginary)
+            work[d + 1] = (a_imaginary - b_imaginary) + (c_real - d_real)
+            a = d + span
 
 
 def fourier_power(points: int, turns: Floats, work: Floats, k: int) -> float:

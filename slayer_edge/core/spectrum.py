@@ -143,23 +143,25 @@ def open_record(plan: Ints, sums: Floats, at: int) -> None:
 def add_levels(rows: int, before: int, sums: Floats, at: int, frame: int) -> float:
     """Returns the frame's mean. The frame is left as values about the first reading."""
     origin = sums[at + FIRST_READING]
+    for i in range(frame, frame + rows):
+        sums[i] = min(max(sums[i] - origin, -LARGEST_SWING), LARGEST_SWING)
+    first = sums[frame]
     last = sums[at + LAST_VALUE]
     total = 0.0
+    squares = 0.0
     steps = 0.0
     largest = 0.0
     for i in range(frame, frame + rows):
-        value = min(max(sums[i] - origin, -LARGEST_SWING), LARGEST_SWING)
-        sums[i] = value
-        total += value
+        value = sums[i]
+        total += value - first
+        squares += (value - first) * (value - first)
         step = (value - last) * (value - last)
         steps += step
-        largest = max(largest, step)
+        if step > largest:
+            largest = step
         last = value
-    mean = total / rows
-    squares = 0.0
-    for i in range(frame, frame + rows):
-        squares += (sums[i] - mean) * (sums[i] - mean)
-    merge_levels(rows, before, sums, at, mean, squares)
+    mean = first + total / rows
+    merge_levels(rows, before, sums, at, mean, max(squares - total * (total / rows), 0.0))
     merge_steps(sums, at, last, steps, largest)
     return mean
 
@@ -210,10 +212,15 @@ def transform_frame(
 ) -> None:
     points = plan[POINTS]
     rows = plan[FRAME_ROWS]
-    for i in range(rows):
-        work[plan[ORDER + i // 2] + i % 2] = (sums[frame + i] - mean) * tables[points + i]
-    for i in range(rows, points):
-        work[plan[ORDER + i // 2] + i % 2] = 0.0
+    for i in range(rows // 2):
+        to = plan[ORDER + i]
+        work[to] = (sums[frame + 2 * i] - mean) * tables[points + 2 * i]
+        work[to + 1] = (sums[frame + 2 * i + 1] - mean) * tables[points + 2 * i + 1]
+    for i in range(rows // 2, points // 2):
+        work[plan[ORDER + i]] = 0.0
+        work[plan[ORDER + i] + 1] = 0.0
+    if rows % 2 == 1:
+        work[plan[ORDER + rows // 2]] = (sums[frame + rows - 1] - mean) * tables[points + rows - 1]
     fourier_transform(points, tables, work)
 
 
@@ -232,12 +239,21 @@ def add_bins(
         end = points // 2
         weight = 1.0 / plan[FRAMES]
         places += plan[SLOW_BINS]
+    band = 0
+    lower = 0.0
+    upper = 0.0
     for k in range(first, end):
-        power = weight * fourier_power(points, tables, work, k)
-        band = int(tables[places + k])
-        upper = power * (tables[places + k] - band)
-        sums[at + POWERS + band] += power - upper
-        sums[at + POWERS + band + 1] += upper
+        while tables[places + k] >= band + 1:
+            sums[at + POWERS + band] += weight * lower
+            lower = upper
+            upper = 0.0
+            band += 1
+        power = fourier_power(points, tables, work, k)
+        share = power * (tables[places + k] - band)
+        lower += power - share
+        upper += share
+    sums[at + POWERS + band] += weight * lower
+    sums[at + POWERS + band + 1] += weight * upper
 
 
 def close_window(plan: Ints, sums: Floats, features: Floats, to: int) -> bool:

@@ -30,7 +30,7 @@ def noise(*shape):
     return np.random.default_rng(0).normal(size=shape)
 
 
-@pytest.mark.parametrize("size", [16, 50, 200, 256])
+@pytest.mark.parametrize("size", [16, 17, 50, 99, 200, 256])
 def test_the_transform_is_numpys(size):
     bands, x = bands_for(size, 1), noise(size)
     points, work = bands.work_length, np.full(bands.work_length, np.nan)

@@ -1,6 +1,6 @@
 """Measure slayer-edge and its peers side by side, and print the tables as Markdown.
 
-    python -m tools.benchmark [--stream 4CR.txt.gz] [--only tracker|listen|startup|scaling]
+    python -m tools.benchmark [--stream 4CR.txt.gz] [--only PART]
 
 Without --stream it makes a stream like 4CR. Needs Linux, and a machine with nothing else to do.
 """
@@ -11,14 +11,14 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from tools.benchmark import command, library
+from tools.benchmark import command, library, vibration
 from tools.benchmark.streams import from_file, rotating
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stream", type=Path, help="CSV with no header and the label last")
-    parser.add_argument("--only", choices=["tracker", "listen", "startup", "scaling"])
+    parser.add_argument("--only", choices=["tracker", "listen", "startup", "scaling", "vibration"])
     options = parser.parse_args()
     narrow = from_file(options.stream) if options.stream else rotating(2, 4)
     streams = [narrow, rotating(16, 4)]
@@ -27,6 +27,7 @@ def main() -> None:
         "listen": lambda: command.rates(streams),
         "startup": lambda: command.delays(narrow),
         "scaling": library.scaling,
+        "vibration": vibration.rates,
     }
     versions = ", ".join(
         f"{p} {version(p)}" for p in ("numba", "river", "scikit-learn", "pyserial")

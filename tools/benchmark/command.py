@@ -48,13 +48,14 @@ class Listener:
     port: IO[bytes]
     output: IO[bytes]
     pid: int
+    window: int
 
     def exchange(self, lines: list[bytes]) -> float:
         """Seconds from sending the lines until the last one's answer has come."""
         sender = threading.Thread(target=_send, args=(self.port, lines))
         started, answers, tail = time.perf_counter(), 0, b""
         sender.start() if len(lines) > 1 else sender.run()
-        while answers < len(lines):
+        while answers < len(lines) // self.window:
             if not (data := os.read(self.output.fileno(), 1 << 20)):
                 raise SystemExit("listen stopped early")
             answers += (tail + data).count(b'{"n"')
@@ -71,7 +72,7 @@ class Listener:
 
 
 @contextlib.contextmanager
-def _listening(stream: Stream, profile: str = "laptop", **environment: str) -> Iterator[Listener]:
+def listening(stream: Stream, profile: str = "laptop", **environment: str) -> Iterator[Listener]:
     """`listen` on a pty with a saved model, from the moment that it has the port open."""
     with tempfile.TemporaryDirectory() as folder, _pty() as (port, device):
         stream.fit(profile).save(state := Path(folder, "model"))
@@ -84,15 +85,15 @@ def _listening(stream: Stream, profile: str = "laptop", **environment: str) -> I
             time.sleep(0.1)  # pyserial empties a port just after it opens it
             _send(port, [b"\n"])  # a port's first line is never a sample
             try:
-                yield Listener(port, process.stdout, process.pid)
+                yield Listener(port, process.stdout, process.pid, stream.window)
             finally:
                 process.terminate()
 
 
-def _listen_rate(listener: Listener, lines: list[bytes]) -> float:
-    listener.exchange(lines[:1000])
-    parts = np.array_split(np.arange(1000, len(lines)), 3)
-    return max(len(p) / listener.exchange(lines[p[0] : p[-1] + 1]) for p in parts)
+def listen_rate(listener: Listener, lines: list[bytes]) -> float:
+    first, size = 1024, (len(lines) - 1024) // 3 // listener.window * listener.window
+    listener.exchange(lines[:first])
+    return max(size / listener.exchange(lines[first + i * size :][:size]) for i in range(3))
 
 
 def _pyserial_rate(lines: list[bytes]) -> float:
@@ -117,8 +118,8 @@ def rates(streams: list[Stream]) -> Iterator[Table]:
             (table, "laptop", None, peer),
             (small, "pi-zero-w", 40_000, wire),
         ):
-            with _listening(stream, profile) as listener:
-                ours, memory = _listen_rate(listener, lines[:count]), listener.peak_mb()
+            with listening(stream, profile) as listener:
+                ours, memory = listen_rate(listener, lines[:count]), listener.peak_mb()
             figures = per_second(ours), per_second(theirs), f"{ours / theirs:.3g}"
             rows.append([f"{stream.name}, `{profile}`", *figures, f"{memory:.1f} MB"])
     yield from (table, small)
@@ -126,7 +127,7 @@ def rates(streams: list[Stream]) -> Iterator[Table]:
 
 def delays(stream: Stream) -> Iterator[Table]:
     lines = stream.lines()
-    with _listening(stream) as listener:
+    with listening(stream) as listener:
         listener.exchange(lines[:200])
         waits = []
         for line in lines[200:2200]:
@@ -136,7 +137,7 @@ def delays(stream: Stream) -> Iterator[Table]:
         time.sleep(10)
         idle = (listener.cpu_seconds() - before) / 10
     # Every line sent meanwhile must be answered, or `exchange` would never return.
-    with tempfile.TemporaryDirectory() as cache, _listening(stream, XDG_CACHE_HOME=cache) as cold:
+    with tempfile.TemporaryDirectory() as cache, listening(stream, XDG_CACHE_HOME=cache) as cold:
         compiling = cold.exchange(lines[:10_000])
     with tempfile.TemporaryDirectory() as folder:
         stream.fit().save(state := Path(folder, "model"))

@@ -14,32 +14,33 @@ from tools.benchmark.streams import Stream, Table, per_second, rotating
 ROUNDS = 7
 BLOCK = 1024
 # Each prepares a run, untimed, and returns it with the number of samples that it takes.
-Contender = Callable[[Stream], tuple[Callable[[], object], int]]
+Run = tuple[Callable[[], object], int]
+Contender = Callable[[Stream], Run]
 
 
-def track(stream: Stream) -> tuple[Callable[[], object], int]:
+def track(stream: Stream) -> Run:
     tracker = stream.fit()
     return lambda: tracker.track(stream.x), len(stream.x)
 
 
-def step(stream: Stream) -> tuple[Callable[[], object], int]:
+def step(stream: Stream) -> Run:
     tracker, rows = stream.fit(), stream.x[:30_000].tolist()
     return lambda: [tracker.step(row) for row in rows], len(rows)
 
 
-def river(stream: Stream) -> tuple[Callable[[], object], int]:
+def river(stream: Stream) -> Run:
     model = KMeans(n_clusters=len(set(stream.y_cal)), seed=0)
     rows = [dict(enumerate(row)) for row in stream.x[:10_000].tolist()]
     return lambda: [(model.predict_one(row), model.learn_one(row)) for row in rows], len(rows)
 
 
-def scikit_learn(stream: Stream) -> tuple[Callable[[], object], int]:
+def scikit_learn(stream: Stream) -> Run:
     model = MiniBatchKMeans(len(set(stream.y_cal)), random_state=0).partial_fit(stream.x_cal)
     blocks = [stream.x[i : i + BLOCK] for i in range(0, len(stream.x), BLOCK)]
     return lambda: [(model.predict(b), model.partial_fit(b)) for b in blocks], len(stream.x)
 
 
-def frozen(stream: Stream) -> tuple[Callable[[], object], int]:
+def frozen(stream: Stream) -> Run:
     centres = np.array([stream.x_cal[stream.y_cal == c].mean(axis=0) for c in set(stream.y_cal)])
     return lambda: _nearest_centroid(stream.x, centres), len(stream.x)
 
@@ -58,7 +59,7 @@ def _nearest_centroid(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _best_rates(stream: Stream, *contenders: Contender, rounds: int = ROUNDS) -> list[float]:
+def best_rates(stream: Stream, *contenders: Contender, rounds: int = ROUNDS) -> list[float]:
     """They take turns, so that a busy moment does not fall on one of them alone."""
     best = [0.0] * len(contenders)
     for _ in range(rounds):
@@ -73,7 +74,7 @@ def _best_rates(stream: Stream, *contenders: Contender, rounds: int = ROUNDS) ->
 def rates(streams: list[Stream]) -> Iterator[Table]:
     table = [["Stream", "Work", "Rate", "Beside", "Its rate", "Ratio"]]
     for stream in streams:
-        by_block, by_sample, *peers = _best_rates(stream, track, step, river, scikit_learn, frozen)
+        by_block, by_sample, *peers = best_rates(stream, track, step, river, scikit_learn, frozen)
         for work, ours, peer, theirs in [
             ("`track`", by_block, "River", peers[0]),
             ("`track`", by_block, "scikit-learn", peers[1]),
@@ -110,5 +111,5 @@ def scaling() -> Iterator[Table]:
 
 def _cost(width: int, classes: int, correlated: bool = False) -> list[str]:
     stream = rotating(width, classes, 20_000, correlated)
-    (rate,) = _best_rates(stream, track, rounds=3)
+    (rate,) = best_rates(stream, track, rounds=3)
     return [f"{1e6 / rate:.2f} µs", f"{stream.fit().state_bytes:,} B"]

@@ -16,9 +16,10 @@ class Stream:
     x_cal: np.ndarray
     y_cal: np.ndarray
     x: np.ndarray
+    window: int = 1
 
     def fit(self, profile: str = "laptop") -> Tracker:
-        return Tracker(profile).fit(self.x_cal, self.y_cal)
+        return Tracker(profile, window=self.window).fit(self.x_cal, self.y_cal)
 
     def lines(self) -> list[bytes]:
         return [",".join(f"{v:.4f}" for v in row).encode() + b"\n" for row in self.x.tolist()]
