@@ -1,6 +1,7 @@
 import pytest
 
 from tests.runtime.harness import Cable, Listen
+from tests.runtime.mosquitto import Mosquitto, program
 
 
 @pytest.fixture(autouse=True)
@@ -35,3 +36,10 @@ def cable(tmp_path):
     yield make
     for each in made:
         each.unplug()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    program("mosquitto")
+    yield (broker := Mosquitto(tmp_path))
+    broker.stop()

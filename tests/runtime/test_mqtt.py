@@ -1,17 +1,12 @@
 """Against a real Mosquitto that each test starts on loopback."""
 
-import getpass
 import itertools
 import json
 import os
-import shutil
 import signal
-import socket
 import subprocess
 
 import pytest
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 
 from slayer_edge import SlayerError, Tracker
 from slayer_edge.parsing.commands import LateLabel
@@ -19,63 +14,7 @@ from slayer_edge.runtime.outputs.mqtt import parse_label
 from slayer_edge.runtime.outputs.mqtt_link import QUEUE_MESSAGES
 from slayer_edge.sources.broker import parse_broker
 from tests.runtime.harness import BUSY, IDLE, LIGHT, TAUGHT, lesson, wait_until
-
-
-def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
-    return found or pytest.skip(f"{name} is not installed (apt-get install mosquitto openssl)")
-
-
-class Mosquitto:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.url = f"mqtt://127.0.0.1:{self.port}/site"
-        self._config = folder / "mosquitto.conf"
-        self._process = None
-        self._clients = []
-
-    def start(self, settings="allow_anonymous true"):
-        self._config.write_text(
-            f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n"
-        )
-        command = [program("mosquitto"), "-c", self._config]
-        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        wait_until(self._accepts)
-
-    def stop(self):
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-        while self._clients:
-            self._clients.pop().disconnect()
-
-    def subscribe(self):
-        """A client, and the payloads that it has seen, by topic below `site/pump`."""
-        seen = {"status": [], "label": [], "event": [], "label/set": []}
-        client, ready = Client(CallbackAPIVersion.VERSION2), []
-        client.on_subscribe = lambda *_: ready.append(True)
-        client.on_message = lambda _, __, message: seen[
-            message.topic.removeprefix("site/pump/")
-        ].append(message.payload.decode())
-        client.connect("127.0.0.1", self.port)
-        client.subscribe("site/pump/#")
-        client.loop_start()
-        self._clients.append(client)
-        wait_until(lambda: ready)
-        return client, seen
-
-    def _accepts(self):
-        assert self._process.poll() is None, "Mosquitto did not start."
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-
-@pytest.fixture
-def broker(tmp_path):
-    program("mosquitto")
-    yield (broker := Mosquitto(tmp_path))
-    broker.stop()
+from tests.runtime.mosquitto import program
 
 
 def labels(seen):
@@ -174,7 +113,7 @@ def test_a_stuck_reader_holds_up_neither_mqtt_nor_saving(broker, listen, cable, 
     port.send(lesson() + IDLE * 20_000 + BUSY * 50)
     wait_until(lambda: state.exists() and Tracker.load(state).samples == TAUGHT + 20_050)
     port.unplug()
-    wait_until(lambda: labels(seen)[-2:] == ["busy", None])
+    wait_until(lambda: "disconnected" in str(seen["event"]) and labels(seen)[-1] is None)
     wait_until(lambda: "output_stalled" in str(seen["event"]))
 
     with open(read, "rb") as pipe:
