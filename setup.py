@@ -11,13 +11,11 @@ from setuptools import setup
 
 DEPENDENCIES = [
     "click>=8.2",
-    "ftfy>=6",
     "locket>=1,<2",
     "numpy>=1.24",
     "platformdirs>=4",
     "pyserial>=3.5",
     "rich>=13",
-    "wcwidth<0.3",  # ftfy imports it, and later ones take 5 MB more, which a Pi Zero misses
     "webencodings>=0.5",
 ]
 

@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.parsing.commands import LateLabel, clean_label, parse_command
+from slayer_edge.parsing.commands import Chatter, LateLabel, Unfit, clean_label, parse_command
 from slayer_edge.parsing.grammar import PREFIX_TIME, Line, parse
-from slayer_edge.parsing.layout import Layout, Part, Unfit
+from slayer_edge.parsing.holding import Holder, Sample
+from slayer_edge.parsing.layout import Layout, Part
 from slayer_edge.parsing.shapes import count_values, lift, to_float
-from slayer_edge.parsing.survey import Row
-from slayer_edge.parsing.tables import could_be_header, header_names
+from slayer_edge.parsing.survey import Row, Sensor
+from slayer_edge.parsing.tables import could_be_header, header_names, tells_a_state
 
 _LARGEST = 1e30
 _MOST_PLANS = 256
 
 # For one shape: how many values it has and, if it is a whole sample, how to pick the channels
 # from them and the format strings of its label and time.
-_Plan = tuple[int, Callable[[list[str]], Any] | None, str, str]
+_Plan = tuple[int, Callable[[list[Any]], Any] | None, str, str]
+# A line's place among those given, why it is no sample, and whether any came before it.
+Skip = tuple[int, Unfit, bool]
 
 
 @dataclass(frozen=True)
@@ -37,36 +40,47 @@ class Assembler:
     The plan depends on the shape alone, so the loop cannot disagree with the grammar.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, alarm: Callable[[str], None], piped: bool) -> None:
         self.layout = layout
         self.held_label: str | None = None
         self.refusal: SlayerError | None = None  # once set, no more lines may be given
+        self.unused: dict[str, None] = {}  # names of numbers that came after the layout was set
         self._reconnected = False  # and no sample has come since
+        self._started = False
         self._plans: dict[str, _Plan] = {}
-        self._record: list[tuple[Part, list[str]]] = []  # the lines so far, if it takes several
-        self._awaits_label = layout.labelled and layout.start is not None
-        self._lines: Sequence[str] = ()  # those in hand, from line number `_first`
-        self._first = 0
+        self._parts: dict[tuple[str, Sensor], Part] = {}
+        self._headings = set(lift([*layout.preamble, *layout.titles], layout.dialect)[0])
+        self._holder = Holder(layout, alarm, piped)
+        self._sensor: Sensor = ()
+        self._markers = [(i, m) for i, c in enumerate(layout.channels) for m in c.markers]
+        self._low = max((m for _, m in self._markers if m < 0), default=-np.inf)
+        self._high = min((m for _, m in self._markers if m > 0), default=np.inf)
         self._numbers: list[str] = []
         self._labels: list[str] = []
         self._times: list[str] = []
         self._sources: list[int] = []
         self._items: list[Samples | LateLabel] = []
-        self._skipped: list[tuple[int, str, str]] = []
+        self._skipped: list[Skip] = []
 
     def restart(self) -> None:
-        self._reconnected = True
-        self._record = []
+        self._reconnected, self._sensor = True, ()
+        self._holder.restart()
 
-    def take(
-        self, lines: Sequence[str], first: int
-    ) -> tuple[list[Samples | LateLabel], list[tuple[int, str, str]]]:
-        """Return what lines `first` onward hold, and each one skipped: number, text and why."""
-        self._lines, self._first = lines, first
+    def take(self, lines: Sequence[str]) -> tuple[list[Samples | LateLabel], list[Skip]]:
+        """Return what the lines hold, and those that were skipped."""
         shapes, values = lift(lines, self.layout.dialect)
         plans, numbers, sources = self._plans, self._numbers, self._sources
         labels, times = self._labels, self._times
         end = 0
+        if len(shapes) > 8 and shapes.count(shapes[0]) == len(shapes):
+            count, pick, label, time = plans.get(shapes[0]) or self._plan(shapes[0])
+            # A block of one shape, whose every value is a channel, needs no loop.
+            if pick and list(pick(list(range(count)))) == list(range(count)) and not time:
+                numbers += values
+                labels += [label.format()] * len(shapes)
+                times += [""] * len(shapes)
+                sources += range(len(shapes))
+                shapes = []
         for at, shape in enumerate(shapes):
             count, pick, label, time = plans.get(shape) or self._plan(shape)
             own = values[end : end + count]
@@ -77,38 +91,53 @@ class Assembler:
                 times.append(time and time.format(*own))
                 sources.append(at)
             elif shape:
+                row = Row(at, parse(shape, self.layout.dialect.separator), own)
                 try:
-                    self._other(Row(at, parse(shape, self.layout.dialect.separator), own))
+                    self._other(row, shape, lines[at])
                 except Unfit as why:
-                    self._skipped.append((first + at, lines[at], str(why)))
+                    self._skip(at, why)
                 if self.refusal:
                     break
         self._flush()
         items, skipped, self._items, self._skipped = self._items, self._skipped, [], []
-        return items, sorted(skipped)
+        return items, sorted(skipped, key=itemgetter(0))
 
     def _plan(self, shape: str) -> _Plan:
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
+        layout = self.layout
         plan: _Plan = count_values(shape), None, "", ""
-        line = parse(shape, self.layout.dialect.separator)
-        if not (self.layout.start or line.comment or line.command):
+        line = parse(shape, layout.dialect.separator)
+        # A title, or a header with numbers for names, may have the shape of a row.
+        usual = layout.one_line and line.has_number and shape not in self._headings
+        if usual and not any(
+            count_values(line.fields[k].shape) for k in layout.tags.keys if k in line.fields
+        ):
             try:
-                part = self.layout.fit(line)
+                part = self._fit(line, shape, layout.tags.sensor(Row(0, line, []), ()))
             except Unfit:
                 pass
             else:
-                slot, *more = part.slots.values()
-                pick = itemgetter(slot, *more) if more else itemgetter(slice(slot, slot + 1))
-                # A header with numbers for names has the shape of a row, but for its label.
-                if not part.label or part.label not in self.layout.header:
+                if slots := list(part.slots.values()):
+                    only = slice(slots[0], (slots[0] or 0) + 1)
+                    pick = itemgetter(*slots) if slots[1:] else itemgetter(only)
                     plan = plan[0], pick, part.label or "", part.time or ""
         self._plans[shape] = plan
         return plan
 
-    def _other(self, row: Row) -> None:
-        """Deal with a line that is not a whole sample."""
-        line, text = row.line, self._lines[row.at]
+    def _fit(self, line: Line, shape: str, sensor: Sensor) -> Part:
+        if (shape, sensor) not in self._parts:
+            if len(self._parts) >= _MOST_PLANS:
+                self._parts.clear()
+            self._parts[shape, sensor] = self.layout.fit(line, sensor)
+            if len(self.unused) < 8 and not (self.layout.chosen or line.prose):
+                new = [k for k in line.numbers if k not in self.layout.keys | {self.layout.label}]
+                self.unused |= dict.fromkeys(k.name for k in new[:1] if k.name)
+        return self._parts[shape, sensor]
+
+    def _other(self, row: Row, shape: str, text: str) -> None:
+        """Deal with a line that is not known to be a whole sample."""
+        line = row.line
         if line.command:
             order = parse_command(row.text(line.command))
             self._flush()
@@ -116,62 +145,56 @@ class Assembler:
                 self._items.append(order)
             else:
                 self.held_label = order
-        elif reordered := self.layout.reordered(header_names(row)):
+        elif text in self.layout.preamble or (self._follows_header(row, text) or line.comment):
+            pass
+        elif line.has_number or not _is_blank(line):
+            if text in self.layout.titles:
+                raise Chatter("it is above the header")
+            self._sensor = self.layout.tags.sensor(row, self._sensor)
+            for made in self._holder.add(self._fit(line, shape, self._sensor), row.values):
+                if isinstance(made, SlayerError):
+                    self.refusal = made
+                elif isinstance(made, Unfit):
+                    self._skip(row.at, made)
+                else:
+                    self._append(row.at, made)
+
+    def _skip(self, at: int, why: Unfit) -> None:
+        self._skipped.append((at, why.with_traceback(None), self._started or bool(self._sources)))
+
+    def _append(self, at: int, sample: Sample) -> None:
+        self._numbers += sample[0]
+        self._labels.append(sample[1])
+        self._times.append(sample[2])
+        self._sources.append(at)
+
+    def _follows_header(self, row: Row, text: str) -> bool:
+        """Whether the line is a header. One that names other channels ends the input."""
+        layout = self.layout
+        if not layout.header or (row.line.has_number and not any(map(str.isdigit, layout.header))):
+            return False
+        names = header_names(row)
+        if reordered := layout.reordered(names):
             self.layout = reordered
             self._plans.clear()
-        elif self._is_another_header(row):
-            self.refusal = SlayerError(
-                f"The input has changed: line {self._first + row.at} names the columns "
-                f"{', '.join(header_names(row))}, where they were {', '.join(self.layout.header)}."
-            )
-        elif not (line.comment or text in self.layout.preamble or _is_blank(line)):
-            self._join(self.layout.fit(line), row)
-
-    def _is_another_header(self, row: Row) -> bool:
-        """A message can look like one, so it takes a name in common or a fresh connection."""
-        names, text = header_names(row), self._lines[row.at]
-        if text in self.layout.preamble or not self.layout.is_contradicted_by(names):
-            return False
-        shared = len(set(names) & set(self.layout.header) - {""})
+            self._parts.clear()
+            return True
+        # A message can look like one, so it takes a name in common or a fresh connection.
+        shared = len(set(names) & set(layout.header) - {""})
         fresh = self._reconnected and not self._sources
-        return bool(shared or fresh) and could_be_header(row, text, names, shared)
-
-    def _join(self, part: Part, row: Row) -> None:
-        """Add a line to the record, which is a sample once it has every channel."""
-        if part.starts:
-            self._awaits_label &= not self._record  # the sensor has stopped printing labels
-            if self._record and not self._end_record(row):
-                why = "the sample before it is not complete"
-                self._skipped.append((self._first + row.at, self._lines[row.at], why))
-            self._record = []
-        elif not self._record or any(part.slots.keys() & p.slots.keys() for p, _ in self._record):
-            self._record = []
-            if part.slots:
-                raise Unfit("the first line of its sample is missing")
-            self._awaits_label |= part.label is not None
-            return
-        self._record.append((part, row.values))
-        if not self._awaits_label or any(p.label is not None for p, _ in self._record):
-            self._end_record(row)
-
-    def _end_record(self, row: Row) -> bool:
-        numbers = {i: own[slot] for p, own in self._record for i, slot in p.slots.items()}
-        labels = [p.label.format(*own) for p, own in self._record if p.label]
-        times = [p.time.format(*own) for p, own in self._record if p.time]
-        if len(numbers) < len(self.layout.channels) or (self.layout.times and not times):
-            return False
-        self._numbers += (numbers[i] for i in range(len(numbers)))
-        self._labels.append(labels[0] if labels else "")
-        self._times.append(times[0] if times else "")
-        self._sources.append(row.at)
-        self._record = []
-        return True
+        contradicts = (shared or fresh) and layout.is_contradicted_by(names)
+        if contradicts and could_be_header(row, text, names, shared) and not tells_a_state(names):
+            self.refusal = SlayerError(
+                f"The input has changed: a later header names the columns {', '.join(names)}, "
+                f"where they were {', '.join(layout.header)}."
+            )
+        return self.refusal is not None
 
     def _flush(self) -> None:
         """Turn the rows gathered so far into one block."""
         if not self._sources:
             return
-        self._reconnected = False
+        self._reconnected, self._started = False, True
         try:
             flat = list(map(float, self._numbers))
         except ValueError:
@@ -179,10 +202,8 @@ class Assembler:
         values = np.array(flat).reshape(len(self._sources), -1)
         classes = {text: clean_label(text) or self.held_label for text in set(self._labels)}
         labels, times = list(map(classes.__getitem__, self._labels)), self._times[:]
-        if max(flat) > _LARGEST or min(flat) < -_LARGEST:
-            fine = (np.abs(values) <= _LARGEST).all(axis=1)
-            for at in np.array(self._sources)[~fine].tolist():
-                self._skipped.append((self._first + at, self._lines[at], "a number is over 1e30"))
+        if values.min() <= max(self._low, -_LARGEST) or values.max() >= min(self._high, _LARGEST):
+            fine = self._are_readings(values)
             values = values[fine]
             labels, times = list(compress(labels, fine)), list(compress(times, fine))
         if len(values):
@@ -193,6 +214,15 @@ class Assembler:
             )
         for gathered in (self._numbers, self._labels, self._times, self._sources):
             gathered.clear()
+
+    def _are_readings(self, values: np.ndarray) -> np.ndarray:
+        faults = dict.fromkeys(np.nonzero(np.abs(values) > _LARGEST)[0], "a number is over 1e30")
+        present = set(values[(values <= self._low) | (values >= self._high)].tolist())
+        for index, marker in (pair for pair in self._markers if pair[1] in present):
+            why = f"{self.layout.channels[index].name} is {marker:g}, which marks a missing value"
+            faults |= dict.fromkeys(np.flatnonzero(values[:, index] == marker), why)
+        self._skipped += [(self._sources[row], Unfit(why), True) for row, why in faults.items()]
+        return ~np.isin(np.arange(len(values)), list(faults))
 
 
 def _is_blank(line: Line) -> bool:

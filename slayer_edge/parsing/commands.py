@@ -5,12 +5,17 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-_COMMAND = re.compile(r"!label(?:\s+(?P<label>.*?))??(?:\s+n\s*=\s*(?P<n>\S*))?", re.IGNORECASE)
+_COMMAND = re.compile(r"!label(?: (?P<label>.*?))??(?: n ?= ?(?P<n>\S*+))?", re.IGNORECASE)
+_CELL_START = r'((?:^|[,;\t])[ "]*+)'  # to a spreadsheet, whichever separator it splits at
 _NO_LABEL = ("", "nan", "null", "n/a", "na", "#n/a")
 
 
 class Unfit(Exception):
     """A line is not a sample. The message says why."""
+
+
+class Chatter(Unfit):
+    """Nor was it meant to be one."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +46,20 @@ class Spellings:
 def clean_label(text: str) -> str | None:
     """Return the class that a cell names. `2.0` is class `2`, as pandas writes it that way."""
     text = " ".join(text.split())
-    text = re.sub(r"^'(?=[-+=@])", "", text)  # how `record` keeps a spreadsheet from running it
+    text = re.sub(rf"{_CELL_START}'(?=[-+=@])", r"\1", text)  # see `as_text`
     if text.lower() in _NO_LABEL:
         return None
     return text.partition(".")[0] if re.fullmatch(r"-?[0-9]+\.0+", text) else text
 
 
+def as_text(text: str) -> str:
+    """Keep a spreadsheet from taking any part of a sensor's text for a formula."""
+    return re.sub(rf"{_CELL_START}(?=[-+=@](?![\d.]++$))", r"\1'", text)
+
+
 def parse_command(text: str) -> LateLabel | str | None:
     """Return a late label, the label of the samples that follow, or None to stop labelling."""
-    text = text.rstrip(",;\t ")  # a spreadsheet pads the row, and may quote it
+    text = " ".join(text.split()).rstrip(",; ")  # a spreadsheet pads the row, and may quote it
     command = _COMMAND.fullmatch(text[1:-1] if text[0] == text[-1] == '"' else text)
     if not command:
         raise Unfit("the only command is !label")

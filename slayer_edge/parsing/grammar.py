@@ -1,20 +1,24 @@
 """The grammar of a line, applied to its shape.
 
-line    = [time] [log level] (command | cells | pairs)
+line    = [time] [log level] (command | cells | [sensor] pairs)
 cells   = cell {separator cell}             known by position
-pairs   = {[group] [name [: or =]] value}   known by name; JSON is one spelling of this
+pairs   = {[group] [name [: or =]] value}   known by name; or JSON
 value   = number [unit] | timestamp | text
 """
 
 import csv
 import enum
 import functools
+import json
 import re
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from slayer_edge.parsing.lines import DAMAGED, TOO_LONG
-from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, count_values
+from slayer_edge.parsing.shapes import BAD_CHECKSUM, NUMBER, STAMP, VALUE, count_values
 
 
 class Kind(enum.Enum):
@@ -40,16 +44,30 @@ class Field(NamedTuple):
     slot: int  # the index of its first value among the line's values
 
 
-class Line(NamedTuple):
+@dataclass(eq=False)
+class Line:
     fields: dict[Key, Field]
     tag: str = ""  # what stands in front of a row of cells: a logger's name, a bracket
     command: Field | None = None
     comment: bool = False
     prose: bool = False  # has words that no `:` or `=` marks as names
+    sentence: bool = False  # has many of them, or warns of something
     fault: str = ""
 
+    @functools.cached_property
+    def numbers(self) -> list[Key]:
+        """The fields that hold a number, or say that they have none."""
+        return [key for key, found in self.fields.items() if found.kind in NUMERIC]
 
+    @functools.cached_property
+    def has_number(self) -> bool:
+        return not self.comment and any(f.kind is Kind.NUMBER for f in self.fields.values())
+
+
+NUMERIC = (Kind.NUMBER, Kind.MISSING)
 PREFIX_TIME = Key("", "time", -1)
+PREFIX_SENSOR = Key("", "sensor", -1)
+SYSTEM_MESSAGE = "it is a message from the system"
 _MOST_VALUES = 1024
 
 UNIT = re.compile(
@@ -57,7 +75,7 @@ UNIT = re.compile(
     r"|[mkuµμ][VAWTgms]|[ck]m|[kM]?Hz|[kKM]?(?:Ohms?|ohms?|Ω)|pp[mb]|l(?:ux|x)|dB[mA]?|dps|[rb]pm"
     r"|rad|k?Wh|mAh|sec|[\wµμ°]{1,3}/[\w²³^]{1,4}|(?P<letter>[CFKVAWNTGgms])"
 )
-_MISSING = re.compile(r"[-+]?(?:nan|inf|infinity|ovf)|null|none|n/?a|#[\w/]+[!?]?|-+", re.I)
+_MISSING = re.compile(r"[-+]?(?:nan|inf|infinity|ovf)|null|none|n/?a|#[\w/]+[!?]?|-+|\?", re.I)
 _JUNK = re.compile(rf"[-+.]?[\d{NUMBER}]")
 _NUMBER = re.compile(
     rf"""(?:[$<>\#@~]|/\*)?{NUMBER}\s?
@@ -76,6 +94,21 @@ _PREFIX = re.compile(
     )""",
     re.VERBOSE,
 )
+# How logs say whose reading follows: MQTT as Zigbee2MQTT, Tasmota and `mosquitto_sub -v` show it,
+# ESPHome, and InfluxDB's line protocol. Each has the sensor, and then what it reports.
+_SENSORS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?:[^{']{0,80} )?topic '(.{1,200}?)', payload '(.*)'$",
+        r"(?:[A-Z]{3}: )?([^\s/:=,;{]++/[^:=,;{]{1,200}?)(?: =)? (\{.*\})(?: \(retained\))?$",
+        r"(?:[A-Z]{3}: )?([^\s/:=,;{]++/[^\s:=,;{]++)(?: =)? ([^\s:=]++)$",
+        r"[^']{0,80}'([^']++)'(?:: Sending state| >>) (\S++)",
+        r"(\w[^\s,=]*+(?:,(?!label=|class=)[^\s,=]++=[^\s,=]++)++) ([^\s=]++=.*)",
+    )
+]
+_JSON = re.compile(r'\[?\{\s*+".*[}\]]')
+_JSON_NUMBER = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{VALUE}')
+_WARNING = re.compile(r"\b(?:warn(?:ing)?|alarm|alert|caution|error|fail(?:ed|ure)|too)\b|!", re.I)
 # What ESP-IDF itself logs while it starts.
 _SYSTEM_TAG = re.compile(
     r"boot.*|cpu_start|heap_init|esp_\w+|spi_flash|app_init|efuse_init|main_task|gpio|wifi.*|phy.*"
@@ -102,6 +135,8 @@ def fault(text: str) -> str:
     """Say what rules out a line, or its shape, under any layout."""
     if text.endswith(TOO_LONG):
         return "it is longer than the profile's line_bytes"
+    if BAD_CHECKSUM in text:
+        return "its checksum is wrong or missing"
     if DAMAGED in text:
         return "it has bytes that are not text"
     if len(re.findall(rf"{VALUE}|[\d.]+", text)) > _MOST_VALUES:
@@ -120,7 +155,7 @@ def parse(shape: str, separator: str) -> Line:
         if prefix["bare"] and separator == " " and "!" not in shape:
             break  # the first cell
         if prefix["esp"] and (prefix["esp"] in "WE" or _SYSTEM_TAG.fullmatch(prefix["esp_tag"])):
-            return Line({}, fault="it is a message from the system")
+            return Line({}, fault=SYSTEM_MESSAGE)
         if time := prefix["stamp"] or prefix["bracketed"] or prefix["item"] or prefix["uptime"]:
             fields.setdefault(PREFIX_TIME, Field(Kind.STAMP, time, count_values(shape[:start])))
         start, tag = prefix.end(), prefix["esp_tag"] or prefix["tag"] or tag
@@ -131,13 +166,22 @@ def parse(shape: str, separator: str) -> Line:
         return Line({}, command=Field(Kind.TEXT, body, slot))
     comment = bool(_COMMENT.match(body))
     body = body.lstrip("#/ ") if comment else body
+    if named := next(filter(None, (pattern.match(body) for pattern in _SENSORS)), None):
+        if separator:
+            return Line({}, fault="it is not a row of the table")
+        before_sensor, before_body = (count_values(body[: named.start(i)]) for i in (1, 2))
+        fields[PREFIX_SENSOR] = Field(Kind.TEXT, named[1], slot + before_sensor)
+        body, slot, tag = named[2], slot + before_body, ""
     if separator:
-        return _cells(body, separator, Line(fields, tag), slot)._replace(comment=comment)
-    body = _ARRAY_EDGE.sub(r"\1", body)
-    if teleplot := _TELEPLOT.match(body):
-        fields[PREFIX_TIME] = Field(Kind.STAMP, NUMBER, slot)
-        body, slot = teleplot[1] + body[teleplot.end() :], slot + 1
-    return _Pairs(fields, tag, slot).read(body)._replace(comment=comment)
+        line = _cells(body, separator, Line(fields, tag), slot)
+    else:
+        body = _ARRAY_EDGE.sub(r"\1", body)
+        if teleplot := _TELEPLOT.match(body):
+            fields[PREFIX_TIME] = Field(Kind.STAMP, NUMBER, slot)
+            body, slot = teleplot[1] + body[teleplot.end() :], slot + 1
+        line = _Pairs(fields, tag, slot).read(body)
+    line.comment = comment
+    return line
 
 
 def _field(shape: str, slot: int) -> Field:
@@ -155,7 +199,7 @@ def _field(shape: str, slot: int) -> Field:
 
 def _cells(body: str, separator: str, line: Line, slot: int) -> Line:
     if bracketed := _BRACKETED.fullmatch(body.rstrip(",;")):
-        line = line._replace(tag=line.tag + body[0])
+        line.tag += body[0]
         body = bracketed[bracketed.lastindex or 0]
     if separator == " ":
         body = " ".join(body.split())
@@ -166,7 +210,11 @@ def _cells(body: str, separator: str, line: Line, slot: int) -> Line:
     ):
         if len(cell) > 1 and cell[0] == cell[-1] == "'":
             cell = cell[1:-1]
-        line.fields[Key("", "", place)] = _field(cell, slot)
+        found = _field(cell, slot)
+        # Weather stations write M for a missing value. Among pairs it may be a name.
+        line.fields[Key("", "", place)] = (
+            found._replace(kind=Kind.MISSING) if cell == "M" else found
+        )
         slot += count_values(cell)
     return line
 
@@ -179,12 +227,15 @@ class _Pairs:
         self._groups = [tag]  # one for each open bracket
         self._places: Counter[tuple[str, str]] = Counter()
         self._words: list[str] = []
-        self._name = ""
+        self._name = self._owner = ""
         self._awaited = self._prose = False  # awaited: a name has its `:` and no value yet
 
     def read(self, body: str) -> Line:
-        tokens = [(token.lastgroup, token[0]) for token in _TOKEN.finditer(body)]
-        tokens += [("gap", "")] * 2
+        if re.search(r'\}[^,{}:=]*+\{ *+"', body):
+            return Line({}, fault="two lines ran together")
+        body, document = _split_json(body)
+        tokens = list(_tokens(body))
+        tokens += [("json", "")] * (document is not None) + [("gap", "")] * 2
         at = 0
         while at < len(tokens) - 1:
             (kind, text), following = tokens[at], tokens[at + 1]
@@ -194,11 +245,14 @@ class _Pairs:
                     text, at = f"{text} {following[1]}", at + 1
                 self._value(text)
             elif kind == "quoted" and following[0] != "assign":
-                self._value(_unquote(text))
+                self._value(text[1:-1])
             elif kind == "word" and following[0] != "assign" and self._replaces_number(text):
                 self._value(text)
             elif kind in ("word", "quoted"):
-                self._words.append(_unquote(text) if kind == "quoted" else text)
+                self._words.append(text[1:-1] if kind == "quoted" else text)
+            elif kind == "json":
+                self._open()
+                self._walk(document, self._groups.pop(), "")
             elif kind == "assign":
                 self._assign()
             elif kind == "open":
@@ -211,7 +265,19 @@ class _Pairs:
                 self._end_text(text)
         if len(self._groups) > 1:
             return Line({}, fault="its end is missing")
-        return Line(self._fields, prose=self._prose)
+        words = sum(kind == "word" for kind, _ in tokens)
+        wordy = self._prose and words > 2 * len(self._places) + 1
+        warns = words > 2 and bool(_WARNING.search(body))
+        return Line(self._fields, prose=self._prose, sentence=wordy or warns)
+
+    def _walk(self, value: Any, group: str, name: str) -> None:
+        if isinstance(value, tuple | list):  # an object's members, or an array
+            for member in value:
+                key, member = member if isinstance(value, tuple) else ("", member)
+                self._slot += count_values(key)
+                self._walk(member, f"{group} {name}".strip(), _printable(key))
+        else:
+            self._put(group, name, _printable(value) if isinstance(value, str) else str(value))
 
     def _is_unit(self, word: str, following: tuple[str | None, str]) -> bool:
         unit = UNIT.fullmatch(word)
@@ -248,6 +314,8 @@ class _Pairs:
         self._name, self._words, self._awaited = " ".join(self._words), [], True
         if lead and last in ("x", "X"):
             self._groups[-1], self._name = " ".join(lead), last  # Gyro X: 1, Y: 2
+        elif lead and not self._places:
+            self._owner = " ".join(lead)  # Inside temp: 21 hum: 40
 
     def _open(self) -> None:
         if self._words:
@@ -271,20 +339,49 @@ class _Pairs:
             self._add(text)
 
     def _add(self, shape: str) -> None:
-        name = self._groups[-1], self._name
-        self._fields[Key(*name, self._places[name])] = _field(shape, self._slot)
-        self._places[name] += 1
+        owned = self._name and not self._name.startswith(self._owner)
+        self._put(self._groups[-1] or (self._owner if owned else ""), self._name, shape)
+
+    def _put(self, group: str, name: str, shape: str) -> None:
+        self._fields[Key(group, name, self._places[group, name])] = _field(shape, self._slot)
+        self._places[group, name] += 1
         self._slot += count_values(shape)
         self._awaited = False
+
+
+def _tokens(body: str) -> Iterator[tuple[str | None, str]]:
+    kind = None
+    for token in _TOKEN.finditer(body):
+        # As in `Received 'T=21,H=40' with RSSI -70`.
+        holds_values = token["quoted"] and re.search(rf"[=:,] ?{NUMBER}", token[0])
+        if holds_values and kind == "word":
+            yield from [("open", "("), *_tokens(token[0][1:-1]), ("close", ")")]
+        else:
+            yield token.lastgroup, token[0]
+        kind = token.lastgroup
 
 
 def _is_label(name: str) -> bool:
     return name.casefold() == "label"
 
 
-def _unquote(text: str) -> str:
-    def unescape(run: re.Match[str]) -> str:
-        return bytes.fromhex(run[0].replace("\\u", "")).decode("utf-16-be", "replace")
+def _split_json(body: str) -> tuple[str, Any]:
+    """Return what stands before a JSON document that ends the line, and the document."""
+    found = _JSON.match(body, max(body.find("{") - body.startswith("[{"), 0))
+    # These escapes would pass for lifted values.
+    if not found or body[found.end() :].strip(" ,") or re.search(r"\\u000[12]", body):
+        return body, None
+    quoted = _JSON_NUMBER.sub(lambda token: token[1] or f'"{token[0]}"', found[0])
+    try:
+        document = json.loads(quoted, strict=False, object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        return body, None  # as `{"t": nan}` is; it may still be pairs
+    return (body, None) if _is_too_deep(quoted) else (body[: found.start()], document)
 
-    text = re.sub(r"(?:\\u(?!00[0189]|007[fF])[0-9a-fA-F]{4})+", unescape, text[1:-1])
-    return re.sub(r"""\\(["'\\/])""", r"\1", text)
+
+def _is_too_deep(text: str) -> bool:
+    return max(accumulate((c in "[{") - (c in "]}") for c in text)) > 32
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\0\3-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)

@@ -1,4 +1,4 @@
-"""What was learned about a stream, and what that makes of each shape of line."""
+"""What was learned about an input, and what that makes of each shape of line."""
 
 import dataclasses
 import re
@@ -6,37 +6,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from slayer_edge.parsing.commands import Unfit
-from slayer_edge.parsing.grammar import PREFIX_TIME, Field, Key, Kind, Line
+from slayer_edge.parsing.commands import Chatter, Unfit
+from slayer_edge.parsing.grammar import PREFIX_TIME, SYSTEM_MESSAGE, Field, Key, Kind, Line
+from slayer_edge.parsing.sensors import Tags
 from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, Dialect, template
-from slayer_edge.parsing.survey import simplify
-from slayer_edge.parsing.tables import filled_width
+from slayer_edge.parsing.survey import Sensor, simplify
+from slayer_edge.parsing.tables import filled_width, is_damaged
 
 _SUMMARY = re.compile(r"totals?|sum|average|mean", re.IGNORECASE)
 
 
 class Channel(NamedTuple):
     name: str
+    sensor: Sensor
     key: Key
     shape: str  # a number and its unit
+    held: bool  # it keeps its last value through lines that lack it
+    markers: frozenset[float]  # numbers that mean there is no reading, such as -999
 
 
 class Part(NamedTuple):
     """Where a line's share of a sample is, among the values lifted from it."""
 
-    slots: dict[int, int]  # for each channel that it holds
+    slots: dict[int, int | None]  # for each channel that it reports; None if it is unavailable
     label: str | None  # a format string over the values
-    time: str | None
+    time: str
     starts: bool  # it is the first line of a record
+    stranger: bool  # it is from a sensor that is not read, though none was left out on purpose
 
 
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
     channels: tuple[Channel, ...]
+    round: frozenset[int]  # the channels that come in step: once all have, there is a sample
     label: Key | None
     labelled: bool  # the label was seen; otherwise `label` is only where one may turn up
     times: dict[Key, str]  # each part of the time, and the mark that joins it to the one before
+    tags: Tags
+    chosen: bool  # the channels were asked for, so other sensors are no surprise
     keys: frozenset[Key]  # of every column, used or not
     cells: int
     tag: str
@@ -44,47 +52,66 @@ class Layout:
     start: Key | None  # set where a record takes several lines
     header: tuple[str, ...]
     preamble: frozenset[str]
+    titles: frozenset[str]
     description: str
 
-    def fit(self, line: Line) -> Part:
+    @property
+    def one_line(self) -> bool:
+        """Whether each sample is a line, and owes nothing to the lines before it."""
+        return not (self.start or any(channel.held for channel in self.channels))
+
+    def fit(self, line: Line, sensor: Sensor = ()) -> Part:
         """Raise Unfit unless the line has just what the layout calls for."""
         if line.fault:
-            raise Unfit(line.fault)
+            raise (Chatter if line.fault == SYSTEM_MESSAGE else Unfit)(line.fault)
         fields = line.fields
-        if self.dialect.separator:
-            self._check_cells(line)
+        own = [(i, c) for i, c in enumerate(self.channels) if c.sensor == sensor]
+        if self.tags and not own:
+            if not sensor:
+                raise Chatter("it names no sensor")
+        elif self.dialect.separator:
+            self._check_cells(line, bool(sensor))
         else:
-            self._check_pairs(line)
-        slots = {}
-        for index, channel in enumerate(self.channels):
-            if found := fields.get(channel.key):
-                slots[index] = _slot(found, channel)
-            elif not self.start:
-                raise Unfit(f"it has no {channel.name}")
+            self._check_pairs(line, bool(sensor))
+        filled = [
+            (i, c)
+            for i, c in own
+            if c.key in fields and (fields[c.key].shape or not c.held or len(own) == 1)
+        ]
+        if lacking := [c.name for _, c in own if not (c.held or self.start or c.key in fields)]:
+            slower = [] if self.dialect.separator else [(i, c) for i, c in filled if c.held]
+            if not slower and (filled or self.dialect.separator or self._is_cut(line)):
+                raise Unfit(f"it has no {lacking[0]}")
+            filled = slower
+        slots = {index: _slot(fields[channel.key], channel) for index, channel in filled}
         time = "".join(
             mark + template(NUMBER if found.kind is Kind.NUMBER else found.shape, found.slot)
             for key, mark in self.times.items()
             if (found := fields.get(key))
         )
-        return Part(slots, self._label(line), time.lstrip("- ") or None, self.start in fields)
+        stranger = not (own or self.chosen or (self.tags.carried and not line.numbers))
+        return Part(slots, self._label(line), time.lstrip("- "), self.start in fields, stranger)
 
     def reordered(self, header: Sequence[str]) -> "Layout | None":
         """Follow a later header that has the same names, in whatever order."""
         old, new = list(map(simplify, self.header)), list(map(simplify, header))
         if not old or sorted(old) != sorted(new):
             return None
-        if len(set(old)) < len(old):
+        if old == new or len(set(old)) < len(old):
             return self if old == new else None
 
         def move(key: Key) -> Key:
-            return key if key == PREFIX_TIME else key._replace(place=new.index(old[key.place]))
+            known = 0 <= key.place < len(old)
+            return key._replace(place=new.index(old[key.place])) if known else key
 
         return dataclasses.replace(
             self,
             channels=tuple(c._replace(key=move(c.key)) for c in self.channels),
             label=self.label and move(self.label),
             times={move(key): mark for key, mark in self.times.items()},
+            tags=self.tags._replace(keys=tuple(map(move, self.tags.keys))),
             header=tuple(header),
+            preamble=frozenset(),
         )
 
     def is_contradicted_by(self, header: Sequence[str]) -> bool:
@@ -94,13 +121,24 @@ class Layout:
             return False
         if old[0].endswith(new[0]):
             new[0] = old[0]  # the line may have lost its start
-        return any(old[c.key.place] != new[c.key.place] for c in self.channels)
+        moved = {c.key.place for c in self.channels if c.key.place < len(old)}
+        changed = [(self.header[i], header[i]) for i in moved if old[i] != new[i]]
+        return len(changed) > 1 or any(not is_damaged(*names) for names in changed)
 
-    def _check_cells(self, line: Line) -> None:
+    def _is_cut(self, line: Line) -> bool:
+        return self.one_line and not line.fields.keys().isdisjoint(
+            self.times.keys() - {PREFIX_TIME}
+        )
+
+    def _check_cells(self, line: Line, named: bool) -> None:
         cells = [found for key, found in line.fields.items() if key != PREFIX_TIME]
         width = len(self.keys - {PREFIX_TIME})
-        if not any(found.kind is Kind.NUMBER for found in cells):
-            raise Unfit("it has no readings")
+        if not (line.has_number or named):
+            # `t:21 w:300` is no row, but nor is it a message.
+            other_form = re.search(
+                rf"(?:[:=]|{NUMBER}\W)\s*+{NUMBER}", "".join(c.shape for c in cells)
+            )
+            raise (Unfit if other_form else Chatter)("it is not a row of readings")
         last = line.fields.get(Key("", "", filled_width(line) - 1))
         if last and line.fields.get(self.label or PREFIX_TIME) is last:
             # A cut line joined to the next can push a reading into the label's place.
@@ -121,16 +159,15 @@ class Layout:
             if not time or (time.shape and not re.search(rf"\d|{VALUE}", time.shape)):
                 raise Unfit("it has no time")
 
-    def _check_pairs(self, line: Line) -> None:
+    def _check_pairs(self, line: Line, named: bool) -> None:
         used = {*(channel.key for channel in self.channels), *self.times, self.label}
-        if self.keys.isdisjoint(line.fields.keys() - {PREFIX_TIME}) and used.isdisjoint(
-            line.fields
-        ):
-            raise Unfit("it has none of the channels")
+        if not named and (self.keys | used).isdisjoint(line.fields.keys() - {PREFIX_TIME}):
+            chatter = line.sentence or not line.has_number
+            raise (Chatter if chatter else Unfit)("it has none of the channels")
         for key, found in line.fields.items():
             known = key in self.keys or key in (PREFIX_TIME, self.label)
             spare = not known and found.kind is not Kind.TEXT
-            if spare and (not key.name or key._replace(place=0) in used):
+            if spare and (not (key.name or named) or key._replace(place=0) in used):
                 raise Unfit("it has more values than the other lines")
 
     def _label(self, line: Line) -> str | None:
@@ -147,8 +184,10 @@ class Layout:
         return template(found.shape, found.slot)
 
 
-def _slot(found: Field, channel: Channel) -> int:
+def _slot(found: Field, channel: Channel) -> int | None:
     if found.kind is not Kind.NUMBER:
+        if channel.held:
+            return None
         raise Unfit(f"{channel.name} is {'empty' if found.kind is Kind.EMPTY else 'not a number'}")
     if _unit(found.shape) != _unit(channel.shape):
         raise Unfit(f"{channel.name} is not written as in the other lines")

@@ -1,4 +1,4 @@
-"""Chooses the best reading of a stream's first lines, once they are enough to go by."""
+"""Chooses the best reading of an input's lines, once they are enough to go by."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,51 +7,95 @@ from itertools import pairwise
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.grammar import UNIT, Kind
 from slayer_edge.parsing.layout import Layout
-from slayer_edge.parsing.roles import SEPARATORS, Request, Roles, Undecided, position
-from slayer_edge.parsing.shapes import NUMBER, Dialect
-from slayer_edge.parsing.survey import WEAK, Column, Survey, read_rows, simplify, survey_pairs
+from slayer_edge.parsing.records import survey_pairs
+from slayer_edge.parsing.roles import SEPARATORS, Lacking, Request, Roles, Undecided, position
+from slayer_edge.parsing.shapes import NUMBER, base_dialect
+from slayer_edge.parsing.survey import WEAK, Column, Survey, read_rows, simplify
 from slayer_edge.parsing.tables import survey_table
 
 _LONGEST_COUNT = 101  # from 0% to 100%
+_SLOWEST = 60  # records that a channel which was asked for may take to come
 
 
-def learn(lines: Sequence[str], request: Request, *, final: bool, least: int = 1) -> Layout | None:
+class Waiting(Exception):
+    """A sensor that was asked for has not reported yet."""
+
+    def __init__(self, why: str, latest: set[int]) -> None:
+        super().__init__(why)
+        self.latest = latest  # the places of the other sensors' latest lines
+
+
+def learn(
+    lines: Sequence[str], request: Request, *, final: bool, survey: Survey | None = None
+) -> Layout | None:
     """Return the layout, or None if these lines do not settle it.
 
-    `final` says that no more lines will come; `least` is the fewest records to go by.
+    `final` says that no more lines will come. `survey` is the best one, if it is at hand.
     """
-    survey = _best_survey(lines, request)
-    if survey is None or survey.records < least:
+    if final and not request.columns:
+        _refuse_hexadecimal(lines)
+    survey = survey or best_survey(lines, request)
+    if survey is None:
         return None
-    trusted = survey.records >= survey.needed
-    if final and not trusted:
+
+    def trusted() -> bool:
         # A short file may be all readings, but a number in a page of text is not a reading.
-        with_digits = sum(bool(re.search(r"\d", line)) for line in lines)
-        trusted = len(survey.rows) * 2 >= with_digits and (
-            survey.records > 1 or survey.needed < WEAK
+        most = final and len(survey.rows) * 2 >= sum(bool(re.search(r"\d", x)) for x in lines)
+        return survey.records >= survey.needed or (
+            most and (survey.records > 1 or survey.needed < WEAK)
         )
+
+    roles = None
     try:
-        roles = Roles(survey, request, final)
+        roles = Roles(survey, request)
+        roles.choose_channels(final)
     except Undecided:
         return None
-    except SlayerError:
+    except SlayerError as error:
+        if roles and not final and isinstance(error, Lacking):
+            if roles.tags:
+                raise Waiting(
+                    str(error), {c.rows[-1].at for c in survey.columns if c.rows}
+                ) from None
+            names = {simplify(name) for name in request.columns or request.expect}
+            only_some = {simplify(c.name) for c in survey.columns if c.kind is Kind.NUMBER} & names
+            if only_some and not survey.dialect.separator and survey.records < _SLOWEST:
+                return None
         # Start-up messages do not match a saved model either, so be sure before refusing.
-        if trusted and (final or survey.header or survey.records >= 5):
+        if trusted() and (final or survey.header or survey.records >= 5):
             raise
         return None
     confirmed = roles.confirmed and (final or not _may_hold_a_message(survey, roles))
-    if not roles.channels or not (trusted or confirmed):
+    if not roles.channels or not (trusted() or confirmed):
         return None
     if not final and survey.records < WEAK and not all(map(_is_settled, roles.channels)):
         return None
-    named = not survey.dialect.separator and not roles.confirmed
+    named = not (survey.dialect.separator or roles.confirmed or roles.tags)
     if not final and named and survey.records <= _LONGEST_COUNT and _is_progress(roles.channels):
         return None
-    return roles.layout()
+    return roles.layout(final)
+
+
+def _refuse_hexadecimal(lines: Sequence[str]) -> None:
+    dump = [line for line in lines if re.fullmatch(r"(?:(?:0x)?[0-9A-Fa-f]++[,; \t]*+)++", line)]
+    lettered = [line for line in dump if re.search(r"0x|\d[A-Fa-f]|[A-Fa-f]\d", line)]
+    letters = set(re.findall("[a-fx]", "".join(lettered).lower()))
+    if (
+        len(dump) * 2 > len(lines)
+        and len(lettered) * 4 > len(dump)
+        and (len(letters) > 3 or "x" in letters)
+    ):
+        raise SlayerError(
+            f"The input is hexadecimal, as in {lettered[0][:40]!r}. Print decimal numbers."
+        )
 
 
 def _may_hold_a_message(survey: Survey, roles: Roles) -> bool:
-    """Whether lines that match the saved model could still be, or include, start-up messages."""
+    """Whether lines that match the saved model may be messages, or half a record."""
+    if roles.tags:  # a name with no sensor in it may yet fit a second one
+        return survey.records < 3 and any(c.name == c.quantity for c in roles.channels)
+    if not survey.dialect.separator and len({len(c.rows) for c in roles.channels}) > 1:
+        return True
     if survey.start:
         return any(c.kind is Kind.NUMBER and c not in roles.channels for c in survey.columns)
     worded = any(c.kind is Kind.TEXT and not c.name for c in survey.columns[:-1])
@@ -74,23 +118,30 @@ def _is_settled(channel: Column) -> bool:
     return channel.agreeing > max(doubted, len(channel.texts) / 2)
 
 
-def _best_survey(lines: Sequence[str], request: Request) -> Survey | None:
+def best_survey(lines: Sequence[str], request: Request) -> Survey | None:
     wanted = [name for name in request.columns or request.expect if position(name) is None]
     asked = set(map(simplify, wanted))
 
     def merit(survey: Survey) -> float:
         bonus = 2 * (len(survey.header) > 1)
         bonus += 3 * bool(asked and asked <= {simplify(c.name) for c in survey.columns})
-        # Pairs take almost anything, so they must explain clearly more than a table does.
-        weight = 1 if survey.dialect.separator else 0.75
-        weight *= 0.8 if any(c.kind is Kind.JUNK for c in survey.columns) else 1
+        weight = 0.8 if any(c.kind is Kind.JUNK for c in survey.columns) else 1
+        line = survey.rows[0].line
+        # Pairs take almost anything, so only names with a `:` or `=` count for as much as a table.
+        if line.sentence or (line.prose and not any(c.varies for c in survey.columns)):
+            weight /= 4
+        elif not survey.dialect.separator:
+            weight *= (
+                0.75 if line.prose or not all(k.name or k.group for k in line.numbers) else 0.95
+            )
         return (len(survey.rows) + bonus) * weight
 
     surveys = list(_surveys(lines, wanted))
     best = max(surveys, key=merit, default=None)
     if best and len(best.columns) == 2 and not (request.live or best.header or wanted):
         for other in surveys:
-            if len(other.header) == 1 and other.dialect.decimal == "," and best.records > 1:
+            named = len(other.header) == 1 and not re.match(r"\d", other.header[0])
+            if named and other.dialect.decimal == "," and best.records > 1:
                 raise SlayerError(
                     f"{lines[best.rows[0].at]!r} may be two numbers, or one with a decimal comma. "
                     f"Say which: --columns a,b or --columns {other.header[0]!r}."
@@ -102,18 +153,31 @@ def _surveys(lines: Sequence[str], wanted: Sequence[str]) -> Iterator[Survey]:
     """Yield every reading that is possible, the likelier first."""
     text = "\n".join(lines)
     commas = bool(re.search(r"\d,\d", text))
+    base = base_dialect(text)
     for separator in SEPARATORS:
         # Commas are tried for any single column, and semicolons for one with decimal commas.
         if not (separator in text or separator == "," or (separator == ";" and commas)):
             continue
         decimals = [".", ","] if commas and (separator != "," or '"' in text) else ["."]
-        for dialect in (Dialect(separator, decimal) for decimal in decimals):
+        for dialect in (
+            base._replace(separator=separator, decimal=decimal) for decimal in decimals
+        ):
             if survey := survey_table(lines, read_rows(lines, dialect), dialect, wanted):
                 yield survey
-    for dialect in [Dialect("", ",")] * commas + [Dialect("", ".")]:
+                if _is_plain_table(survey, lines):
+                    return
+    commas &= '{"' not in text or bool(re.search(r'"-?\d+,\d+"', text))  # JSON has them in quotes
+    for dialect in [base._replace(decimal=",")] * commas + [base]:
         survey = survey_pairs(read_rows(lines, dialect), dialect, wanted)
         if survey and (dialect.decimal == "." or _has_decimal_commas(survey)):
             yield survey
+
+
+def _is_plain_table(survey: Survey, lines: Sequence[str]) -> bool:
+    """Whether it explains so much that no other reading is worth trying."""
+    doubted = any(c.kind is Kind.JUNK for c in survey.columns) or survey.misfit
+    pair = len(survey.columns) == 2 and not survey.header and "." not in lines[survey.rows[-1].at]
+    return len(survey.rows) >= 0.98 * len(lines) > 100 and not (doubted or pair)
 
 
 def _has_decimal_commas(survey: Survey) -> bool:

@@ -1,23 +1,27 @@
 """Bytes to whole lines of text, in bounded memory, however the bytes are cut into reads."""
 
-import functools
+import codecs
 import re
 import unicodedata
+from typing import Any
 
 import webencodings
 
 DAMAGED = "\ufffd"  # stands for a byte that is not text
 TOO_LONG = "\x03"  # ends what is kept of a line that went past the limit
 
-# With no byte-order mark, this leaves each byte beyond ASCII undecoded until its line is whole.
-_BYTES = "x-user-defined"
-_UNDECODED = re.compile(r"[\uf780-\uf7ff]+")
-_PLAIN = bytes([9, 10, *range(32, 127)]).replace(b"$", b"")
+_PLAIN = bytes([9, 10, *range(32, 127)])
 _FULL_WIDTH = re.compile(r"[\uff01-\uff5e]+")
 # Colour codes, the terminator of a C string, STX and ETX, byte-order marks and a DOS end of file.
 _DRESSING = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^[\0\x02](?!\0)|(?<!\0)[\0\x03\x1a]$|\ufeff")
-_CONTROL = re.compile(r"[\0-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
-_CHECKSUM = re.compile(r"(\$[A-Za-z][^$]*)\*[0-9A-Fa-f]{2}$")  # NMEA style
+_CONTROL = re.compile(r"[\0-\x08\x0a-\x1f\x7f-\x9f]")
+
+
+def _as_windows_1252(bad: Any) -> tuple[str, int]:
+    return bad.object[bad.start : bad.end].decode("cp1252", "replace"), bad.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
 
 
 class LineSplitter:
@@ -25,7 +29,7 @@ class LineSplitter:
 
     def __init__(self, limit: int, live: bool) -> None:
         self._limit = limit
-        self._decoder = webencodings.IncrementalDecoder(_BYTES)
+        self._decoder = webencodings.IncrementalDecoder("utf-8", errors="windows-1252")
         if live:
             self._decoder.decode(b"   ")  # a port is joined midway, so it has no byte-order mark
         self.restart()
@@ -67,15 +71,6 @@ class LineSplitter:
         if len(line) > self._limit:
             return self._clean(line[: min(self._limit, 60)]) + TOO_LONG
         if not line.isascii():
-            line = _UNDECODED.sub(lambda run: _decode(run[0]), line)
             line = _FULL_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), line)
             line = unicodedata.normalize("NFC", line).replace("\u2212", "-")
-        return _CONTROL.sub(DAMAGED, _DRESSING.sub("", _CHECKSUM.sub(r"\1", line)))
-
-
-@functools.lru_cache(maxsize=64)
-def _decode(run: str) -> str:
-    import ftfy  # megabytes that an ASCII stream does without
-
-    # The space keeps noise from passing for a byte-order mark.
-    return ftfy.guess_bytes(webencodings.encode(" " + run, _BYTES))[0][1:]
+        return line if line.isprintable() else _CONTROL.sub(DAMAGED, _DRESSING.sub("", line))

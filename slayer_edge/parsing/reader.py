@@ -1,15 +1,20 @@
 """Turns the bytes that a sensor prints into samples. Every command reads through this."""
 
+import contextlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
+from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.parsing.assembler import Assembler, Samples
-from slayer_edge.parsing.commands import LateLabel, Spellings, parse_command
+from slayer_edge.parsing.commands import LateLabel, Spellings, Unfit, parse_command
 from slayer_edge.parsing.grammar import fault
-from slayer_edge.parsing.layout import Unfit
-from slayer_edge.parsing.learning import learn
+from slayer_edge.parsing.layout import Layout
+from slayer_edge.parsing.learning import Waiting, learn
 from slayer_edge.parsing.lines import LineSplitter
+from slayer_edge.parsing.merging import Numbered
+from slayer_edge.parsing.preview import HEAD_LINES, Lines, preview
 from slayer_edge.parsing.roles import Request
 from slayer_edge.parsing.skipped import Skipped, is_garbage
 
@@ -17,19 +22,19 @@ __all__ = ["LateLabel", "Reader", "Samples"]
 
 Items = list[Samples | LateLabel]
 
-_WINDOW = 256  # lines of a file that the layout is learned from
-_MOST_HELD = 1024  # while the lines are too mixed to learn from
-_LIVE_WINDOW = 64
+_LIVE_LINES = 128  # held of a port while they are too mixed to learn from
 _BLOCK = 2048  # lines lifted at a time, which bounds the memory that this takes
 
 
 class Reader:
-    """Learns the layout from the first lines, reports it once, and then holds to it.
+    """Learns the layout, reports it once, and then holds to it.
 
     A port (`live`) gives up its lines as soon as they settle the layout. Its first line may be a
-    fragment, so is never a sample. `expect` is a saved model's channels: values come out in that
-    order, or SlayerError names the difference. With `label_last`, input that has no `label`
-    column has its labels in the last one. How the bytes are cut into calls changes nothing.
+    fragment, so is never a sample. For a file, `whole` reads all of it afresh, so that it can be
+    looked through first. `expect` is a saved model's channels: values come out in that order, or
+    SlayerError names the difference. With `label_last`, input that has no `label` column has its
+    labels in the last one. `alarm` is told when samples stop because one sensor has. How the bytes
+    are cut into calls changes nothing.
     """
 
     def __init__(
@@ -42,16 +47,23 @@ class Reader:
         expect: Sequence[str] | None = None,
         line_bytes: int = 4096,
         label_last: bool = False,
+        whole: Callable[[], Iterable[bytes]] | None = None,
+        alarm: Callable[[str], None] | None = None,
     ) -> None:
         self.held_label: str | None = None
         self._request = Request(live, columns or (), label_column, expect or (), label_last)
         self._report = lambda message: report(printable(message))
+        self._alarm = lambda message: (alarm or report)(printable(message))
+        self._whole, self._line_bytes = whole, line_bytes
         self._splitter = LineSplitter(line_bytes, live)
         self._skipped = Skipped(self._report, live)
         self._spellings = Spellings(self._report)
         self._assembler: Assembler | None = None
-        self._held: list[str] = []
-        self._line = 1  # the number of the next line to be dealt with
+        self._order: Iterator[Numbered] | None = None  # of a file that is sorted by sensor
+        self._held: list[Numbered] = []
+        self._awaited: set[int] = set()  # numbers of the held lines that must not be let go
+        self._told: set[str] = set()
+        self._lines = self._blank = 0
         self._fragment = live
 
     @property
@@ -69,6 +81,9 @@ class Reader:
 
     def feed(self, data: bytes) -> Items:
         self._raise_refusal()
+        if self._whole:
+            self._look_through(self._lines_of_file)
+            self._whole = None
         return self._accept(self._splitter.feed(data))
 
     def pause(self) -> Items:
@@ -80,11 +95,16 @@ class Reader:
         self._raise_refusal()
         items = [] if self._request.live else self._accept(self._splitter.finish())
         if self._held:
-            items += self._try_to_learn(final=True)
-        if not _is_only_a_header(self._held):
+            self._distrust_first_held()
+            self._look_through(lambda: (line for _, line in self._held), self._held[0][0] - 1)
+            items += self._release()
+        if not _is_only_a_header([line for _, line in self._held]):
             items += self._give_up(len(self._held))
         self._raise_refusal()
         self._skipped.close(understood=self._assembler is not None)
+        most = self._skipped.most(self._lines - self._blank, least=2)
+        if most and self._assembler and not self._request.live:
+            raise SlayerError(printable(most))
         return items
 
     def restart(self) -> None:
@@ -102,82 +122,145 @@ class Reader:
         if self._assembler and self._assembler.refusal:
             raise self._assembler.refusal
 
+    def _lines_of_file(self) -> Iterator[str]:
+        def blocks(read: Iterable[bytes]) -> Iterator[list[str]]:
+            splitter = LineSplitter(self._line_bytes, live=False)
+            with contextlib.suppress(SlayerError):  # it is raised when the reading gets there
+                yield from map(splitter.feed, read)
+            yield splitter.finish()
+
+        lines = chain.from_iterable(blocks(self._whole() if self._whole else ()))
+        first = list(islice(lines, _LIVE_LINES))
+        self._fragment |= _is_no_sample(first)
+        return chain(
+            [_distrust(line) if self._fragment else line for line in first[:1]], first[1:], lines
+        )
+
+    def _look_through(self, lines: Lines, before: int = 0) -> None:
+        layout, order = preview(lines, self._request)
+        self._start(layout, piped=False)
+        if self._assembler and order:
+            self._report("The sensors come one after another, so they are merged by time.")
+            self._order = ((before + number, line) for number, line in order)
+
+    def _start(self, layout: Layout | None, piped: bool) -> None:
+        if layout:
+            self._report(layout.description)
+            self._assembler = Assembler(layout, self._alarm, piped)
+
     def _accept(self, lines: list[str]) -> Items:
         if self._fragment and lines:
             self._fragment = False
             lines[0] = _distrust(lines[0])
         items: Items = []
-        at = 0
+        at, first = 0, self._lines + 1
+        self._lines += len(lines)
+        self._blank += lines.count("")
         while at < len(lines) and not self._assembler:
-            items += self._hold(lines[at])
+            items += self._hold(first + at, lines[at])
             at += 1
-        return items + self._assemble(lines[at:])
+        return items + self._assemble(lines[at:], range(first + at, self._lines + 1))
 
-    def _hold(self, line: str) -> Items:
-        self._skipped.watch(self._line + len(self._held), line)
-        self._held.append(line)
-        held, items = len(self._held), []
-        if self._request.live:
-            if re.search(r"\d", line) and not is_garbage(line):
+    def _hold(self, number: int, line: str) -> Items:
+        self._skipped.watch(number, line)
+        self._held.append((number, line))
+        most, items = _LIVE_LINES if self._request.live else HEAD_LINES, []
+        if self._request.live and re.search(r"\d", line) and not is_garbage(line):
+            # While a slow sensor is awaited, a fast one's every line is not worth the work.
+            forms = [re.sub(r"\d", "", line) for _, line in self._held[-8:]]
+            if not self._awaited or number % 16 == 0 or forms[-1] not in forms[:-1]:
                 items = self._try_to_learn()
-        elif held % _WINDOW == 0:
-            items = self._try_to_learn(least=1 if held == _MOST_HELD else 32)
-        if len(self._held) == (2 * _LIVE_WINDOW if self._request.live else _MOST_HELD):
-            items += self._give_up(held // 2)
+        elif len(self._held) == most:
+            items = self._try_to_learn()
+        if len(self._held) >= most:
+            items += self._give_up(most // 2)
         return items
 
-    def _try_to_learn(self, final: bool = False, least: int = 1) -> Items:
-        if _lost_its_start(self._held) or _numbers_the_columns(self._held):
-            self._held[0] = _distrust(self._held[0])
-        layout = learn(self._held, self._request, final=final, least=least)
-        if layout is None:
+    def _try_to_learn(self) -> Items:
+        self._distrust_first_held()
+        try:
+            layout = learn([line for _, line in self._held], self._request, final=False)
+            self._start(layout, piped=not self._request.live)
+        except Waiting as why:
+            self._awaited = {self._held[at][0] for at in sorted(why.latest)[:32]}
+            if self._held[-1][0] > 32:
+                self._tell_once("waiting", f"{why} Waiting for it to report.", self._alarm)
+        return self._release()
+
+    def _distrust_first_held(self) -> None:
+        if self._held[0][0] == 1 and _is_no_sample([line for _, line in self._held[:_LIVE_LINES]]):
+            self._held[0] = 1, _distrust(self._held[0][1])
+
+    def _release(self) -> Items:
+        if not self._assembler:
             return []
-        self._report(layout.description)
-        self._assembler = Assembler(layout)
         held, self._held = self._held, []
-        return self._assemble(held)
+        return self._assemble([line for _, line in held], [number for number, _ in held])
 
     def _give_up(self, count: int) -> Items:
         """Let go of the oldest lines, of which only the commands can be used."""
         items: Items = []
-        for number, line in enumerate(self._held[:count], self._line):
+        for number, line in self._held[:count]:
             try:
                 if line.startswith("!"):
                     if isinstance(order := parse_command(line), LateLabel):
                         items.append(order)
                     else:
                         self.held_label = order
-                elif line.strip():
+                elif line.strip() and not self._awaited:
                     raise Unfit(fault(line) or "no layout of readings fits it")
             except Unfit as why:
-                self._skipped.add(number, line, str(why))
-        self._line += count
-        del self._held[:count]
+                self._skipped.add(number, line, why, started=False)
+        self._held[:count] = [held for held in self._held[:count] if held[0] in self._awaited]
         return items
 
-    def _assemble(self, lines: list[str]) -> Items:
+    def _assemble(self, lines: list[str], numbers: Sequence[int]) -> Items:
+        if not (self._assembler and lines):
+            return []
+        # Each line that comes is exchanged for the next in order of time, which keeps the pace.
+        if self._order and (merged := list(islice(self._order, len(lines)))):
+            numbers = [*(number for number, _ in merged), *numbers[len(merged) :]]
+            lines[: len(merged)] = [line for _, line in merged]
         items: Items = []
-        if self._assembler:
-            self._assembler.held_label = self.held_label
-            for at in range(0, len(lines), _BLOCK):
-                if self._assembler.refusal:
-                    break
-                found, skipped = self._assembler.take(lines[at : at + _BLOCK], self._line + at)
-                items += found
-                for number, line, reason in skipped:
-                    self._skipped.watch(number, line)
-                    self._skipped.add(number, line, reason)
-            self._line += len(lines)
-            for block in items:
-                if isinstance(block, Samples) and block.labels:
-                    self._spellings.check(block.labels)
-            self.held_label = self._assembler.held_label
+        self._assembler.held_label = self.held_label
+        for start in range(0, len(lines), _BLOCK):
+            if self._assembler.refusal:
+                break
+            found, skipped = self._assembler.take(lines[start : start + _BLOCK])
+            items += found
+            for at, why, started in skipped:
+                number, line = numbers[start + at], lines[start + at]
+                self._skipped.watch(number, line)
+                self._skipped.add(number, line, why, started)
+        self.held_label = self._assembler.held_label
+        for block in items:
+            if isinstance(block, Samples) and block.labels:
+                self._spellings.check(block.labels)
+        for name in self._assembler.unused:
+            self._tell_once(
+                name,
+                f"{name!r} came too late or too seldom to be a channel. --columns can ask for it.",
+                self._report,
+            )
+        if self._request.live and (
+            most := self._skipped.most(self._lines - self._blank, least=200)
+        ):
+            self._tell_once("most", most, self._report)
         return items
+
+    def _tell_once(self, subject: str, message: str, tell: Callable[[str], None]) -> None:
+        if subject not in self._told:
+            self._told.add(subject)
+            tell(message)
 
 
 def _is_only_a_header(lines: list[str]) -> bool:
     written = [line for line in lines if line.strip()]
     return len(written) == 1 and bool(re.fullmatch(r"(?!.*\b\d)[\w\"].*[,;\t].*", written[0]))
+
+
+def _is_no_sample(lines: list[str]) -> bool:
+    return bool(lines) and (_lost_its_start(lines) or _numbers_the_columns(lines))
 
 
 def _lost_its_start(lines: list[str]) -> bool:

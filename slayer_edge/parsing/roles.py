@@ -1,4 +1,4 @@
-"""Gives each column of a stream its role: channel, clock, label or none."""
+"""Gives each column of an input its role: channel, clock, label or none."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,23 +6,25 @@ from dataclasses import dataclass
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import numbered
-from slayer_edge.parsing import clocks
-from slayer_edge.parsing.grammar import PREFIX_TIME, UNIT, Key, Kind
+from slayer_edge.parsing import clocks, sensors
+from slayer_edge.parsing.grammar import NUMERIC, PREFIX_TIME, Key, Kind
 from slayer_edge.parsing.layout import Channel, Layout
-from slayer_edge.parsing.shapes import NUMBER, to_float
-from slayer_edge.parsing.survey import Column, Survey, simplify
-from slayer_edge.parsing.tables import alternates
+from slayer_edge.parsing.records import in_step
+from slayer_edge.parsing.shapes import NUMBER
+from slayer_edge.parsing.survey import Column, Survey, is_status, simplify, time_columns
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
-_NUMERIC = (Kind.NUMBER, Kind.MISSING)
-_STATUS = re.compile(r"ok|err(?:or)?|true|false|valid|end|\W*", re.IGNORECASE)
+_FAILED = re.compile("nan|inf|ovf", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d?\d?,\d{3}")
+_MARKERS = (-99.9, -99.99, -127.0, -888.88, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+_HIGH_MARKERS = (999.9, 999.99, 9999.9, 9999.99)
+_JUDGED = 256  # values that a clock is known by; the sampled lines run on unbroken for so long
 
 
 @dataclass(frozen=True)
 class Request:
-    """What the user and the saved model ask of a stream."""
+    """What the user and the saved model ask of an input."""
 
     live: bool
     columns: Sequence[str] = ()
@@ -35,6 +37,10 @@ class Undecided(Exception):
     """It takes more lines to tell a clock from a channel."""
 
 
+class Lacking(SlayerError):
+    """A channel that was asked for is not among the lines so far."""
+
+
 def position(name: str) -> int | None:
     """Return the column position that `name` spells, if it does: from 1, or back from -1."""
     if name == "last":
@@ -43,37 +49,54 @@ def position(name: str) -> int | None:
 
 
 class Roles:
-    """Raises SlayerError where the stream is ambiguous or is not the one asked for."""
+    """Raises SlayerError where the input is ambiguous or is not the one asked for."""
 
-    def __init__(self, survey: Survey, request: Request, final: bool) -> None:
+    def __init__(self, survey: Survey, request: Request) -> None:
+        """Find the label and the sensors. `choose_channels` does the rest."""
         self._survey, self._request = survey, request
         self._columns = [c for c in survey.columns if c.key != PREFIX_TIME]
+        self._keys = {c.key for c in survey.columns}
         self._named = self._has_names()
+        self.tags = sensors.Tags()
         self.confirmed = False  # the lines have just the channels of the saved model
 
         if self._asks_for_the_empty_cell():
-            self._columns.append(Column(Key("", "", len(self._columns)), "", Kind.EMPTY, "", []))
-        new_names = not self._named and any(position(name) is None for name in request.columns)
-        if new_names and len(request.columns) == len(self._columns):
+            self._columns.append(Column(Key("", "", len(self._columns)), "", []))
+        self._new_names = not self._named and any(position(n) is None for n in request.columns)
+        if self._new_names and len(request.columns) == len(self._columns):
             self._rename(self._columns, request.columns)
         self._label = self._find_label()
-        chosen = [] if new_names else [self._choose(name) for name in request.columns]
+        self.tags = sensors.find_tags(survey, self._label)
+        self._label = self._label or self._guess_label()
+        self._passing: list[Column] = []
+        if self.tags:
+            self._passing = sensors.split_by_sensor(survey, self.tags, self._label)
+            self._columns = [c for c in survey.columns if c.key != PREFIX_TIME]
+            self._keys |= {c.key for c in survey.columns if c not in self._passing}
+            self._new_names &= self._named
+            self._named = True
+
+    def choose_channels(self, final: bool) -> None:
+        survey, request = self._survey, self._request
+        asked = () if self._new_names else request.columns
+        chosen = [c for name in asked for c in self._choose(name)]
         rest = [c for c in survey.columns if c is not self._label and c.name != "_"]
         self._calendar = clocks.calendar(
-            {c: c.name for c in rest if c.kind is Kind.NUMBER and c not in chosen}
-        )
+            {c: c.quantity for c in rest if c.kind is Kind.NUMBER and c not in chosen}
+        ) or clocks.unnamed_calendar({c: c.numbers for c in rest if not (c.name or c in chosen)})
         self._clocks = self._find_clocks(rest, chosen, final)
-        self.channels = chosen or [c for c in rest if c.kind in _NUMERIC and c not in self._clocks]
-        if new_names and not self._named:
+        readings = [c for c in rest if c not in self._clocks and self._is_reading(c, final)]
+        self.channels = chosen or readings
+        if self._new_names and not self._named:
             self._rename(self.channels, request.columns)
         for c, name in zip(self.channels, numbered(len(self.channels)), strict=True):
             c.name = c.name or name
-        if request.expect and self.channels:
+        if request.expect and (self.channels or self._named):
             self._match_model(request.expect)
         self._ignored = [c for c in rest if c not in self.channels and c not in self._clocks]
         self._refuse_doubts()
 
-    def layout(self) -> Layout:
+    def layout(self, final: bool) -> Layout:
         survey, dialect = self._survey, self._survey.dialect
         if dialect.separator in (";", "\t") and not any(
             re.search("[.,]", text) for c in self.channels for text in c.texts
@@ -83,37 +106,77 @@ class Roles:
         label = self._label.key if self._label else None
         if not dialect.separator:
             label = label or Key("", self._request.label_column or "label", 0)
-        elif not (label or survey.header) and survey.cells > len(self._columns):
+        elif not (label or survey.header or self.tags) and survey.cells > len(self._columns):
             label = Key("", "", len(self._columns))  # the header was missed, and labels may come
         first = self._columns[0]
-        tagged = first in self._ignored and not first.name and len(set(first.texts)) == 1
+        constant = first in self._ignored and not first.name and first.kind is Kind.TEXT
+        tagged = constant and not first.varies and not is_status(first.texts)
+        steady, held = self._rhythm(final)
         return Layout(
             dialect=dialect,
-            channels=tuple(Channel(c.name, c.key, c.shape or NUMBER) for c in self.channels),
+            channels=tuple(
+                Channel(c.name, c.sensor, c.key, c.shape or NUMBER, c in held, _markers(c))
+                for c in self.channels
+            ),
+            round=frozenset(i for i, c in enumerate(self.channels) if c in steady),
             label=label,
             labelled=self._label is not None,
             times={c.key: mark for c, mark in times.items()},
-            keys=frozenset(c.key for c in survey.columns),
+            tags=self.tags,
+            chosen=bool(self._request.columns or self._request.expect),
+            keys=frozenset(self._keys | {c.key for c in self.channels}),
             cells=max(survey.cells, len(survey.header)),
             tag=survey.tag,
             lead=first.shape if tagged and dialect.separator else None,
-            start=survey.start,
+            start=survey.start if any(not c.slow for c in self.channels) else None,
             header=survey.header,
             preamble=survey.preamble,
-            description=" ".join(self._describe(list(times))),
+            titles=survey.titles,
+            description=" ".join(self._describe(list(times), held)),
         )
 
+    def _rhythm(self, final: bool) -> tuple[list[Column], list[Column]]:
+        """Return the channels that make up a round, and those that hold their last value."""
+        channels, lead = self.channels, max((c.rows for c in self.channels), key=len)
+        if not self.tags:
+            fast = [c for c in channels if not c.slow]
+            if not fast and all(c.rows == lead for c in channels):
+                fast = channels
+            return fast, [c for c in channels if c not in fast]
+        steady = [c for c in channels if c.rows is lead or in_step(c.rows, lead)]
+        # A sensor may report only when it changes, so one alone must not hold up the others.
+        alone = len({c.sensor for c in steady}) == 1 and not self.tags.carried
+        if final and alone and all(c.rows == lead for c in channels):
+            return channels, []
+        return [] if alone else steady, channels
+
     def _time_parts(self) -> dict[Column, str]:
-        stamps = [c for c in self._clocks if c.kind is Kind.STAMP and c.key != PREFIX_TIME]
-        if self._calendar and not stamps:
+        stamps = [c for c in self._clocks if c.kind is Kind.STAMP]
+        own = [c for c in stamps if c.key != PREFIX_TIME]
+        if self._calendar and not own:
             return self._calendar
-        date_first = len(stamps) == 2 and ":" not in stamps[0].texts[0]
-        return dict.fromkeys(stamps if date_first else self._clocks[:1], " ")
+        # Sensors may not share a clock, but they do share the monitor's.
+        stamps = own if own and not self.tags else stamps
+        return dict.fromkeys(time_columns(stamps) or self._clocks[:1], " ")
+
+    def _is_reading(self, c: Column, final: bool) -> bool:
+        if c in self._passing or (self.tags and not c.sensor) or sensors.is_bookkeeping(c.quantity):
+            return False
+        # A sensor that prints `nan` has failed, or is warming up. Its lines are skipped.
+        fails = len(c.numbers) < len(c.rows) and any(_FAILED.search(r.cell(c.key)) for r in c.rows)
+        if c.kind is not Kind.NUMBER:
+            return c.kind is Kind.MISSING and fails and not final
+        if final and set(c.numbers) <= set(_MARKERS):
+            return False
+        serial_number = not c.name and not c.varies and c.numbers[0] >= 1e9
+        # A logger may fill a column in a few rows alone.
+        sparse = self._survey.dialect.separator and len(c.numbers) * 2 < len(self._survey.rows)
+        return not serial_number and (c.slow or fails or bool(c.sensor) or not sparse)
 
     def _has_names(self) -> bool:
         if self._survey.dialect.separator:
             return bool(self._survey.header)
-        names = [c.key[:2] for c in self._columns if c.kind in _NUMERIC and any(c.key[:2])]
+        names = [c.key[:2] for c in self._columns if c.kind in NUMERIC and any(c.key[:2])]
         return len(names) == 1 or len(set(names)) > 1  # `data: 1, 2, 3` names nothing
 
     def _asks_for_the_empty_cell(self) -> bool:
@@ -122,7 +185,7 @@ class Roles:
         if self._survey.header or self._survey.cells <= width:
             return False
         last = self._columns[-1]
-        measured = last.kind is Kind.NUMBER and any(to_float(text) % 1 for text in last.texts)
+        measured = any(value % 1 for value in last.numbers)
         place = position(request.label_column or "")
         return place == width + 1 or (place == -1 and measured) or len(request.columns) > width
 
@@ -133,34 +196,52 @@ class Roles:
                 "channels. Name them all, with _ for one to leave out, or give positions."
             )
         for c, name in zip(columns, names, strict=True):
-            c.name = c.alias = name
+            c.name = c.quantity = name
         self._named = True
 
     def _by_name(self, name: str) -> Column | None:
-        exact = [c for c in self._columns if name in (c.name, c.alias)]
-        loose = [c for c in self._columns if simplify(name) in map(simplify, (c.name, c.alias))]
-        found = exact or (loose if simplify(name) else [])
-        if len(found) > 1:
-            raise SlayerError(f"Two columns are called {name!r}. Rename one, or give positions.")
-        return found[0] if found else None
+        for matches in (
+            lambda c: c.name == name,
+            lambda c: simplify(c.name) == simplify(name) != "",
+            lambda c: bool(c.sensor or c.key.group) and sensors.answers_to(c, name),
+        ):
+            found = list(filter(matches, self._columns))
+            if len(found) > 1 and len({c.name for c in found}) > 1:
+                raise SlayerError(f"{name!r} may be any of {_list(found)}. Say which in --columns.")
+            if len(found) > 1:
+                raise SlayerError(
+                    f"Two columns are called {name!r}. Rename one, or give positions."
+                )
+            if found:
+                return found[0]
+        return None
 
     def _find(self, name: str, option: str) -> Column:
         if found := self._by_name(name):
             return found
         place = position(name)
-        if place and abs(place) <= len(self._columns):
+        if place and abs(place) <= len(self._columns) and not (self._named and self.tags):
             return self._columns[place - (place > 0)]
         has = _list(self._columns) if self._named else f"{len(self._columns)} unnamed columns"
-        raise SlayerError(
+        raise Lacking(
             f"{option}: there is no column {name!r}. The input has {has}; positions count from 1."
         )
 
-    def _choose(self, name: str) -> Column:
-        found = self._find(name, "--columns")
-        if found.kind not in _NUMERIC or found is self._label:
-            holds = "the labels" if found is self._label else "no numbers"
-            raise SlayerError(f"--columns: {name!r} cannot be a channel, as it holds {holds}.")
-        return found
+    def _choose(self, name: str) -> list[Column]:
+        """A name stands for one column, or for all the readings of one sensor."""
+        own = [c for c in self._columns if sensors.is_called(c.sensor, name)]
+        exact = [c for c in own if name in c.sensor]
+        own = [c for c in exact or own if not sensors.is_bookkeeping(c.quantity)]
+        whole = len({c.sensor for c in own}) == 1 and all(c.name != name for c in self._columns)
+        chosen = own if whole else [self._find(name, "--columns")]
+        for c in chosen:
+            if c.kind not in NUMERIC or c is self._label:
+                holds = "the labels" if c is self._label else "no numbers"
+                raise SlayerError(f"--columns: {name!r} cannot be a channel, as it holds {holds}.")
+            if c.sensor and c.name == c.quantity and simplify(name) != simplify(c.name):
+                # It is the only sensor so far, but the model must know it among others.
+                c.name = f"{name} {c.name}" if whole else name
+        return chosen
 
     def _find_label(self) -> Column | None:
         request, table = self._request, bool(self._survey.dialect.separator)
@@ -170,43 +251,53 @@ class Roles:
             if not (optional and request.live) or self._by_name(name):
                 return self._find(name, "--label-column")
         for name in ("label", "labels", "class"):
-            found = self._by_name(name)
-            if found and found.shape != "DATA":  # PLX-DAQ starts its header with LABEL
-                return found
+            # PLX-DAQ starts its header with LABEL.
+            found = [c for c in self._columns if simplify(c.quantity) == name and c.shape != "DATA"]
+            if found:
+                return found[0] if found[0].key.name else self._by_name(name)
+        return None
+
+    def _guess_label(self) -> Column | None:
         first, last = self._columns[0], self._columns[-1]
-        if table and not self._survey.header:
-            if last.kind is Kind.TEXT and not last.name and not _is_status(last.texts):
-                return last
-            if first.kind is Kind.TEXT and not first.name and len(set(first.texts)) > 1:
-                return first
-        return last if request.label_last and len(self._columns) > 1 else None
+        if self._survey.dialect.separator and not self._survey.header:
+            for c in last, first:
+                worded = c.kind is Kind.TEXT and not c.name and c.key not in self.tags.keys
+                # Among readings, a word stands for one that failed.
+                measured = any(re.fullmatch(r"-?\d+\.\d*[1-9]\d*", text) for text in c.texts)
+                if worded and (c is last or c.varies) and not (measured or is_status(c.texts)):
+                    return c
+        if self.tags and (last.key in self.tags.keys or last.kind is not Kind.TEXT):
+            return None
+        return last if self._request.label_last and len(self._columns) > 1 else None
 
     def _find_clocks(self, rest: list[Column], chosen: list[Column], final: bool) -> list[Column]:
-        found = [c for c in rest if c.kind is Kind.STAMP or clocks.named_as_clock(c.name)]
+        found = [c for c in rest if c.kind is Kind.STAMP or clocks.named_as_clock(c.quantity)]
         found = [c for c in found if c not in chosen and re.search(r"\d", "".join(c.texts))]
         found += [c for c in self._calendar if c not in found]
-        numbers = [c for c in rest if c.kind in _NUMERIC and c not in found]
+        numbers = [c for c in rest if c.kind in NUMERIC and c not in found]
         expect = set(map(simplify, self._request.expect))
         guessed: list[Column] = []
         unsure = False
         for c in numbers:
             if c in chosen or simplify(c.name) in expect:
                 continue
-            name = c.name if self._named else ""
-            if self._survey.header and c is self._columns[0]:
+            name = c.quantity if self._named else ""
+            if self._survey.header and c is self._columns[0] and not c.sensor:
                 # pandas and R leave a row number unnamed; a logger puts it before the date.
                 dated = any(after.kind is Kind.STAMP for after in self._columns[1:2])
                 name = "index" if not name or (dated and _counts(c)) else name
             leading = numbers.index(c) == len(guessed)
-            verdict = clocks.is_clock(name, list(map(to_float, c.texts)), leading, final)
+            verdict = clocks.is_clock(name, c.numbers[:_JUDGED], leading, final)
+            if c.sensor and clocks.words(name) in ("", "value", "state"):
+                verdict = False  # a meter's total rises, and is still what the sensor reports
             guessed += [c] * bool(verdict)
             unsure |= verdict is None
         settled = chosen or len(numbers) == 1 or len(numbers) == len(expect)
         if unsure and not settled:
             raise Undecided
         if len(guessed) == len(numbers) and not any(c.name for c in guessed[:-1]):
-            # If everything rises steadily, rising says nothing. Nor is a stream all clocks.
-            guessed = [c for c in guessed[:-1] if to_float(c.texts[0]) >= 1e9]
+            # If everything rises steadily, rising says nothing. Nor is an input all clocks.
+            guessed = [c for c in guessed[:-1] if c.numbers[0] >= 1e9]
         # A counter is passed on as the time only for want of a clock.
         return sorted(found + guessed, key=lambda c: (c.kind is not Kind.STAMP, _counts(c)))
 
@@ -214,10 +305,10 @@ class Roles:
         matches = [self._by_name(name) for name in expect] if self._named else []
         # A model made from bare numbers has stand-in names, which a stream need not use.
         if matches and (all(matches) or tuple(expect) != numbered(len(expect))):
-            usable = [c for c in matches if c and c.kind in (*_NUMERIC, Kind.EMPTY)]
+            usable = [c for c in matches if c and c.kind in (*NUMERIC, Kind.EMPTY)]
             lacking = [n for n, c in zip(expect, matches, strict=True) if c not in usable]
             if lacking:
-                raise SlayerError(
+                raise Lacking(
                     f"The input does not match the saved model: it lacks {', '.join(lacking)}. "
                     f"The model has {', '.join(expect)}; the input has {_list(self.channels)}."
                 )
@@ -237,7 +328,14 @@ class Roles:
 
     def _refuse_doubts(self) -> None:
         survey = self._survey
-        if "label" in map(simplify, survey.misfit) and not self._request.columns:
+        wider = survey.misfit and survey.cells > len(survey.misfit)
+        split = survey.dialect.separator == "," and survey.cells == 2 * len(survey.misfit)
+        split &= not any("." in text for c in self.channels for text in c.texts)
+        if (
+            wider
+            and (split or "label" in map(simplify, survey.misfit))
+            and not self._request.columns
+        ):
             raise SlayerError(
                 f"The header has {len(survey.misfit)} names ({', '.join(survey.misfit)}), but the "
                 f"rows have {survey.cells} cells. If the numbers have decimal commas, save the "
@@ -247,15 +345,22 @@ class Roles:
         if twice := [name for name in names if names.count(name) > 1]:
             raise SlayerError(f"Two channels are called {twice[0]!r}. Give each a name of its own.")
         for c in self._ignored:
-            varying = c.kind is Kind.JUNK and len(set(c.texts)) > 1
-            if (
-                varying
-                and survey.dialect.separator
-                and not (self._request.columns or self.confirmed)
-            ):
+            unread = c.kind is Kind.JUNK and c.varies and not sensors.is_bookkeeping(c.quantity)
+            # Among pairs it may be an address or a code, unless nothing else changes.
+            matters = survey.dialect.separator or not any(other.varies for other in self.channels)
+            if unread and matters and not (self._request.columns or self.confirmed):
+                example = min(c.texts[:9], key=str.isdigit)
                 raise SlayerError(
-                    f"{self._title(c)} holds {c.texts[0]!r}, which is not a plain number. "
+                    f"{self._title(c)} holds {example!r}, which is not a plain decimal number. "
                     "Write it as one, or choose the other channels with --columns."
+                )
+        for c in (
+            self.channels[:1] if not (self.tags or self._request.columns or self.confirmed) else []
+        ):
+            if c.key.name and len(c.numbers) > 16 and (count := sensors.take_turns(c)):
+                raise SlayerError(
+                    f"{c.name!r} seems to come from {count} sensors in turn. Print a name for "
+                    f"each or, if it is one sensor, give --columns {c.name!r}."
                 )
         texts = [text for c in self.channels for text in c.texts]
         commas = [text for text in texts if "," in text]
@@ -270,7 +375,7 @@ class Roles:
     def _title(self, c: Column) -> str:
         return repr(c.name) if c.name else f"column {self._columns.index(c) + 1}"
 
-    def _describe(self, times: Sequence[Column]) -> Iterable[str]:
+    def _describe(self, times: Sequence[Column], held: Sequence[Column]) -> Iterable[str]:
         survey = self._survey
         form = SEPARATORS.get(survey.dialect.separator, "pairs")
         form = "several lines a sample" if survey.start else f"separated by {form}"
@@ -278,6 +383,10 @@ class Roles:
         form += ", decimal commas" * (survey.dialect.decimal == ",")
         count = f"{len(self.channels)} channel{'s' * (len(self.channels) > 1)}"
         yield f"Reading {count}: {_list(self.channels)} ({form})."
+        if held and len({c.sensor for c in held}) > 1:
+            yield "Each sensor holds its last value."
+        elif held and not self.tags:
+            yield f"Slower, and held between reports: {_list(held)}."
         if self._request.expect and self._request.expect[0] != self.channels[0].name:
             yield "The model's channels have no names, so they are matched in this order."
         if times:
@@ -291,30 +400,33 @@ class Roles:
             if c not in times and c.key != PREFIX_TIME and (c.name or c.texts)
         ]
         if unused:
-            yield f"Not used: {', '.join(map(self._title, unused))}."
+            more = f" and {len(unused) - 16} more" * (len(unused) > 16)
+            yield f"Not used: {', '.join(map(self._title, unused[:16]))}{more}."
         if not self._label and any(c.kind is Kind.TEXT for c in unused):
             yield "If that holds the classes, give --label-column."
-        for c in self._ignored:
-            if c.kind is Kind.TEXT and len(self.channels) == 1 and alternates(c):
-                yield f"{self._title(c)} alternates: if it names sensors, give each a column."
-        if survey.misfit and not survey.header:
-            yield f"{', '.join(survey.misfit)!r} is not taken as a header: it has another width."
+        if survey.misfit:
+            yield f"The header has {len(survey.misfit)} names for {survey.cells} cells."
         first = self.channels[0]
         asked = self._request.columns or self._request.expect
-        if not asked and clocks.only_rises(list(map(to_float, first.texts))):
+        if not asked and clocks.only_rises(first.numbers):
             yield f"{first.name!r} only rises; if it is a clock, leave it out with --columns."
 
 
-def _is_status(texts: Sequence[str]) -> bool:
-    return all(_STATUS.fullmatch(text) or UNIT.fullmatch(text) for text in texts[:1]) and (
-        len(set(texts)) == 1 or all(map(_STATUS.fullmatch, texts))
-    )
+def _markers(c: Column) -> frozenset[float]:
+    """The numbers such as -999 that lie far from all of this channel's readings."""
+    readings = set(c.numbers).difference(_MARKERS, _HIGH_MARKERS)
+    if not readings:
+        return frozenset()
+    # A raw count may swing to any whole number, or saturate there.
+    measured = min(readings) >= 0 or (max(readings) > 0 and any(value % 1 for value in readings))
+    low = [m for m in _MARKERS if m < 3 * min(readings) and (measured or m in c.numbers)]
+    high = [m for m in _HIGH_MARKERS if m > 5 * max(readings) and m in c.numbers]
+    return frozenset(low + high)
 
 
 def _counts(c: Column) -> bool:
-    return (
-        c.kind is Kind.NUMBER and to_float(c.texts[-1]) - to_float(c.texts[0]) == len(c.texts) - 1
-    )
+    numbers = c.numbers[:_JUDGED]
+    return bool(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
 
 
 def _list(columns: Sequence[Column]) -> str:

@@ -1,23 +1,30 @@
 """Counts the lines that are not samples, and reports them without flooding."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 
+from slayer_edge.parsing.commands import Chatter, Unfit
 from slayer_edge.parsing.lines import DAMAGED, TOO_LONG
 
 _IN_FULL = 5
+_PREAMBLE = 100  # lines before the first sample that do not count against an input
+_MESSAGE_WEIGHT = 0.2  # a board may well print several messages for each reading
 _BAUD_HINT = (
     "Most of what arrives is not text. Check that --baud is the speed that the sensor uses "
-    "(often 9600 or 115200)."
+    "(often 9600 or 115200), and --framing its data bits and parity (meters and scales use 7E1)."
 )
 _BINARY_HINT = (
     "Most of the input is not text. Save it as CSV; if it was captured from a port, "
-    "check the baud rate."
+    "check the baud rate and the parity."
 )
 
 
 def is_garbage(line: str) -> bool:
-    """Whether a line is noise: it has bytes that are not text, or is mostly odd symbols."""
+    """Whether a line is noise: it has bytes that are not text, or is mostly odd symbols.
+
+    A parity bit that is read as data makes an odd symbol of every other character.
+    """
     return DAMAGED in line or len(re.findall(r"[\x80-\u2122]", line)) * 3 > len(line)
 
 
@@ -30,13 +37,35 @@ class Skipped:
         self._garbage = 0  # recent bytes of it, less those of text
         self._watched = 0
         self._hinted = False
+        self._weight = 0.0
+        self._forms: Counter[str] = Counter()
+        self._example = ""
 
-    def add(self, number: int, line: str, reason: str) -> None:
+    def add(self, number: int, line: str, why: Unfit, started: bool) -> None:
+        """`started` says that a sample has come before this line."""
         self.count += 1
-        if self.count <= _IN_FULL or str(self.count).rstrip("0") == "1":
+        told = self.count <= _IN_FULL or str(self.count).rstrip("0") == "1"
+        # The lines of a preamble differ from one another. Those of another program repeat.
+        preamble = not started and self.count <= _PREAMBLE
+        if preamble:
+            self._forms[form := re.sub(r"[-.\d]", "", line[:60])] += 1
+        if not preamble or self._forms[form] > 3:
+            self._weight += _MESSAGE_WEIGHT if isinstance(why, Chatter) else 1
+        if told or self.count % 16 == 0:
             shown = line[:60].replace(TOO_LONG, "") + "..." * (len(line) > 60)
+            self._example = f"line {number} ({shown!r}): {why}."
+        if told:
             total = f" {self.count:,} lines skipped so far." * (self.count > _IN_FULL)
-            self._report(f"Skipped line {number} ({shown!r}): {reason}.{total}")
+            self._report(f"Skipped {self._example}{total}")
+
+    def most(self, lines: int, least: int) -> str | None:
+        """Say so if most of the `lines` so far were skipped, and at least `least`."""
+        if self._weight <= max(lines - self.count, least):
+            return None
+        return (
+            f"Most of the input was skipped: {self.count:,} of {lines:,} lines, such as "
+            f"{self._example} Remove what does not belong, or choose channels with --columns."
+        )
 
     def watch(self, number: int, line: str) -> None:
         """Suggest the baud rate, once, when noise outlasts what a board prints as it boots."""

@@ -14,6 +14,7 @@ from slayer_edge.runtime.feed import Feed
 from slayer_edge.runtime.models import Models
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output
 from slayer_edge.runtime.plan import Sensor, Settings
+from slayer_edge.sources.files import rereader
 from slayer_edge.tracker import Tracker
 
 NO_MODEL_YET = (
@@ -127,6 +128,8 @@ class Station:
             label_column=self._settings.label_column,
             expect=self.tracker.channels if self.tracker else None,
             line_bytes=profile.line_bytes,
+            whole=rereader(self.feed.name),
+            alarm=lambda message: self.event("silent", message),
         )
         if self.live:
             self.message(f"Listening to {self.feed.description}.")

@@ -6,6 +6,7 @@ import os
 import select
 import stat
 import zlib
+from collections.abc import Callable, Iterator
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.sources.source import CHUNK_BYTES, Source
@@ -33,3 +34,14 @@ class FileSource(Source):
 
     def close(self) -> None:
         self._file.close()
+
+
+def rereader(name: str) -> Callable[[], Iterator[bytes]] | None:
+    """A way to read a file from its start again and again. None for a pipe or a port."""
+
+    def read() -> Iterator[bytes]:
+        with FileSource(name) as source:
+            while data := source.read(0):
+                yield data
+
+    return read if name not in ("-", "/dev/stdin") and os.path.isfile(name) else None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from slayer_edge.parsing.reader import Items, Reader
+from slayer_edge.sources.files import rereader
 from slayer_edge.sources.opener import is_broker, open_source
 from slayer_edge.sources.source import Access, Mark, Notice, Source
 
@@ -70,5 +71,6 @@ class Input:
                 expect=expect,
                 line_bytes=line_bytes,
                 label_last=label_last,
+                whole=rereader(self.name),
             )
             yield Intake(self.name, source, reader, report)

@@ -1,15 +1,16 @@
-"""The messages of an MQTT topic, as lines such as `mosquitto_sub -v` prints."""
+"""The messages of an MQTT topic, as lines such as Zigbee2MQTT logs."""
 
-import json
 import os
 import queue
 import time
+from datetime import datetime
 from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.messages import printable
 from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
 from slayer_edge.sources.broker_client import BrokerClient, own_topics
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
@@ -79,4 +80,7 @@ class TopicSource(Source):
             return
         # One message is one line, so it cannot pass for another topic's, or for a command.
         payload = b" ".join(message.payload[:CHUNK_BYTES].splitlines())
-        self._lines.put(b"%s %s\n" % (json.dumps(topic, ensure_ascii=False).encode(), payload))
+        now = datetime.now().astimezone().isoformat(timespec="milliseconds")
+        self._lines.put(
+            f"[{now}] topic '{printable(topic)}', payload '".encode() + payload.strip() + b"'\n"
+        )

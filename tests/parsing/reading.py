@@ -30,10 +30,11 @@ class Result:
         return "\n".join(self.messages)
 
 
-def read(data, *, live=False, step=None, **options):
+def read(data, *, live=False, step=None, piped=False, **options):
     data = data.encode() if isinstance(data, str) else data
     result = Result()
-    reader = Reader(live=live, report=result.messages.append, **options)
+    whole = None if live or piped else lambda: [data]
+    reader = Reader(live=live, report=result.messages.append, whole=whole, **options)
     step = step or len(data) or 1
     for at in range(0, len(data), step):
         result.add(reader.feed(data[at : at + step]))

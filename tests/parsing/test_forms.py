@@ -251,11 +251,11 @@ def test_names_matter_and_their_order_does_not():
     assert read(data).rows == READINGS
 
 
-def test_a_status_line_among_the_readings_is_not_a_channel():
+def test_a_slower_line_among_the_readings_is_a_channel_that_holds_its_value():
     form = "x:{} y:{} z:{}"
-    data = "".join(log(form, i, i + 4) + f"battery: 3.{i} V\n" for i in range(0, 24, 4))
-    result = read(data)
-    assert (result.rows, result.rejected) == (READINGS, 6)
+    data = "".join(f"battery: 3.{i} V\n" + log(form, 4 * i, 4 * i + 4) for i in range(6))
+    assert read(data).rows == [(*row, float(f"3.{i // 4}")) for i, row in enumerate(READINGS)]
+    assert read(data, columns=XYZ).rows == READINGS
 
 
 @pytest.mark.parametrize(

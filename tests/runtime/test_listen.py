@@ -49,10 +49,11 @@ def test_a_slow_pipe_gets_each_answer_before_the_next_line(listen):
 
 def test_a_file_keeps_nothing_and_skips_bad_lines(listen, tmp_path, state_folder):
     path = tmp_path / "log.csv.gz"
-    path.write_bytes(gzip.compress(lesson() + b"nan,1,\n1,inf,\noops\n" * 500 + BUSY.strip()))
+    mixed = (IDLE * 3 + b"nan,1,\n1,inf,\noops\n") * 500
+    path.write_bytes(gzip.compress(lesson() + mixed + BUSY.strip()))
     run = listen(path, *LIGHT)
     assert run.wait() == 0
-    assert [(a["n"], a["label"]) for a in run.answers()[TAUGHT:]] == [(TAUGHT, "busy")]
+    assert [(a["n"], a["label"]) for a in run.answers()[-1:]] == [(TAUGHT + 1500, "busy")]
     assert "1,500" in run.stderr
     assert len(run.stderr.splitlines()) < 20
     assert not state_folder.exists()

@@ -1,0 +1,150 @@
+"""Makes samples of lines that each carry only some of the channels."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.parsing.clocks import seconds
+from slayer_edge.parsing.commands import Chatter, Unfit
+from slayer_edge.parsing.layout import Layout, Part
+
+STALE_GAPS = 5  # a value is not current after this many of its channel's longest recent gaps
+_FIRST_GAP = 720.0  # assumed until a channel has reported twice: seconds, or lines
+_TRUSTED_GAPS = 5  # after these, one outage can only lengthen the usual gap so far
+_PATIENCE = 32  # lines that may wait in silence for every channel's first value
+
+Sample = tuple[list[str], str, str]  # its numbers, label and time, as they were written
+
+
+@dataclass
+class _Held:
+    name: str
+    number: str | None = None
+    heard: float | None = None
+    usual_gap: float = _FIRST_GAP
+    gaps: int = 0
+
+    def report(self, number: str | None, now: float) -> None:
+        if self.heard is not None and (gap := now - self.heard):
+            longest = STALE_GAPS * self.usual_gap if self.gaps >= _TRUSTED_GAPS else gap
+            self.usual_gap = max(min(gap, longest), 0.99 * self.usual_gap * bool(self.gaps))
+            self.gaps += 1
+        self.number, self.heard = number, now
+
+    def trouble(self, now: float) -> str | None:
+        if self.heard is None:
+            return f"{self.name} has not reported yet"
+        if self.number is None:
+            return f"{self.name} is unavailable"
+        if now - self.heard > STALE_GAPS * self.usual_gap:
+            return f"{self.name} has been silent for far longer than usual"
+        return None
+
+
+class Holder:
+    """Each channel holds its last value, for as long as that is current.
+
+    Channels that come in step make one sample a round. With none, every report makes one.
+    """
+
+    def __init__(self, layout: Layout, alarm: Callable[[str], None], piped: bool) -> None:
+        self._layout, self._alarm, self._piped = layout, alarm, piped
+        self._channels = [_Held(channel.name) for channel in layout.channels]
+        self._held = [self._channels[i] for i, c in enumerate(layout.channels) if c.held]
+        # A record whose channels are not held must come whole, from its first line on.
+        self._strict = not any(layout.channels[i].held for i in layout.round) and bool(layout.round)
+        self._awaits_label = layout.labelled and layout.start is not None
+        self._now = 0.0  # never goes back, though the clock may
+        self._clocks: list[float | None] | None = None
+        self._lines = 0
+        self._alarmed = False
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the round in progress."""
+        self._began: float | None = None
+        self._fresh: set[int] = set()
+        self._label: str | None = None
+        self._time = ""
+
+    def add(self, part: Part, values: list[str]) -> Iterator[Sample | Unfit | SlayerError]:
+        """Yield the samples that this line completes, and why any could not be made."""
+        layout, time = self._layout, part.time.format(*values)
+        if part.stranger:
+            yield self._judge_stranger(time)
+        step = self._step(time)
+        in_round = layout.round.intersection(part.slots)
+        if self._began is not None and self._is_next_round(part, in_round, step):
+            self._awaits_label = False  # if it was still awaited, it is no longer printed
+            whole = not self._strict or (part.starts and self._is_complete())
+            yield from self._close() if whole else [Unfit("the sample before it is not complete")]
+            self.restart()
+        self._now += step
+        for index, slot in part.slots.items():
+            self._channels[index].report(None if slot is None else values[slot], self._now)
+        if layout.start and self._began is None and not part.starts:
+            self._awaits_label |= part.label is not None
+            if in_round:
+                yield Unfit("the first line of its sample is missing")
+        elif in_round or layout.start or (part.slots and not layout.round):
+            self._began = self._now if self._began is None else self._began
+            self._fresh |= in_round
+            self._time = self._time or time
+            if part.label is not None and not self._label:
+                self._label = part.label.format(*values)
+            if self._is_complete() and not (self._awaits_label and self._label is None):
+                yield from self._close()
+                self.restart()
+        elif not part.slots:
+            self._trouble()  # the others' reports show that time passes
+
+    def _judge_stranger(self, time: str) -> Unfit | SlayerError:
+        back = ((self._clocks or [0])[0] or 0) - (seconds(time) or math.inf)
+        if self._piped and self._lines > _PATIENCE and back > self._now / 2 > 0:
+            return SlayerError(
+                "The input is sorted by sensor, and a pipe cannot be merged by time. Give the "
+                "name of the file, or choose one sensor with --columns."
+            )
+        return Chatter("it is not from a sensor that is read (--columns chooses them)")
+
+    def _step(self, time: str) -> float:
+        """How far this line moves the time: by its clock, or else by one line."""
+        self._lines += 1
+        if not (self._held and time):
+            return float(self._clocks is None)
+        # 03/04 is read in the way that moves the time least.
+        clocks = [seconds(time, way) for way in ((True, False) if "/" in time else (True,))]
+        if not any(clock is not None for clock in clocks):
+            return float(self._clocks is None)
+        pairs = zip(self._clocks or (), clocks, strict=False)
+        self._clocks = clocks
+        return min(
+            (b - a for a, b in pairs if a is not None and b is not None and b >= a), default=0.0
+        )
+
+    def _is_next_round(self, part: Part, in_round: frozenset[int], step: float) -> bool:
+        if part.starts or not self._fresh.isdisjoint(in_round):
+            return True
+        # Sensors that report in a burst may have been joined in the middle of one.
+        gap = min((self._channels[i].usual_gap for i in in_round), default=0)
+        return not self._strict and self._clocks is not None and 0 < 0.75 * gap < step
+
+    def _is_complete(self) -> bool:
+        timed = self._time or not (self._layout.start and self._layout.times)
+        return self._layout.round <= self._fresh and bool(timed)
+
+    def _close(self) -> Iterator[Sample | Unfit]:
+        if not (trouble := self._trouble()):
+            self._alarmed = False
+            yield [c.number or "" for c in self._channels], self._label or "", self._time
+        elif self._alarmed:
+            yield Chatter(trouble)
+
+    def _trouble(self) -> str | None:
+        trouble = next(filter(None, (c.trouble(self._now) for c in self._held)), None)
+        starting = self._lines <= _PATIENCE and any(c.heard is None for c in self._held)
+        if trouble and not (self._alarmed or starting):
+            self._alarmed = True
+            self._alarm(f"{trouble}. There are no samples until it is back.")
+        return trouble
