@@ -4,6 +4,7 @@ A stream never says that its labels are over, so the model is made early, then m
 come. Calibration closes, and its rows are let go, once the labels have clearly stopped.
 """
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,21 @@ FEWEST_ROWS = 6  # to make any model from labels
 UNLABELLED_ROWS = 500  # to find groups in, when no labels come
 CLOSE_AFTER = 200  # unlabelled samples, once two classes have enough rows
 GIVE_UP_AFTER = 10_000  # unlabelled samples, otherwise
+MOST_NUMBERS = 4_000_000  # that `Examples` holds, which matters only for long windows
 MOST_LABELS = 100_000  # after which a stream that is always labelled simply goes on learning
 
 
 class Calibration:
-    def __init__(self, width: int, profile: Profile) -> None:
-        self.profile = profile
-        self.x = np.zeros((profile.calibration_rows, width))
-        self.y = np.zeros(profile.calibration_rows, np.int16)  # index into `classes` from 1, or 0
-        self.n = np.zeros(profile.calibration_rows, np.int64)
+    """Rows stay in the order in which they came. When there is no room, the oldest go, but for a
+    `spared` share of the room, which the classes divide among their latest rows.
+    """
+
+    def __init__(self, width: int, profile: Profile, room: int = 0, spared: float = 0.25) -> None:
+        room = room or profile.calibration_rows
+        self.profile, self._spared = profile, spared
+        self.x = np.zeros((room, width))
+        self.y = np.zeros(room, np.int16)  # index into `classes` from 1, or 0
+        self.n = np.zeros(room, np.int64)
         self.classes: list[Label] = []
         self.counts: list[int] = []  # labelled rows seen, for each class
         self.held = 0
@@ -107,10 +114,14 @@ class Calibration:
         """Drop the oldest quarter of the rows, but spare each class's latest."""
         capacity = len(self.x)
         priority = np.arange(capacity)
+        share = max(int(self._spared * capacity / max(len(self.classes), 1)), 1)
         for c in range(1, len(self.classes) + 1):
-            latest = np.flatnonzero(self.y == c)[-max(capacity // (4 * len(self.classes)), 1) :]
+            latest = np.flatnonzero(self.y == c)[-share:]
             priority[latest] += capacity
-        kept = np.sort(np.argsort(priority)[capacity // 4 :])
+        self.keep(np.sort(np.argsort(priority)[capacity // 4 :]))
+
+    def keep(self, kept: np.ndarray) -> None:
+        """Let go of all rows but those at these places."""
         self.held = len(kept)
         for array in self.x, self.y, self.n:
             array[: self.held] = array[kept]
@@ -128,3 +139,71 @@ class Calibration:
         for sample, code, n in zip(x, arrays["cal.y"], arrays["cal.n"], strict=True):
             self.add(sample, names[code], n, has_model=False)
         self.counts, self.used, self.quiet = meta["counts"], meta["used"], meta["quiet"]
+
+
+class Examples:
+    """Raw rows on their way into a `Calibration`, each `window` of a run becoming one row of it."""
+
+    def __init__(self, profile: Profile, window: int) -> None:
+        self.window = window
+        self.seen: Counter[str] = Counter()
+        self._profile = profile
+        self._held = Calibration(1, profile, room=1)
+        self._run: list[list[float]] = []
+        self._run_label: str | None = None
+
+    @property
+    def full(self) -> bool:
+        """Whether more rows could only push older ones out."""
+        return min(self.seen.values(), default=0) >= len(self._held.x)
+
+    def add(self, row: list[float], label: str | None) -> None:
+        if label != self._run_label:
+            self._run, self._run_label = [], label
+        if label is not None:
+            self._run.append(row)
+        if label is not None and len(self._run) == self.window:
+            if not self.seen:
+                self._begin(len(row))
+            self._held.add(np.ravel(self._run), label, -1, has_model=False)
+            self.seen[label] += 1
+            self._run = []
+
+    def end_run(self) -> None:
+        self._run = []
+
+    def forget(self, label: str) -> None:
+        self._held.keep(np.flatnonzero(np.array(self._labels()) != label))
+        del self.seen[label]
+
+    def make_room(self, examples: int) -> None:
+        """Cut the ends off the longest runs, so that the next run pushes no whole one out."""
+        held = self._held
+        starts = np.flatnonzero(np.diff(held.y[: held.held], prepend=0))
+        places = np.arange(held.held) - np.repeat(starts, np.diff(starts, append=held.held))
+        room = max(len(held.x) - examples, len(held.x) // 2)
+        held.keep(np.sort(np.argsort(places, kind="stable")[:room]))
+
+    def check_room(self, label: str) -> None:
+        classes = len({*self._held.classes, label})
+        self._profile.check("classes", classes, self._profile.clusters, "Use fewer states")
+
+    def table(self) -> tuple[np.ndarray, list[str]]:
+        """All rows in the order they came, and the label of each."""
+        labels = [label for label in self._labels() for _ in range(self.window)]
+        return self._held.x[: self._held.held].reshape(len(labels), -1), labels
+
+    def latest(self, label: str, most: int) -> np.ndarray:
+        rows, labels = self.table()
+        return rows[np.array(labels) == label][-most * self.window :]
+
+    def _labels(self) -> list[str]:
+        held = self._held
+        return [str(held.classes[code - 1]) for code in held.y[: held.held]]
+
+    def _begin(self, channels: int) -> None:
+        # Now, and not after someone has held every state.
+        self._profile.check("channels", channels, self._profile.channels, "Use --columns")
+        width = self.window * channels
+        room = min(self._profile.calibration_rows, max(MOST_NUMBERS // width, 8 * ENOUGH_ROWS))
+        self._held = Calibration(width, self._profile, room, spared=0.75)

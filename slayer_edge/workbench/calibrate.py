@@ -12,7 +12,7 @@ from rich.console import Console
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.model import engine
-from slayer_edge.model.calibration import ENOUGH_ROWS
+from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
 from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
 from slayer_edge.runtime.keeper import save_calibration
@@ -20,7 +20,6 @@ from slayer_edge.sources.folders import naming, open_sources
 from slayer_edge.sources.intake import Input
 from slayer_edge.tracker import NOT_FOLLOWING, Tracker
 from slayer_edge.workbench.describe import plain_console, table
-from slayer_edge.workbench.examples import Examples
 from slayer_edge.workbench.gathering import Gathering
 from slayer_edge.workbench.oscillation import find_oscillation
 

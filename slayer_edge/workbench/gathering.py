@@ -15,11 +15,11 @@ from rich.text import Text
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
+from slayer_edge.model.calibration import Examples
 from slayer_edge.parsing.commands import clean_label
 from slayer_edge.parsing.reader import Items, LateLabel, Samples
 from slayer_edge.sources.intake import Intake
 from slayer_edge.sources.source import SourceLost
-from slayer_edge.workbench.examples import Examples
 from slayer_edge.workbench.oscillation import find_oscillation
 
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
@@ -29,19 +29,23 @@ _SILENCE_SECONDS = 120.0
 # Holding a state ends at the first of these: examples, and seconds. A fast sensor is watched
 # for a while so that its slower noise shows, and a slow one does not keep anyone for an hour.
 _ENOUGH = ((1000, 0.0), (200, 3.0), (30, 30.0))
+_SECOND_ROUND = (
+    "After the last state, type + to hold each once more. "
+    "That shows which differences between them are accidental."
+)
 
 
 class Gathering:
-    def __init__(self, stream: Intake, examples: Examples, console: Console, late: int) -> None:
-        self._stream, self._examples, self._console = stream, examples, console
-        self._arrivals = iter(stream)
+    def __init__(self, intake: Intake, examples: Examples, console: Console, late: int) -> None:
+        self._intake, self._examples, self._console = intake, examples, console
+        self._arrivals = iter(intake)
         self._recent: deque[list[float]] = deque(maxlen=late)  # for late labels
         self.offers_window = False
 
     def run(self, prompt: bool | None, samples: int | None) -> None:
         """With `prompt` None, a port is prompted for unless its first rows have labels."""
         first: Items = []
-        if self._stream.live and prompt is not False:
+        if self._intake.live and prompt is not False:
             deadline = time.monotonic() + _FIRST_SAMPLE_SECONDS
             while not first and time.monotonic() < deadline:
                 first = next(self._arrivals)
@@ -55,13 +59,13 @@ class Gathering:
 
     def _from_labels(self, arrivals: Iterator[Items]) -> None:
         examples, n, last_label = self._examples, 0, time.monotonic()
-        if self._stream.live:
+        if self._intake.live:
             self._say(
                 "Taking the labels from the stream. This ends when they have stopped for "
                 f"{_LABELS_OVER_SECONDS:.0f} s, or at Ctrl-C."
             )
         # For a port or an endless pipe, these are the ways to say that the labels are over.
-        endings = (KeyboardInterrupt, SourceLost) if self._stream.source.paced else ()
+        endings = (KeyboardInterrupt, SourceLost) if self._intake.source.paced else ()
         with contextlib.suppress(*endings), self._console.status("Reading") as status:
             for items in arrivals:
                 for item in items:
@@ -71,7 +75,7 @@ class Gathering:
                     counts = (f"{printable(name)} {seen}" for name, seen in examples.seen.items())
                     status.update(Text("Reading: " + ", ".join(counts)))
                 over = examples.full or time.monotonic() - last_label > _LABELS_OVER_SECONDS
-                if self._stream.live and len(examples.seen) > 1 and over:
+                if self._intake.live and len(examples.seen) > 1 and over:
                     return
 
     def _take(self, item: Samples | LateLabel, n: int) -> int:
@@ -113,8 +117,36 @@ class Gathering:
                 if examples.seen:
                     return []
                 self._say("Name at least one state, or press Ctrl-C to leave.")
+            elif typed.strip() == "+":
+                if self._second_round(samples):
+                    return []
             else:
+                before = len(examples.seen)
                 self._record_state(typed, samples)
+                if before < len(examples.seen) == 2:
+                    self._say(_SECOND_ROUND)
+
+    def _second_round(self, samples: int | None) -> bool:
+        """What differs between two states by accident, such as warmth, seldom does so twice."""
+        names = list(self._examples.seen)
+        if len(names) < 2:
+            self._say("A second round takes two states or more.")
+            return False
+        for name in names:
+            if not self._agrees(f"Put the machine in {name} again. Ready? [Y/n] "):
+                return False
+            self._hold(name, samples)
+        return True
+
+    def _agrees(self, question: str) -> bool:
+        self._console.print(printable(question), end="", markup=False)
+        answer = _ask()
+        while not answer.done():
+            next(self._arrivals)
+        typed = answer.result()
+        if not (os.isatty(0) and typed):
+            self._say((typed or "").strip())
+        return typed is not None and typed.strip().lower() in ("", "y", "yes")
 
     def _record_state(self, typed: str, samples: int | None) -> None:
         examples = self._examples
@@ -131,22 +163,18 @@ class Gathering:
         if name in examples.seen:
             self._say(f"Recording {name} again, in place of the first time.")
             examples.forget(name)
-        self._hold(name, ((samples, 0.0),) if samples else _ENOUGH)
+        self._hold(name, samples)
         if self.offers_window and self._switched_to_windows():
             self._record_state(typed, samples)
 
     def _switched_to_windows(self) -> bool:
         examples = self._examples
-        swing = find_oscillation(examples, self._stream.reader.channels or ())
+        swing = find_oscillation(examples, self._intake.reader.channels or ())
         if not swing:
             return False
         self.offers_window = False
         self._say(str(swing))
-        self._console.print(f"Use windows of {swing.window()} rows? [Y/n] ", end="", markup=False)
-        answer = _ask()
-        while not answer.done():
-            next(self._arrivals)
-        if (answer.result() or "n").strip().lower() not in ("", "y", "yes"):
+        if not self._agrees(f"Use windows of {swing.window()} rows? [Y/n] "):
             return False
         if earlier := list(examples.seen)[:-1]:
             self._say(f"After this state, record these again: {', '.join(earlier)}.")
@@ -155,8 +183,9 @@ class Gathering:
         examples.window = swing.window()
         return True
 
-    def _hold(self, name: str, goals: tuple[tuple[int, float], ...]) -> None:
+    def _hold(self, name: str, samples: int | None) -> None:
         examples, shown = self._examples, printable(name)
+        goals, before = ((samples, 0.0),) if samples else _ENOUGH, examples.seen[name]
         unit = "samples" if examples.window == 1 else "windows"
         columns = (
             TextColumn("  Hold {task.description}", markup=False),
@@ -170,15 +199,16 @@ class Gathering:
                 next(self._arrivals)
             examples.end_run()
             done, most = 0.0, max(count for count, _ in goals)
+            examples.make_room(most)
             while done < 1:
                 items, now = next(self._arrivals), time.monotonic()
                 for block in (item for item in items if isinstance(item, Samples)):
                     heard = now
                     for row in block.values.tolist():
-                        examples.add(row, name if examples.seen[name] < most else None)
+                        examples.add(row, name if examples.seen[name] - before < most else None)
                 if now - heard > _SILENCE_SECONDS:
                     raise SlayerError(f"No readings came for {_SILENCE_SECONDS:.0f} s.")
-                seen = examples.seen[name]
+                seen = examples.seen[name] - before
                 done = max(
                     min(seen / count, (now - started) / seconds if seconds else 1)
                     for count, seconds in goals

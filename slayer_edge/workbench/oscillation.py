@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slayer_edge.model.calibration import ENOUGH_ROWS
-from slayer_edge.workbench.examples import Examples
+from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
 
 _FEWEST_ROWS = 128
 _REBOUND = -0.3  # the correlation with half a cycle earlier; noise and wander stay above it

@@ -15,10 +15,10 @@ from click.testing import CliRunner
 
 from slayer_edge import Tracker
 from slayer_edge.cli import main
+from slayer_edge.model.calibration import Examples
 from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
-from slayer_edge.workbench.examples import Examples
 
 CALIBRATE = [sys.executable, "-m", "slayer_edge", "calibrate"]
 PLAIN = ["--profile", "pi-zero-w"]  # no compiler to wait for
@@ -98,7 +98,7 @@ def test_a_model_is_not_overwritten_unasked_or_under_a_listener(state):
 def test_a_column_of_readings_taken_for_labels_is_refused(state):
     done = calibrate(state, rows({"x": 0}, 300), "--label-column", "b")
     assert (done.exit_code, state.exists()) == (1, False)
-    assert "check that the label column holds class names" in done.stderr
+    assert "that the label column holds class names" in done.stderr
 
 
 def test_only_the_latest_rows_of_each_class_are_kept():
@@ -107,8 +107,23 @@ def test_only_the_latest_rows_of_each_class_are_kept():
     for i in range(20_000):
         examples.add([i], "rare" if i < 5 else "common")
     x, labels = examples.table()
-    assert x.ravel().tolist() == [*range(5), *range(20_000 - profile.calibration_rows, 20_000)]
+    assert profile.calibration_rows / 2 < len(x) <= profile.calibration_rows
+    assert x.ravel().tolist() == [*range(5), *range(20_005 - len(x), 20_000)]
     assert labels[4:6] == ["rare", "common"]
+
+
+def test_every_run_of_two_rounds_keeps_its_start_and_its_place():
+    examples = Examples(load_profile("pi-zero-w"), 2)
+    for run, name in enumerate("abcabc"):
+        examples.make_room(1000)
+        for i in range(2000):
+            examples.add([run, i], name)
+    x, labels = examples.table()
+    for run, name in enumerate("abcabc"):
+        own = np.flatnonzero(x[:, 0] == run)
+        assert len(own) > 400 and {labels[i] for i in own} == {name}
+        assert x[own, 1].tolist() == list(range(len(own)))
+    assert (np.diff(x[:, 0]) >= 0).all()
 
 
 def test_inspect_shows_classes_drift_and_bytes(state):
@@ -197,6 +212,25 @@ def test_prompting_ignores_what_came_while_it_asked_and_a_state_can_be_redone(st
     assert bench.process.wait(60) == 0
     centres = {c.label: c.centres.mean() for c in Tracker.load(state).summary()}
     assert centres == pytest.approx({"idle": 10, "arrêt": 30}, abs=1)
+
+
+def test_a_second_round_is_added_to_the_first(state, stack):
+    bench = Bench(state, stack)
+    for prompt, level, text in [
+        ("State 1: ", 10, "idle"),
+        ("State 2: ", 30, "run"),
+        ("State 3: ", 30, "+"),
+        ("machine in idle", 10, ""),
+        ("machine in run", 30, ""),
+    ]:
+        bench.expect(prompt)
+        bench.level = level
+        bench.answer("", text)
+    bench.expect("Recognised")
+    for _ in range(2):
+        bench.expect(" 80 ")
+    assert bench.process.wait(60) == 0
+    assert Tracker.load(state).predict([[10], [30]]).tolist() == ["idle", "run"]
 
 
 def test_ctrl_c_at_a_prompt_saves_nothing(state, stack):

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.model.calibration import Examples
 from slayer_edge.profiles import load_profile
 from slayer_edge.sources.virtual import VirtualPort
 from slayer_edge.sources.virtual_fan import VirtualFan, WearingFan
-from slayer_edge.workbench.examples import Examples
 from slayer_edge.workbench.oscillation import find_oscillation
 from tests.board.models import cli
 
