@@ -4,24 +4,32 @@ import dataclasses
 import importlib
 import os
 from collections.abc import Sequence
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model import inputs, state_file
 from slayer_edge.model.calibration import Calibration
-from slayer_edge.model.method import Answers, ClassSummary, Event, Label, Labels, Model, make_event
+from slayer_edge.model.method import (
+    Answers,
+    CalibrationRows,
+    ClassSummary,
+    Event,
+    FeatureUse,
+    Group,
+    Label,
+    Labels,
+    Latest,
+    Model,
+    make_event,
+)
 from slayer_edge.model.store import save_from_outside
-from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.model.windows import LEVELS, Windows
 from slayer_edge.profiles import Profile, load_profile, profile_from
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
-NOT_FOLLOWING = (
-    "Drift is not tracked: the classes overlap or wander too much for that to be safe. "
-    "Only labels change this model."
-)
+FROZEN = "The model is frozen: it follows no drift, and only labels change it."
 ProfileLike = str | os.PathLike[str] | Profile
 
 
@@ -45,6 +53,7 @@ class Tracker:
         channels: Sequence[str] | None = None,
         window: int = 1,
         rate: float | None = None,
+        freeze: bool = False,
     ) -> None:
         if method not in METHODS:
             raise SlayerError(f"There is no method {method!r}. Choose {' or '.join(METHODS)}.")
@@ -57,6 +66,7 @@ class Tracker:
         if self.channels and len(set(self.channels)) < len(self.channels):
             raise SlayerError(f"Two channels have the same name: {list(self.channels)}.")
         self.windows = Windows(window, rate=rate)
+        self._freeze = bool(freeze)
         self._reset()
 
     def _reset(self) -> None:
@@ -65,8 +75,7 @@ class Tracker:
         self.events: Sequence[Event] = ()  # raised by the last call
         self.notes: dict[str, Any] = {}  # any JSON; it is saved with the model
         self._calibration: Calibration | None = None
-        # The last label, confidence and unknown flag; None if only the model has them.
-        self._last: tuple[Label | None, float, bool] | None = None, 0.0, False
+        self._last: Latest | None = Latest()  # None if only the model has it
 
     def fit(self, x: Any, y: Any = None) -> Self:
         """Calibrate from scratch. Without `y` it finds groups, named cluster-1, cluster-2, ..."""
@@ -76,6 +85,7 @@ class Tracker:
             batch_size=self.batch_size,
             channels=self.channels if self.model is None else None,
             window=self.window,
+            freeze=self.freeze,
         )
         features, labels, _ = fresh._accept(x, y)
         if len(features) < 2:
@@ -102,17 +112,17 @@ class Tracker:
         """Return the sample's class, then learn from it. See also `confidence` and `unknown`."""
         model = self.model
         plain = label is None and self._calibration is None and self.windows.size == 1
-        if plain and type(model) is StreamModel and (code := model.step(sample, self.samples)):
-            self.events = model.take_events(self.samples) if code < 0 else ()
+        if plain and model and (answer := model.step(sample, self.samples)):
+            name, self.events = answer
             self.samples += 1
             self._last = None
-            return model.names[abs(code)]
+            return name
         self.classify(inputs.as_row(sample), None if label is None else [label])
-        return self._latest()[0]
+        return self._latest().label
 
     def track(self, block: Any, labels: Any = None) -> np.ndarray:
         """`step` for each row, at full speed."""
-        before = self._latest()[0]
+        before = self._latest().label
         answers = self.classify(block, labels)
         if self.window == 1:
             return _label_array(answers.names, answers.codes)
@@ -135,7 +145,7 @@ class Tracker:
         return _label_array([None, *self.classes], self.model.predict(features))
 
     def classify(self, block: Any, labels: Any = None) -> Answers:
-        """`track`, with each answer's confidence and unknown flag, and the events."""
+        """`track`, with each answer's confidence, unknown flag and distance, and the events."""
         x, labels, rows = self._accept(block, labels)
         answers = Answers(self.samples, len(x))
         answers.rows = rows
@@ -148,7 +158,8 @@ class Tracker:
         self.events = answers.events
         if len(x):
             last = answers.names[answers.codes[-1]]
-            self._last = last, float(answers.confidence[-1]), bool(answers.unknown[-1])
+            measures = answers.confidence, answers.unknown, answers.distance
+            self._last = Latest(last, *(column[-1].item() for column in measures))
         return answers
 
     def label(self, label: Any, n: int) -> None:
@@ -160,6 +171,7 @@ class Tracker:
             raise SlayerError(f"There is no sample {n!r}; the next is {self.samples}.")
         n = int(n)
         if self.model:
+            self._last = self._latest()
             self.model.label(name, n, self.samples - 1 - n)
         elif not (self._calibration and self._calibration.label(name, n)):
             raise SlayerError(f"Sample {n} is too old to label.")
@@ -167,15 +179,49 @@ class Tracker:
     def summary(self) -> list[ClassSummary]:
         return self.model.summary() if self.model else []
 
+    def uses(self) -> dict[str, FeatureUse]:
+        """For each feature, how much the model relies on it, or why it does not."""
+        return dict(zip(self.features, self.model.uses(), strict=True)) if self.model else {}
+
+    def groups(self) -> list[Group]:
+        """The groups of unknown samples that no label has named."""
+        return self.model.groups() if self.model else []
+
+    @property
+    def distance(self) -> float:
+        """How far the last sample lay from its class, in spreads."""
+        return self._latest().distance
+
+    @property
+    def state(self) -> Label | None:
+        """The settled state, which a spike or a flicker does not change. None if it is unknown."""
+        return self.model.state if self.model else None
+
+    @property
+    def freeze(self) -> bool:
+        """Set it to follow no drift. It is saved with the model."""
+        return self._freeze
+
+    @freeze.setter
+    def freeze(self, freeze: bool) -> None:
+        self._freeze = bool(freeze)
+        if self.model:
+            self.model.frozen = self._freeze
+
+    @property
+    def why_still(self) -> str:
+        """Why only labels change the model, as a sentence. Empty if it follows drift."""
+        return (self.model.why_still if self.model else "") or FROZEN * self.freeze
+
     @property
     def confidence(self) -> float:
         """The chance that the last answer was right."""
-        return self._latest()[1]
+        return self._latest().confidence
 
     @property
     def unknown(self) -> bool:
         """Whether the last sample fitted no class."""
-        return self._latest()[2]
+        return self._latest().unknown
 
     @property
     def calibrated(self) -> bool:
@@ -188,8 +234,7 @@ class Tracker:
 
     @property
     def follows_drift(self) -> bool:
-        """False if calibration found no clusters to track, so that only labels change the model."""
-        return bool(self.model and self.model.follows_drift)
+        return self.calibrated and not self.why_still
 
     @property
     def classes(self) -> list[Label]:
@@ -207,7 +252,7 @@ class Tracker:
     @property
     def state_bytes(self) -> int:
         """The model's memory, which is fixed once it is calibrated."""
-        return sum(array.nbytes for array in self.model.arrays.values()) if self.model else 0
+        return self.model.state_bytes if self.model else 0
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Raises a SlayerError if a listener is using the file."""
@@ -223,11 +268,12 @@ class Tracker:
 
     def to_bytes(self) -> bytes:
         limits = dataclasses.replace(self.profile, description="", source="")
-        meta = {
+        meta: dict[str, Any] = {
             "method": self.method,
             "batch_size": self.batch_size,
             "channels": self.channels,
-            "classes": self.classes,
+            "classes": [],
+            "freeze": self.freeze,
             "window": self.window,
             "window_features": self.windows.feature_set,
             "rate": self.windows.rate,
@@ -239,7 +285,8 @@ class Tracker:
             meta["notes"] = self.notes
         arrays = {"samples": np.array([self.samples], np.int64), "window": self.windows.sums}
         if self.model:
-            arrays |= self.model.arrays
+            keys, sections = self.model.save()
+            meta, arrays = meta | keys, arrays | sections
         if self._calibration:
             meta["calibration"], held = self._calibration.state
             arrays |= held
@@ -260,7 +307,7 @@ class Tracker:
             if held := tracker._calibration:
                 tracker._calibration = Calibration(len(tracker.features), wanted)
                 tracker._calibration.restore(*held.state)
-        tracker.profile = wanted
+        tracker.profile, tracker.freeze = wanted, meta.get("freeze", False)
         return tracker
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -272,11 +319,12 @@ class Tracker:
         self = cls(profile_from(meta["profile"]), meta["method"], **options)
         self.samples = int(arrays["samples"][0])
         self.notes = dict(meta.get("notes", {}))
-        self._last = meta["last"][0], float(meta["last"][1]), bool(meta["last"][2])
+        label, confidence, unknown, distance = Latest(*meta["last"])
+        self._last = Latest(label, float(confidence), bool(unknown), float(distance))
         self.windows = Windows(self.window, meta.get("window_features", LEVELS), meta.get("rate"))
         self.windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
         if meta["classes"]:
-            self.model = self._method().restore(meta["classes"], arrays, self.profile)
+            self.model = self._method().restore(meta, arrays, self.profile)
             if self.model.width != len(self.features) or self.samples < 0:
                 raise ValueError("the model is for other channels")
         if "calibration" in meta:
@@ -284,8 +332,8 @@ class Tracker:
             self._calibration.restore(meta["calibration"], arrays)
         return self
 
-    def _latest(self) -> tuple[Label | None, float, bool]:
-        return self._last or cast(StreamModel, self.model).latest
+    def _latest(self) -> Latest:
+        return self._last or (self.model.latest if self.model else Latest())
 
     def _accept(self, block: Any, labels: Any) -> tuple[np.ndarray, Labels | None, Sequence[int]]:
         """Check a block, and turn it into samples, their labels, and the rows that end them."""
@@ -327,8 +375,10 @@ class Tracker:
 
     def _make_model(self, calibration: Calibration, all_labels: bool = False) -> Labels:
         """Returns the labels of the rows that went into it."""
-        rows, labels, first = calibration.take(all_labels)
-        self.model = self._method().calibrate(rows, labels, self.profile, self.batch_size, first)
+        x, labels, first = calibration.take(all_labels)
+        rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x))
+        self.model = self._method().calibrate(rows, self.profile, self.batch_size)
+        self.model.frozen = self.freeze
         return labels
 
     def _calibration_event(self, n: int, labels: Labels) -> Event:
@@ -338,7 +388,7 @@ class Tracker:
             kind = "self_calibrated"
             message = f"No labels came, so the groups were found without them: {names}."
         if not self.follows_drift:
-            message += f" {NOT_FOLLOWING}"
+            message += f" {self.why_still}"
         return make_event(kind, n, message, classes=self.classes, follows_drift=self.follows_drift)
 
     def _method(self) -> type[Model]:

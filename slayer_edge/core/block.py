@@ -1,130 +1,117 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
-from slayer_edge.core.belief import decide, weigh
-from slayer_edge.core.channels import standardise
-from slayer_edge.core.kmeans import absorb, measure
-from slayer_edge.core.labels import teach
-from slayer_edge.core.layout import (
-    ANSWER,
-    CENTRE,
-    CLASSES,
-    CONFIDENCE,
-    EVENT,
-    FILL,
-    HELD,
-    LEAVE,
-    NEAREST,
-    NEWS,
-    SAMPLE,
-    STREAK,
-    STUCK,
-    TICK,
-    UNKNOWN,
-    WIDTH,
-    Array,
-    row,
-)
-from slayer_edge.core.settings import LARGEST_READING
+from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.labels import NEW_NAME, teach
+from slayer_edge.core.lookout import look_out
+from slayer_edge.core.records import Memory
 from slayer_edge.core.step import step
-from slayer_edge.core.watch import watch
+from slayer_edge.core.view import observe, project
+from slayer_edge.core.window import Floats, Ints
 
-RING_STEPS = 32.0  # a stored residual's resolution, for each spread
-
-
-def bare(array: Array) -> Array:
-    """The array itself. Compiled, it is a plain pointer, which spares a test at every index."""
-    return array
+CHANGE = 4  # numbers for each change of the settled state: row, from, to, and how long it lasted
 
 
 def track(
-    ints: Array,
-    floats: Array,
-    ring: Array,
-    readings: Array,
-    labels: Array,
-    answers: Array,
-    confidences: Array,
-    unknowns: Array,
+    m: Memory,
+    ring: Floats,
+    readings: Floats,
+    labels: Ints,
+    answers: Ints,
+    confidences: Floats,
+    unknowns: Ints,
+    distances: Floats,
+    changes: Ints,
     first: int,
     start: int,
 ) -> int:
     """Step through the rows from `start`; row 0 is sample `first`. `labels` may be empty.
 
-    Returns the next row to do: it stops after an event, and after a label that is a new name.
-    That label is then replaced by the class which took the name.
+    Returns the next row to do. It stops after a notice, when `changes` is full (`changes[0]` is
+    where they end), and after a NEW_NAME, which it replaces by the class that took it.
     """
-    ints, floats, readings = bare(ints), bare(floats), bare(readings)
+    changes[0] = 1
     for i in range(start, len(answers)):
         label = labels[i] if len(labels) else 0
-        is_new = label > ints[CLASSES]
-        label = step(ints, floats, readings, i * ints[WIDTH], label)
-        look_out(ints, floats)
-        if (len(answers) - 1 - i) * (ints[WIDTH] + 1) < len(ring):  # or it would be overwritten
-            keep(ints, floats, ring, first + i)
-        answers[i] = ints[ANSWER]
-        confidences[i] = floats[CONFIDENCE]
-        unknowns[i] = ints[UNKNOWN] > 0
-        if is_new:
-            labels[i] = label
-        if is_new or ints[EVENT]:
+        taken = step_on_host(m, readings, i * m.channels, label)
+        if (len(answers) - 1 - i) * ring_entry(m) < len(ring):  # or it would be overwritten
+            keep(m, ring, first + i)
+        answers[i] = m.answer.label
+        confidences[i] = m.answer.confidence
+        unknowns[i] = m.answer.unknown > 0
+        distances[i] = m.answer.distance
+        if m.answer.changed:
+            at = changes[0]
+            changes[0] = at + CHANGE
+            changes[at] = i
+            changes[at + 1] = m.settled.before
+            changes[at + 2] = m.settled.state
+            changes[at + 3] = m.settled.lasted
+        if label == NEW_NAME:
+            labels[i] = taken
+        if label == NEW_NAME or m.notice.kind or changes[0] + CHANGE > len(changes):
             return i + 1
     return len(answers)
 
 
-def step_one(ints: Array, floats: Array, ring: Array, reading: Array, n: int) -> int:
+def step_one(m: Memory, ring: Floats, reading: Floats, n: int) -> int:
     """The class of unlabelled sample n, negated if there is an event. 0 for a bad reading."""
-    ints, floats = bare(ints), bare(floats)
-    for j in range(ints[WIDTH]):
+    for j in range(m.channels):
         if not abs(reading[j]) <= LARGEST_READING:
             return 0
-    step(ints, floats, reading, 0, 0)
-    look_out(ints, floats)
+    step_on_host(m, reading, 0, 0)
     if len(ring):
-        keep(ints, floats, ring, n)
-    return -ints[ANSWER] if ints[EVENT] else ints[ANSWER]
+        keep(m, ring, n)
+    return -m.answer.label if m.notice.kind or m.answer.changed else m.answer.label
 
 
-def predict_block(ints: Array, floats: Array, readings: Array, answers: Array) -> None:
+def step_on_host(m: Memory, readings: Floats, start: int, label: int) -> int:
+    taken = step(m, readings, start, label)
+    if m.stream.fill == 0 and m.stream.batches == 0:
+        look_out(m)
+    return taken
+
+
+def predict(m: Memory, readings: Floats, answers: Ints) -> None:
     """Classify each row on its own. This disturbs the model, so pass a copy."""
-    ints[STUCK] = 0
-    floats[LEAVE] = floats[NEWS] = 1.0
     for i in range(len(answers)):
-        for j in range(ints[WIDTH]):
-            floats[ints[SAMPLE] + j] = standardise(ints, floats, readings[i * ints[WIDTH] + j], j)
-        measure(ints, floats)
-        weigh(ints, floats)
-        decide(ints, floats)
-        answers[i] = ints[ANSWER]
+        m.stream.leave = 1.0
+        observe(m, readings, i * m.channels)
+        project(m)
+        measure(m)
+        weigh(m)
+        answers[i] = m.answer.label
 
 
-def look_out(ints: Array, floats: Array) -> None:
-    if ints[FILL] == 0 and ints[TICK] == 0:
-        watch(ints, floats)
+def ring_entry(m: Memory) -> int:
+    return 1 + m.directions + m.channels
 
 
-def keep(ints: Array, floats: Array, ring: Array, n: int) -> None:
-    """Keep sample n for a late label, beside its nearest cluster so that it drifts with it."""
-    width = ints[WIDTH]
-    entry = n * (width + 1) % len(ring)
-    centre = row(ints, ints[NEAREST]) + CENTRE
-    ring[entry] = ints[NEAREST]
-    for j in range(width):
-        residual = RING_STEPS * (floats[ints[SAMPLE] + j] - floats[centre + j])
-        ring[entry + 1 + j] = int(min(max(residual, -32e3), 32e3))
+def keep(m: Memory, ring: Floats, n: int) -> None:
+    """Keep sample n for a late label, beside its cluster so that it drifts with it."""
+    at = n * ring_entry(m) % len(ring)
+    cluster = m.clusters[m.answer.cluster]
+    ring[at] = m.answer.cluster + 1
+    for i in range(m.directions):
+        ring[at + 1 + i] = m.scratch.point[i] - cluster.centre[i]
+    for j in range(m.channels):
+        change = m.scratch.leftover[j] - m.drift.leftover[j] - cluster.leftover[j]
+        ring[at + 1 + m.directions + j] = change
 
 
-def label_late(ints: Array, floats: Array, ring: Array, n: int, label: int) -> int:
+def label_late(m: Memory, ring: Floats, n: int, label: int) -> int:
     """Apply a label to sample n, which is still in the ring. Returns what `teach` does."""
-    width, sample = ints[WIDTH], ints[SAMPLE]
-    entry = n * (width + 1) % len(ring)
-    centre = row(ints, ring[entry]) + CENTRE
-    for j in range(width):
-        floats[sample + j] = floats[centre + j] + ring[entry + 1 + j] / RING_STEPS
-    floats[NEWS] = 1.0
-    ints[HELD] = ints[STREAK] = 0
-    measure(ints, floats)
-    weigh(ints, floats)
-    label = teach(ints, floats, label)
-    if label:
-        absorb(ints, floats, label)
-    return label
+    at = n * ring_entry(m) % len(ring)
+    cluster = m.clusters[int(ring[at]) - 1]
+    for i in range(m.directions):
+        m.scratch.point[i] = cluster.centre[i] + ring[at + 1 + i]
+    for j in range(m.channels):
+        change = ring[at + 1 + m.directions + j]
+        m.scratch.leftover[j] = m.drift.leftover[j] + cluster.leftover[j] + change
+    leave = m.stream.leave
+    m.stream.leave = 1.0  # the samples since then say nothing of its class
+    m.stream.held = 0
+    measure(m)
+    weigh(m)
+    m.stream.leave = leave
+    return teach(m, label)

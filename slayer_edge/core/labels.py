@@ -1,108 +1,147 @@
-"""What a label does: name a group, add a class, or vote a cluster over to another class."""
+"""What a label does: name a group, pull its class nearer, or vote a cluster over to that class."""
 
-from slayer_edge.core.belief import rule_out
-from slayer_edge.core.clusters import add_class, count_clusters, found, has_sibling
-from slayer_edge.core.layout import (
-    CLASSES,
-    DISTANCE,
-    EVENT,
-    GATE,
-    HELD,
-    NAMED,
-    NEAREST,
-    OTHER,
-    OWNER,
-    PART,
-    QUORUM,
-    RELABELLED,
-    RIVAL,
-    SAMPLE,
-    SLOTS,
-    STREAK,
-    SUBJECT,
-    TOLD_DISTANCE,
-    TOP,
-    UNTAUGHT,
-    VOTES,
-    WEIGHT,
-    Array,
-    row,
+from slayer_edge.core.defaults import (
+    LABEL_GAP,
+    LABEL_PULL,
+    LONG_HOLD,
+    VOTES_TO_RELABEL,
+    X_AGREE,
+    X_LSHARED,
 )
-from slayer_edge.core.settings import LONGEST_STREAK, MOST_CREDIT, VOTE_MARGIN
+from slayer_edge.core.groups import adopt, count_clusters, found, pull, retire
+from slayer_edge.core.places import compare_places
+from slayer_edge.core.records import (
+    ESTABLISHED,
+    FOUND,
+    FREE,
+    HEARSAY,
+    NEW_CLASS,
+    RELABELLED,
+    UNNAMED,
+    VACANT,
+    Memory,
+)
+
+NEW_NAME = -1  # a label that is no class yet
 
 
-def teach(ints: Array, floats: Array, label: int) -> int:
-    """Apply a label to the sample just weighed. A new name is any number past the classes.
+def open_class(m: Memory) -> int:
+    """A vacant slot, or that of the name with least behind it. 0 if all are established."""
+    slot = 0
+    least = 1e30
+    for c in range(1, m.slots):
+        known = m.classes[c]
+        worth = -1.0
+        if known.standing != VACANT:
+            worth = count_clusters(m, c) + 1.0 / (2.0 + known.unlabelled)
+        if worth < least and (known.standing == VACANT or known.standing == HEARSAY):
+            least = worth
+            slot = c
+    if slot:
+        for k in range(m.stream.top):
+            if m.clusters[k].owner == slot:
+                retire(m, k)
+            if m.clusters[k].rival == slot:
+                m.clusters[k].rival = UNNAMED
+        m.stream.class_top = max(m.stream.class_top, slot + 1)
+        m.classes[slot].standing = HEARSAY
+        m.classes[slot].unlabelled = LABEL_GAP
+        m.classes[slot].share = m.classes[slot].belief = 0.0
+    return slot
 
-    Returns the class that now bears the name, or 0 if there is no room for another.
-    """
-    ints[UNTAUGHT] = 0
-    k = ints[NEAREST]
-    for other in range(1, ints[TOP]):  # a broad cluster is near everything, but explains little
-        at = row(ints, other)
-        fits = floats[at + DISTANCE] < floats[GATE]
-        if fits and floats[at + WEIGHT] > floats[row(ints, k) + WEIGHT]:
-            k = other
-    at, owner = row(ints, k), ints[OWNER + k]
-    fits = floats[at + DISTANCE] < floats[GATE]
-    unnamed = fits and not floats[row(ints, owner) + NAMED]
-    if label <= ints[CLASSES]:
-        if unnamed and owner != label:
-            ints[OWNER + k] = label
-            floats[at + PART] = 0.5
-            floats[at + TOLD_DISTANCE] = 0.0
-        elif fits:
-            vote(ints, floats, k, label)
-        if not count_clusters(ints, label):
-            return 0  # an unnamed class, whose clusters other labels have claimed
-        rule_out(ints, floats, label)
-        at = row(ints, ints[NEAREST])
-        floats[at + PART] = floats[at + PART] or 1.0
+
+def teach(m: Memory, label: int) -> int:
+    """Apply a label to the sample just weighed. Returns its class, or 0 if there is no room."""
+    m.stream.untaught = 0
+    k = m.answer.cluster
+    owner = m.clusters[k].owner
+    fits = m.fits[k].distance + m.fits[k].excess < m.view.gate
+    if label == NEW_NAME:
+        if fits and m.classes[owner].standing == FOUND:
+            m.classes[owner].standing = ESTABLISHED
+            m.notice.kind = NEW_CLASS
+            m.notice.cluster = k
+            return owner
+        label = open_class(m)
+        if not label:
+            return 0
+        m.stream.held = 0
+        fits = fits and m.clusters[k].owner != FREE
+    if label != m.stream.held:
+        m.stream.streak = 0
+    if fits and owner == label:
+        m.stream.streak = min(m.stream.streak + 1, 2 * int(LONG_HOLD))
+    elif fits and m.stream.streak:  # likely a label that was left on a moment too long
+        m.stream.streak -= 1
         return label
 
-    if not (unnamed and owner):
-        if ints[CLASSES] == ints[SLOTS]:
+    if fits and owner != label and m.classes[owner].standing <= FOUND:
+        adopt(m, k, label)
+    own = nearest_own(m, label)
+    if fits:
+        vote(m, k, label, own)
+        own = nearest_own(m, label)
+    known = m.classes[label]
+    weight = min((known.unlabelled + m.stream.fill) / LABEL_GAP, 1.0)
+    if own != FREE:
+        compare_places(m, label)
+        far = m.fits[own].distance > 4.0 * m.view.gate or m.fits[own].excess > m.view.gate
+        if fits or not far:
+            part = LABEL_PULL * weight * (1.0 - 0.9 * m.stream.freedom)
+            if own == k and fits:
+                part *= X_AGREE
+            else:
+                m.drift.refuted = 1
+            for j in range(m.stream.top):
+                for i in range(m.directions):
+                    if j != own:
+                        m.clusters[j].centre[i] += (
+                            X_LSHARED * part * (m.scratch.point[i] - m.clusters[own].centre[i])
+                        )
+            pull(m, m.clusters[own], part)
+        elif weight == 1.0 or m.stream.alarm > 0.5:  # or it is a spike amid labelled samples
+            own = FREE
+    if own == FREE and not fits:
+        own = found(m, label)
+        if own == FREE:
             return 0
-        if not unnamed:
-            k = found(ints, floats, ints[SAMPLE], 0.0, 0.5)
-            if not k:
-                return 0
-            if fits:  # perhaps a typing slip, so it takes no samples until a second label
-                floats[row(ints, k) + PART] = 0.0
-        add_class(ints, floats, k)
-    label = ints[OWNER + k]
-    floats[row(ints, label) + NAMED] = 1.0
-    floats[row(ints, k) + TOLD_DISTANCE] = 0.0
-    rule_out(ints, floats, label)
+        adopt(m, own, label)
+    known.unlabelled = -float(m.stream.fill)
+    for j in range(m.stream.top):
+        m.fits[j].weight = 1.0 if j == own and j == k and fits else 0.0
+    if own != FREE:
+        for c in range(m.stream.class_top):
+            m.classes[c].belief = 1.0 if c == label else 0.0
     return label
 
 
-def vote(ints: Array, floats: Array, k: int, label: int) -> None:
-    """Hand cluster k to the label's class once several labels in a row have claimed it."""
-    at, owner = row(ints, k), ints[OWNER + k]
-    if owner == label:
-        floats[at + VOTES] = max(floats[at + VOTES] - 1.0, -MOST_CREDIT)
-        ints[STREAK] = min(ints[STREAK] + 1, LONGEST_STREAK) if ints[HELD] else 0
+def nearest_own(m: Memory, label: int) -> int:
+    own = FREE
+    most = -1.0
+    for k in range(m.stream.top):
+        if m.clusters[k].owner == label and m.fits[k].likelihood > most:
+            most = m.fits[k].likelihood
+            own = k
+    return own
+
+
+def vote(m: Memory, k: int, label: int, own: int) -> None:
+    """Hand cluster k to the label's class, once several labels have claimed it."""
+    cluster = m.clusters[k]
+    weight = 1.0 / LONG_HOLD if label == m.stream.held else 1.0
+    if cluster.owner == label:
+        cluster.votes = max(cluster.votes - weight, -4.0 * VOTES_TO_RELABEL)
         return
-    if ints[STREAK]:  # likely a label that was left on a moment too long
-        ints[STREAK] -= 1
-        return
-    partner = 0
-    for other in range(1, ints[TOP]):
-        if ints[OWNER + other] == label:
-            theirs = row(ints, other)
-            if floats[theirs + DISTANCE] < floats[at + DISTANCE] + VOTE_MARGIN:
-                return  # where classes overlap, such a label is no surprise
-            if not partner or floats[theirs + VOTES] > floats[row(ints, partner) + VOTES]:
-                partner = other
-    if floats[at + RIVAL] != label:
-        floats[at + VOTES] = min(floats[at + VOTES], 0.0)
-    floats[at + VOTES] += 1.0
-    floats[at + RIVAL] = label
-    if partner and floats[at + VOTES] > ints[QUORUM] - 0.5:
-        if not has_sibling(ints, k):  # no class is left without a cluster
-            ints[OWNER + partner] = owner
-            floats[row(ints, partner) + VOTES] = 0.0
-        ints[OWNER + k] = label
-        floats[at + VOTES] = 0.0
-        ints[EVENT], ints[SUBJECT], ints[OTHER] = RELABELLED, k, owner
+    if own != FREE and m.fits[own].likelihood > 0.05 * m.fits[k].likelihood:
+        return  # where classes overlap, such a label is no surprise
+    if cluster.rival != label:
+        cluster.votes = min(cluster.votes, 0.0)
+    cluster.rival = label
+    cluster.votes += weight
+    if cluster.votes > VOTES_TO_RELABEL:
+        m.notice.kind = RELABELLED
+        m.notice.cluster = k
+        m.notice.other = cluster.owner
+        cluster.owner = label
+        cluster.votes = 0.0
+        m.classes[label].prior = max(m.classes[label].prior, m.classes[m.notice.other].prior)

@@ -1,114 +1,67 @@
 """One sample in, one answer out: the step that joins the parts."""
 
-from slayer_edge.core.belief import decide, refresh_priors, remember, weigh
-from slayer_edge.core.channels import observe
-from slayer_edge.core.clusters import gather
+from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
 from slayer_edge.core.density import check_density
-from slayer_edge.core.kmeans import absorb, measure
+from slayer_edge.core.groups import gather, retire
+from slayer_edge.core.kalman import move
+from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
-from slayer_edge.core.layout import (
-    ALARM,
-    BATCH,
-    COLOUR,
-    COUNT,
-    DISTANCE,
-    DOUBTED,
-    FILL,
-    FOLLOWS,
-    GATE,
-    HELD,
-    KNEE,
-    NEAREST,
-    NEWS,
-    OWNER,
-    PREVIOUS,
-    REPEATS,
-    RESIDUALS,
-    ROWS,
-    STEP,
-    STEPS,
-    STREAK,
-    TICK,
-    Array,
-    row,
-)
-from slayer_edge.core.motion import move
-from slayer_edge.core.recovery import roll_call
-from slayer_edge.core.settings import (
-    ALARM_RATE,
-    ALARMED,
-    CALMED,
-    CHECK_EVERY,
-    COLOUR_RATE,
-    GROUP_FADE,
-    MOST_REPEATS,
-    NEWS_IN_STEP,
-)
+from slayer_edge.core.places import compare_places, review_places
+from slayer_edge.core.records import FREE, UNNAMED, Memory
+from slayer_edge.core.settle import settle
+from slayer_edge.core.view import follow_leftover, observe, project
+from slayer_edge.core.window import Floats
 
 
-def step(ints: Array, floats: Array, readings: Array, start: int, label: int) -> int:
+def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     """Answer for `readings[start:]`, then learn from it. Returns what `teach` does, or 0."""
-    observe(ints, floats, readings, start)
-    measure(ints, floats)
-    return respond(ints, floats, label)
-
-
-def respond(ints: Array, floats: Array, label: int) -> int:
-    """All of the step that does not loop over channels for each cluster."""
-    # Where noise wanders slowly, a sample close to the last one is mostly the same evidence again.
-    news = 1.0
-    if floats[COLOUR] > 1.0:
-        news = min(1.0 / floats[COLOUR] + NEWS_IN_STEP * floats[STEP] / floats[RESIDUALS], 1.0)
-    floats[NEWS] = news
-    weigh(ints, floats)
-    decide(ints, floats)
-    if label != ints[HELD]:
-        ints[HELD] = label
-        ints[STREAK] = 0
+    observe(m, readings, start)
+    project(m)
+    measure(m)
+    weigh(m)
+    answer = m.answer
+    answer.changed = int(settle(m.settled, answer.label, answer.confidence, answer.unknown > 0))
+    if m.stream.fill % STRIDE == 0 and not m.stream.stuck:
+        if not label:
+            compare_places(m, 0)
+        follow_leftover(m, m.clusters[answer.cluster], not answer.unknown)
+        if m.stream.follows and not answer.unknown:
+            follow_loudness(m)
     if label:
-        label = teach(ints, floats, label)
-    learn(ints, floats, label)
-    if ints[FOLLOWS]:
-        remember(ints, floats)
-    ints[FILL] += 1
-    if ints[FILL] >= ints[BATCH]:
-        finish_batch(ints, floats)
+        label = teach(m, label)
+    elif answer.unknown:
+        gather(m)
+    m.stream.held = label
+    if not m.stream.stuck:
+        absorb(m)
+    m.stream.fill += 1
+    if m.stream.fill >= m.batch:
+        finish_batch(m)
     return label
 
 
-def learn(ints: Array, floats: Array, label: int) -> None:
-    nearest, previous = ints[NEAREST], ints[PREVIOUS]
-    ints[PREVIOUS] = 0
-    if ints[REPEATS] > MOST_REPEATS:
-        return
-    squared = floats[row(ints, nearest) + DISTANCE]
-    floats[ALARM] += ((1.0 if squared > floats[KNEE] else 0.0) - floats[ALARM]) * ALARM_RATE
-    # A run of poor fits is a new state or a jump, not drift, and must not drag a class along.
-    alarmed = floats[ALARM] > (ALARMED if previous else CALMED)
-    # Nothing hems a candidate in, so it learns only from close by, or it would swallow its like.
-    if (alarmed or squared > floats[GATE]) if ints[OWNER + nearest] else squared > floats[KNEE]:
-        gather(ints, floats)
-        if not label:
-            return
-    if not (label or ints[FOLLOWS]):
-        return
-    residual = absorb(ints, floats, label)
-    ints[PREVIOUS] = nearest
-    if nearest == previous and squared < floats[GATE] and ints[FOLLOWS]:
-        floats[STEPS] += (floats[STEP] - floats[STEPS]) * COLOUR_RATE
-        floats[RESIDUALS] += (residual - floats[RESIDUALS]) * COLOUR_RATE
-
-
-def finish_batch(ints: Array, floats: Array) -> None:
-    ints[FILL] = 0
-    seed = ints[ROWS] + COUNT
-    floats[seed] = max(floats[seed] - GROUP_FADE * ints[BATCH], 0.0)
-    if ints[DOUBTED]:
-        roll_call(ints, floats)
-    if ints[FOLLOWS]:
-        refresh_priors(ints, floats)
-    move(ints, floats)
-    ints[TICK] += 1
-    if ints[TICK] >= CHECK_EVERY:
-        ints[TICK] = 0
-        check_density(ints, floats)
+def finish_batch(m: Memory) -> None:
+    m.stream.fill = 0
+    refresh_priors(m)
+    if m.stream.follows:
+        move(m)
+        review_places(m)
+    for c in range(m.stream.class_top):
+        known = m.classes[c]
+        known.share += (known.belief - known.share + 1e-9) * m.batch / SHARE_MEMORY
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED:
+            cluster.samples += cluster.count
+            cluster.count = 0.0
+            refresh_shape(m, cluster)
+    if m.stream.forming != FREE:
+        group = m.clusters[m.stream.forming]
+        group.samples -= 0.1 * m.batch  # so a group must be a tenth of the stream
+        if group.samples < 1.0:
+            retire(m, m.stream.forming)
+    m.stream.batches += 1
+    if m.stream.batches >= CHECK_EVERY:
+        m.stream.batches = 0
+        check_density(m)

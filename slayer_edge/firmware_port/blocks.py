@@ -8,7 +8,7 @@ from typing import Any
 
 from ulab import numpy as np
 
-from slayer_edge.core.settings import LARGEST_READING
+from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.spectrum import (
     BANDS,
     FIRST_BIN,

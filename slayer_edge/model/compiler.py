@@ -1,36 +1,37 @@
-"""Compiles plain functions, and the core that they call, with numba. The source stays as it is."""
+"""Compiles a function of the core, and all that it calls, with numba."""
 
+import ast
 import functools
-import importlib
-import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, register_jitable
 
-from slayer_edge.core.block import bare
 from slayer_edge.messages import say
+from slayer_edge.model import lowering
+from slayer_edge.model.schema import Sizes
 
 # Kernels allocate nothing, so they do without numba's reference counts.
 _OUTER: Any = {"_nrt": False, "error_model": "numpy"}
 _INNER: Any = _OUTER | {
-    "forceinline": True,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
 _say_once = functools.cache(say)
 
 
-def compile_lazily(
-    function: Callable[..., Any], callees: Iterable[str], cache: Path
-) -> Callable[..., Any]:
-    """`callees` names the modules whose functions it may call."""
-    for name in callees:
-        _register(name)
+def compile_lazily(root: Any, cache: Path) -> Callable[..., Any]:
+    """If `root` takes a `Memory`, the result takes `ints` and `floats` in its place."""
+    namespace: dict[str, Any] = {"__name__": root.__module__, "_pointer": _pointer}
+    namespace |= {f.__name__: _callee(f) for f in lowering.reachable(root)[1:]}
+    tree = lowering.lower(root, None)
+    if lowering.uses_records(root):
+        _read_sizes_first(tree)
+    function = lowering.define(tree, root, namespace)
     # numba reads this as it wraps a function; other users of numba keep their own setting.
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache)
@@ -52,7 +53,7 @@ def announcing(function: Callable[..., Any], on_compile: Callable[[], None]) -> 
 
     class Announcer(event.Listener):
         def on_start(self, started: Any) -> None:
-            if started.data["dispatcher"].py_func is function:
+            if started.data["dispatcher"].py_func.__name__ == function.__name__:
                 on_compile()
 
         def on_end(self, ended: Any) -> None:
@@ -63,10 +64,21 @@ def announcing(function: Callable[..., Any], on_compile: Callable[[], None]) -> 
 
 
 @functools.cache
-def _register(name: str) -> None:
-    for _, function in inspect.getmembers(importlib.import_module(name), inspect.isfunction):
-        if function.__module__ == name and function is not bare:
-            register_jitable(**_INNER)(function)
+def _callee(function: Any) -> Callable[..., Any]:
+    """Made once, so that entry points share what they have compiled."""
+    namespace: dict[str, Any] = {"__name__": function.__module__}
+    namespace |= {f.__name__: _callee(f) for f in lowering.reachable(function)[1:]}
+    lowered = lowering.define(lowering.lower(function, None), function, namespace)
+    return register_jitable(**_INNER)(lowered)
+
+
+def _read_sizes_first(tree: ast.FunctionDef) -> None:
+    """It also takes bare pointers to the two arrays, which spare a test at every index."""
+    ints, floats, *sizes = lowering.context(None)
+    del tree.args.args[2 : 2 + len(Sizes._fields)]
+    lines = [f"{name} = {ints}[{i}] + 0" for i, name in enumerate(sizes)]
+    lines += [f"{name} = _pointer({name})" for name in (ints, floats)]
+    tree.body[:0] = ast.increment_lineno(ast.parse("; ".join(lines)), tree.lineno - 1).body
 
 
 def _pointer_to(typing_context: Any, array: Any) -> Any:
@@ -77,4 +89,3 @@ def _pointer_to(typing_context: Any, array: Any) -> Any:
 
 
 _pointer: Any = intrinsic(_pointer_to)
-overload(bare, strict=False, jit_options=_INNER)(lambda array: lambda array: _pointer(array))

@@ -15,12 +15,12 @@ from slayer_edge import messages
 from slayer_edge.core.block import track
 from slayer_edge.core.spectrum import slide_spectrum_block
 from slayer_edge.core.window import slide_levels_block
+from slayer_edge.model import lowering
+from slayer_edge.model.memory import Arrays
+from slayer_edge.model.schema import Sizes
 from slayer_edge.profiles import Profile, load_profile
 
 COMPILING = "Compiling for this machine. This happens once, and takes about 15 s."
-_CORE = sorted((Path(__file__).parents[1] / "core").glob("[a-z]*.py"))
-# Taken as the core is imported, since an upgrade may replace the files while this runs.
-_CORE_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in _CORE))
 
 
 def compiles(profile: Profile) -> bool:
@@ -43,14 +43,21 @@ def _has_numba() -> bool:
     return True
 
 
-def kernel(function: Callable[..., Any], profile: Profile) -> Callable[..., Any]:
-    """Return `function`, ready to be called with numpy arrays and numbers."""
-    return _compiled(function) if compiles(profile) else functools.partial(run_plain, function)
+def kernel(function: Any, profile: Profile, sizes: Sizes | None = None) -> Callable[..., Any]:
+    """Return `function`, ready to be called with numpy arrays and numbers.
+
+    If it takes a `Memory`, give its sizes here, and call it with `ints` and `floats` in its place.
+    """
+    return _compiled(function) if compiles(profile) else plain(function, sizes)
 
 
-def run_plain(function: Callable[..., Any], *arguments: Any) -> Any:
-    # Python indexes a memoryview several times faster than a numpy array.
-    return function(*[a.data if isinstance(a, np.ndarray) else a for a in arguments])
+def plain(function: Any, sizes: Sizes | None) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        # Python indexes a memoryview several times faster than a numpy array.
+        arguments = tuple(a.data if isinstance(a, np.ndarray) else a for a in arguments)
+        return (_lowered(function, sizes) if sizes else function)(*arguments)
+
+    return run
 
 
 def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
@@ -59,19 +66,28 @@ def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
         from slayer_edge.model.compiler import announcing
 
         with announcing(track, lambda: say(COMPILING)):
-            types = ["i4", "f4", "i2", "f8", "i2", "i2", "f4", "?"]
-            _compiled(track)(*(np.empty(0, dtype) for dtype in types), 0, 0)
+            empty = Arrays.empty(Sizes(1, 1, 1, 1))
+            arrays = (np.zeros(0, dtype) for dtype in ["f4", "f8", "i2", "i2", "f4", "?", "f4"])
+            _compiled(track)(empty.ints, empty.floats, *arrays, np.zeros(1, "i8"), 0, 0)
         none, sizes = np.empty(0), np.zeros(2, np.int32)
         _compiled(slide_levels_block)(2, 1, none, none, 0, none)
         _compiled(slide_spectrum_block)(sizes, none, none, none, none, 0, none)
 
 
+@functools.lru_cache(32)
+def _lowered(root: Any, sizes: Sizes) -> Callable[..., Any]:
+    namespace: dict[str, Any] = {}
+    for function in lowering.reachable(root):
+        lowering.define(lowering.lower(function, sizes), function, namespace)
+    return namespace[root.__name__]
+
+
 @functools.cache
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    from slayer_edge.model.compiler import compile_lazily
+def _compiled(function: Any) -> Callable[..., Any]:
+    from slayer_edge.model import compiler, schema
 
     # The cache is named after the source, as numba misses a change in a file that is only called.
-    checksum = zlib.crc32(Path(inspect.getfile(function)).read_bytes(), _CORE_CHECKSUM)
-    cache = platformdirs.user_cache_path("slayer-edge") / f"{checksum:08x}"
-    callees = [function.__module__, *(f"slayer_edge.core.{path.stem}" for path in _CORE)]
-    return compile_lazily(function, callees, cache)
+    files = (Path(inspect.getfile(part)) for part in (function, lowering, schema, compiler))
+    sources = [*sorted(lowering.SOURCES.values()), *(file.read_bytes() for file in files)]
+    cache = platformdirs.user_cache_path("slayer-edge") / f"{zlib.crc32(b''.join(sources)):08x}"
+    return compiler.compile_lazily(function, cache)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slayer_edge.core.settings import LARGEST_READING
+from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.method import Label, Labels
 

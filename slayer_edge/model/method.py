@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,25 @@ Event = dict[str, Any]
 NO_ROOM = "There is no room for another class, {}. Calibrate again with it."
 
 
+class Latest(NamedTuple):
+    """One answer."""
+
+    label: Label | None = None
+    confidence: float = 0.0
+    unknown: bool = False
+    distance: float = 0.0
+
+
+@dataclass(frozen=True)
+class CalibrationRows:
+    """In the stream's order, and all labelled or mostly unlabelled."""
+
+    x: np.ndarray
+    labels: Labels
+    first: int  # the first row's number if they are the stream's latest, without gaps, or -1
+    least_spreads: np.ndarray  # to assume for each feature, however steady it was
+
+
 class Answers:
     """One answer for each sample of a block, starting with sample `first`."""
 
@@ -25,6 +44,7 @@ class Answers:
         self.names: list[Label | None] = [None]
         self.confidence = np.zeros(count, np.float32)
         self.unknown = np.zeros(count, bool)
+        self.distance = np.zeros(count, np.float32)  # from the label's class, in spreads
         self.events: list[Event] = []
 
     def __len__(self) -> int:
@@ -35,7 +55,7 @@ class Answers:
         """The likeliest known class of each sample, or None while there is no model."""
         return np.array(self.names, object)[self.codes]
 
-    def name(self, start: int, stop: int, classes: Sequence[Label]) -> None:
+    def name(self, start: int, stop: int, classes: Sequence[Label | None]) -> None:
         """Say which classes `codes[start:stop]` count, from 1: a block can outlast a name."""
         for label in classes:
             if label not in self.names:
@@ -52,40 +72,68 @@ class ClassSummary:
     drift: float  # distance moved since calibration, in spreads
     centres: np.ndarray  # clusters by features, in the user's units
     spreads: np.ndarray  # standard deviations, alike
+    homes: np.ndarray  # the centres at calibration, alike
 
     @property
     def clusters(self) -> int:
         return len(self.centres)
 
 
+@dataclass(frozen=True)
+class FeatureUse:
+    weight: float  # its part in telling the classes apart, from 0 to 1
+    why_not: str = ""  # why it is not relied on; empty if it is
+
+
+@dataclass(frozen=True)
+class Group:
+    """Samples that fit no class, but resemble each other."""
+
+    id: int  # never used twice in one model
+    samples: int
+    centre: np.ndarray  # by feature, in the user's units
+    spread: np.ndarray
+    current: bool  # whether the last sample was its
+
+
 class Model(Protocol):
     """A calibrated method. Blocks are C-ordered, float64 and finite."""
 
-    @classmethod
-    def calibrate(
-        cls, x: np.ndarray, labels: Labels, profile: Profile, batch_size: int | None, first: int
-    ) -> Self:
-        """Rows are in the stream's order, and are all labelled or mostly unlabelled.
-
-        `first` numbers the first row if they are the stream's latest, without gaps, or is -1.
-        """
+    frozen: bool  # while it is set, only labels change the model
 
     @classmethod
-    def restore(cls, classes: list[Label], saved: Arrays, profile: Profile) -> Self:
-        """Raises ValueError or LookupError unless the arrays are safe to run."""
+    def calibrate(cls, rows: CalibrationRows, profile: Profile, batch_size: int | None) -> Self: ...
+
+    @classmethod
+    def restore(cls, meta: dict[str, Any], saved: Arrays, profile: Profile) -> Self:
+        """From any released format. Raises ValueError or LookupError unless it is safe to run."""
+
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        """Keys for the state file's meta, `classes` among them, and its sections."""
 
     @property
     def classes(self) -> list[Label]: ...
 
     @property
-    def follows_drift(self) -> bool: ...
+    def why_still(self) -> str:
+        """Why it would not follow drift even if it were not frozen. Empty if it would."""
 
     @property
     def width(self) -> int: ...
 
     @property
-    def arrays(self) -> Arrays:
-        """All of its state but the class names. Keys have at most 7 letters."""
+    def state_bytes(self) -> int: ...
+
+    @property
+    def state(self) -> Label | None:
+        """The settled state."""
+
+    @property
+    def latest(self) -> Latest:
+        """The answer of the last `step`."""
+
+    def step(self, sample: Any, n: int) -> tuple[Label, Sequence[Event]] | None:
+        """A short way to `run` one unchecked, unlabelled sample. None if it must go by `run`."""
 
     def refit(self, profile: Profile) -> Self:
         """The same model within another profile's limits."""
@@ -103,6 +151,16 @@ class Model(Protocol):
 
     def summary(self) -> list[ClassSummary]: ...
 
+    def uses(self) -> list[FeatureUse]: ...
+
+    def groups(self) -> list[Group]: ...
+
 
 def make_event(kind: str, n: int, message: str, **details: object) -> Event:
     return {"event": kind, "n": n, **details, "message": message}
+
+
+def state_changed(n: int, before: Label | None, after: Label | None, lasted: int) -> Event:
+    """None is no known state. `lasted` is how many samples the state before went on for."""
+    message = f"The state is now {'unknown' if after is None else after}."
+    return make_event("state_changed", n, message, **{"from": before, "to": after}, lasted=lasted)

@@ -11,7 +11,7 @@ import numpy as np
 from slayer_edge.errors import SlayerError
 
 MAGIC = b"SLYR"
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 1 << 29
 HEADER = struct.Struct("<4sII")  # magic, version, bytes in the file
 SECTION = struct.Struct("<7scI")  # name, type, bytes of data
@@ -40,7 +40,7 @@ def encode(meta: dict[str, Any], arrays: Arrays) -> bytes:
 
 
 def decode(data: bytes) -> tuple[dict[str, Any], Arrays]:
-    """Arrays come back flat and writable."""
+    """Arrays come back flat and writable. The meta gains the file's `format`."""
     if len(data) < HEADER.size or data[:4] != MAGIC:
         raise DamagedState("it is not a slayer-edge state file" if data else "it is empty")
     _, version, size = HEADER.unpack_from(data)
@@ -49,7 +49,7 @@ def decode(data: bytes) -> tuple[dict[str, Any], Arrays]:
     end = size - CHECKSUM.size
     if CHECKSUM.unpack_from(data, end) != (zlib.crc32(data[:end]),):
         raise DamagedState("its checksum does not match")
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise SlayerError(f"The state has format {version}, from a newer slayer-edge. Upgrade.")
     arrays, at = {}, HEADER.size
     try:
@@ -58,8 +58,8 @@ def decode(data: bytes) -> tuple[dict[str, Any], Arrays]:
             at += SECTION.size + length
             array = np.frombuffer(data[at - length : at], _TYPES[code])
             arrays[name.rstrip(b"\0").decode()] = array.astype(array.dtype.newbyteorder("="))
-        return json.loads(arrays.pop("meta").tobytes()), arrays
-    except (KeyError, ValueError, struct.error) as error:
+        return json.loads(arrays.pop("meta").tobytes()) | {"format": version}, arrays
+    except (KeyError, TypeError, ValueError, struct.error) as error:
         raise DamagedState("its sections are malformed") from error
 
 

@@ -2,8 +2,6 @@
 
 import contextlib
 import os
-from collections import Counter
-from itertools import combinations
 from pathlib import Path
 
 import click
@@ -18,15 +16,11 @@ from slayer_edge.profiles import load_profile
 from slayer_edge.runtime.keeper import save_calibration
 from slayer_edge.sources.folders import naming, open_sources
 from slayer_edge.sources.intake import Input
-from slayer_edge.tracker import NOT_FOLLOWING, Tracker
-from slayer_edge.workbench.describe import plain_console, table
+from slayer_edge.tracker import Tracker
+from slayer_edge.workbench.describe import plain_console, show_uses, table
 from slayer_edge.workbench.gathering import Gathering
 from slayer_edge.workbench.oscillation import find_oscillation
-
-_CHECKED = 200  # the latest examples of each class; older ones may have drifted
-_CONFUSED = 0.05  # of either class, taken for the other
-
-Confusion = dict[str, Counter[str]]
+from slayer_edge.workbench.recognition import Recognition
 
 
 def calibrate(
@@ -68,12 +62,14 @@ def calibrate(
         save_calibration(store, tracker)
 
     out = plain_console()
-    _report(out, examples, _confusion(tracker, examples))
+    recognition = Recognition(lambda: Tracker(limits, window=examples.window), *examples.table())
+    _report(out, examples, recognition)
+    show_uses(tracker, out)
     if window is None and (swing := find_oscillation(examples, channels or ())):
         size = swing.window(None if stream.live else min(examples.seen.values()))
         out.print(printable(f"{swing} Calibrate again with --window {size}."), soft_wrap=True)
     if not tracker.follows_drift:
-        out.print(NOT_FOLLOWING)
+        out.print(tracker.why_still)
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
     out.print(
         printable(
@@ -105,38 +101,11 @@ def _why_no_examples(channels: tuple[str, ...] | None, window: int) -> str:
     )
 
 
-def _confusion(tracker: Tracker, examples: Examples) -> Confusion:
-    """For each class, what the model calls its examples, each taken on its own."""
-    return {
-        name: Counter(map(str, tracker.predict(examples.latest(name, _CHECKED))))
-        for name in examples.seen
-    }
-
-
-def _report(out: Console, examples: Examples, confusion: Confusion) -> None:
-    def share(name: str, taken_for: str) -> float:
-        return confusion[name][taken_for] / confusion[name].total()
-
+def _report(out: Console, examples: Examples, recognition: Recognition) -> None:
     unit = "samples" if examples.window == 1 else "windows"
-    rows = [(name, f"{seen:,}", f"{share(name, name):.0%}") for name, seen in examples.seen.items()]
+    rows = [(name, f"{seen:,}", recognition.figure(name)) for name, seen in examples.seen.items()]
     out.print(table(["Class", unit.capitalize(), "Recognised"], rows))
-
-    pairs = {(a, b): max(share(a, b), share(b, a)) for a, b in combinations(confusion, 2)}
-    confused = sorted((p for p in pairs if pairs[p] >= _CONFUSED), key=lambda p: -pairs[p])
-    lines = [
-        f"{a} and {b} will be confused: {share(a, b):.0%} of {a} reads as {b}, "
-        f"and {share(b, a):.0%} the other way."
-        for a, b in confused
-    ]
-    if confused:
-        window = ", try --window for a fast signal" * (examples.window == 1)
-        lines.append(f"Add a channel that tells them apart{window}, or give them one name.")
-    elif not pairs:
-        lines.append("There is only one class, so anything else can only be flagged as unknown.")
-    elif min(share(name, name) for name in confusion) >= 1 - _CONFUSED:
-        lines.append("The classes are well separated.")
-    else:
-        lines.append("The classes overlap a little, but no pair stands out.")
+    lines = recognition.verdict(examples.window)
     lines += [
         f"{name} has only {seen} {unit}; about {ENOUGH_ROWS} are needed to trust these figures."
         for name, seen in examples.seen.items()

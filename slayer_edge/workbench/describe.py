@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from slayer_edge.messages import printable
-from slayer_edge.tracker import NOT_FOLLOWING, Tracker
+from slayer_edge.tracker import Tracker
 
 _SHOWN_FEATURES = 4  # as many as fit 80 columns
+_LISTED = 8  # names in a sentence
 
 
 def plain_console(stderr: bool = False) -> Console:
@@ -37,6 +38,15 @@ def facts(tracker: Tracker) -> dict[str, Any]:
         "features": list(tracker.features),
         "samples": tracker.samples,
         "follows_drift": tracker.follows_drift,
+        "freeze": tracker.freeze,
+        "uses": {
+            name: {
+                "relied_on": not use.why_not,
+                "weight": use.weight,
+                "why_not": use.why_not or None,
+            }
+            for name, use in tracker.uses().items()
+        },
         "state_bytes": tracker.state_bytes,
         "state_bytes_allowed": tracker.profile.state_bytes,
         "classes": [
@@ -69,7 +79,8 @@ def show(tracker: Tracker, out: Console) -> None:
         out.print("There is no model yet: it is still collecting its first samples.")
         return
     if not tracker.follows_drift:
-        out.print(NOT_FOLLOWING)
+        out.print(tracker.why_still)
+    show_uses(tracker, out)
     rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", f"{c.drift:.1f}") for c in classes]
     out.print(table(["Class", "Clusters", "Recent share", "Drift (spreads)"], rows))
 
@@ -82,6 +93,19 @@ def show(tracker: Tracker, out: Console) -> None:
     out.print(table(["Cluster now", *shown], clusters))
     if len(tracker.features) > len(shown):
         out.print(f"--json has all {len(tracker.features)} features.")
+
+
+def show_uses(tracker: Tracker, out: Console) -> None:
+    """Which channels the model relies on, the weightiest first, and why it leaves out the rest."""
+    by_reason: dict[str, list[str]] = {"": []}
+    for name, use in sorted(tracker.uses().items(), key=lambda item: -item[1].weight):
+        weight = f" ({use.weight:.0%})" * (not use.why_not and len(tracker.classes) > 1)
+        by_reason.setdefault(use.why_not, []).append(name + weight)
+    for why, names in by_reason.items():
+        more = f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+        listed = printable(", ".join(names[:_LISTED]) + more)
+        if names:
+            out.print(f"Not relied on, as {why}: {listed}." if why else f"Relies on {listed}.")
 
 
 def _measure(centre: float, spread: float) -> str:

@@ -1,7 +1,8 @@
 """The paper's loops over samples and clusters. Like the core, they run compiled or plain."""
 
-from slayer_edge.core import kalman
-from slayer_edge.core.layout import VAR_POSITION, Array
+from typing import Any, TypeAlias
+
+Array: TypeAlias = Any  # a numpy array, or a memoryview of one
 
 
 def assign(x: Array, centroids: Array, member: Array, squared: Array) -> int:
@@ -50,10 +51,16 @@ def filter_centroids(
     The caller has already moved `position` by `velocity`. `covariances` has 3 numbers a cluster.
     """
     for k in range(len(position)):
-        at = 3 * k - VAR_POSITION
-        kalman.predict(covariances, at, 1.0, noise / 3.0, noise)
+        at = 3 * k  # the variance of position, its covariance with velocity, and that variance
+        covariances[at] += 2.0 * covariances[at + 1] + covariances[at + 2] + noise / 3.0
+        covariances[at + 1] += covariances[at + 2]
+        covariances[at + 2] += noise
         if counts[k]:
-            position_gain, velocity_gain = kalman.update(covariances, at, 1.0 / counts[k])
+            total = covariances[at] + 1.0 / counts[k]
+            position_gain, velocity_gain = covariances[at] / total, covariances[at + 1] / total
+            covariances[at + 2] -= velocity_gain * covariances[at + 1]
+            covariances[at] = position_gain / counts[k]
+            covariances[at + 1] = velocity_gain / counts[k]
             for j in range(position.shape[1]):
                 innovation = seen[k, j] - position[k, j]
                 position[k, j] += position_gain * innovation

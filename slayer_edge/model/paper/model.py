@@ -1,19 +1,26 @@
 """The paper's method behind the Tracker: units, class names, the batch buffer and saved state."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
+from slayer_edge.core.settle import Settled, settle
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import class_number, label_key
 from slayer_edge.model.method import (
     NO_ROOM,
     Answers,
+    CalibrationRows,
     ClassSummary,
     Event,
+    FeatureUse,
+    Group,
     Label,
     Labels,
+    Latest,
     make_event,
+    state_changed,
 )
 from slayer_edge.model.paper import algorithm
 from slayer_edge.model.paper.settings import (
@@ -31,7 +38,9 @@ SIZE, FILL, CHANGED = range(3)
 
 
 class PaperModel:
-    follows_drift = True
+    why_still = ""
+    frozen = False
+    latest = Latest()  # it has no short way to step
 
     def __init__(self, classes: list[Label], arrays: Arrays, profile: Profile) -> None:
         self._classes = list(classes)
@@ -44,11 +53,12 @@ class PaperModel:
         slots = len(self._homes)  # for clusters, and so for classes
         self._slots = arrays["table"].view(algorithm.cluster_type(self.width, slots))
         self._algorithm = algorithm.Algorithm(profile, slots)
+        self._settled = Settled()
+        vars(self._settled).update(dict.fromkeys(Settled.__annotations__, 0))
 
     @classmethod
-    def calibrate(
-        cls, x: np.ndarray, labels: Labels, profile: Profile, batch_size: int | None, first: int
-    ) -> Self:
+    def calibrate(cls, rows: CalibrationRows, profile: Profile, batch_size: int | None) -> Self:
+        x, labels = rows.x, rows.labels
         known = [label for label in labels if label is not None]
         classes = list({label_key(label): label for label in known}.values())
         if not classes:
@@ -71,23 +81,49 @@ class PaperModel:
         return model
 
     @classmethod
-    def restore(cls, classes: list[Label], arrays: Arrays, profile: Profile) -> Self:
-        model = cls(classes, arrays, profile)
+    def restore(cls, meta: dict[str, Any], saved: Arrays, profile: Profile) -> Self:
+        classes = meta["classes"]
+        model = cls(classes, saved, profile)
+        for name, value in meta.get("settled", {}).items():
+            setattr(model._settled, name, Settled.__annotations__[name](value))
+        state, rival = model._settled.state, model._settled.rival
         size, fill, _ = model._ints
         if not (
             0 < size <= len(model._slots) == len(model._homes)
             and 0 <= fill < len(model._y)
             and 0 <= model._y.min() <= model._y.max() <= len(classes) <= len(model._slots)
             and set(algorithm.labels(model._clusters)) <= set(range(1, len(classes) + 1))
-            and all(np.isfinite(array).all() for array in arrays.values())
+            and all(np.isfinite(array).all() for array in saved.values())
+            and 0 <= min(state, rival) <= max(state, rival) <= len(classes)
         ):
             raise ValueError("the arrays do not describe a model")
         return model
 
+    def save(self) -> tuple[dict[str, Any], Arrays]:
+        return {"classes": self.classes, "settled": dict(vars(self._settled))}, self.arrays
+
     def refit(self, profile: Profile) -> Self:
-        _check_fits(sum(array.nbytes for array in self.arrays.values()), profile)
-        arrays = {key: array.copy() for key, array in self.arrays.items()}
-        return type(self)(self.classes, arrays, profile)
+        _check_fits(self.state_bytes, profile)
+        meta, arrays = self.save()
+        return self.restore(meta, {key: array.copy() for key, array in arrays.items()}, profile)
+
+    @property
+    def state_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays.values())
+
+    @property
+    def state(self) -> Label | None:
+        return [None, *self._classes][self._settled.state]
+
+    def step(self, sample: Any, n: int) -> tuple[Label, Sequence[Event]] | None:
+        return None
+
+    def uses(self) -> list[FeatureUse]:
+        weight = 1 / max(int(np.count_nonzero(self._gain)), 1)
+        return [FeatureUse(weight) if gain else FeatureUse(0, "constant") for gain in self._gain]
+
+    def groups(self) -> list[Group]:
+        return []
 
     @property
     def classes(self) -> list[Label]:
@@ -102,15 +138,20 @@ class PaperModel:
             fill = int(self._ints[FILL])
             rows = slice(at, min(stop, at + len(self._y) - fill))
             z = self._scaled(x[rows])
-            answers.codes[rows], answers.confidence[rows], answers.unknown[rows] = self._answer(z)
+            codes, confidence, unknown, answers.distance[rows] = self._answer(z)
+            answers.codes[rows], answers.confidence[rows] = codes, confidence
+            answers.unknown[rows] = unknown
+            events = self._settle(answers, rows)
             self._x[fill : fill + len(z)] = z
             y = self._y[fill : fill + len(z)]
             y[:] = self._codes(labels[rows]) if labels else 0
             if labels:
-                answers.events += _refusals(labels[rows], y, answers.first + at)
+                events += _refusals(labels[rows], y, answers.first + at)
+            answers.events += sorted(events, key=lambda event: event["n"])
             self._ints[FILL] = (fill + len(z)) % len(self._y)
             at = rows.stop
-            if not self._ints[FILL] and self._learn(self._x.astype(float), self._y):
+            learns = not self._ints[FILL] and (self._y.any() or not self.frozen)
+            if learns and self._learn(self._x.astype(float), self._y):
                 message = "The number or the density of the clusters has changed."
                 answers.events.append(make_event("drift", answers.first + at - 1, message))
         answers.name(start, stop, self.classes)
@@ -148,7 +189,8 @@ class PaperModel:
             drift = np.linalg.norm(_centre(own) - self._homes[c]) if len(own) else 0
             share = float(own["count"].sum() / total)
             spreads = np.tile(unit, (len(own), 1))
-            summaries.append(ClassSummary(label, share, float(drift), centres, spreads))
+            homes = np.tile(self._homes[c] * unit + self._origin, (len(own), 1))
+            summaries.append(ClassSummary(label, share, float(drift), centres, spreads, homes))
         return summaries
 
     @property
@@ -184,8 +226,18 @@ class PaperModel:
         self._ints[CHANGED] = changed
         return began
 
-    def _answer(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Line 6, with a confidence and an unknown flag, which the paper does not have."""
+    def _settle(self, answers: Answers, rows: slice) -> list[Event]:
+        names, s, events = [None, *self._classes], self._settled, []
+        columns = (
+            part[rows].tolist() for part in (answers.codes, answers.confidence, answers.unknown)
+        )
+        for n, answer in enumerate(zip(*columns, strict=True), answers.first + rows.start):
+            if settle(s, *answer):
+                events.append(state_changed(n, names[s.before], names[s.state], s.lasted))
+        return events
+
+    def _answer(self, z: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Line 6, with what the paper does not have: confidence, unknown and distance."""
         clusters = self._clusters
         owners = algorithm.labels(clusters)
         squared = np.stack([((z - c) ** 2).sum(axis=1) for c in algorithm.forecast(clusters)], 1)
@@ -193,7 +245,7 @@ class PaperModel:
         weights = np.exp((least[:, None] - squared) / 2)
         confidence = (weights * (owners == owners[nearest, None])).sum(axis=1) / weights.sum(axis=1)
         reach = UNKNOWN_RADII * np.maximum(clusters["radius"][nearest], 3.0)
-        return owners[nearest], confidence, least > reach**2
+        return owners[nearest], confidence, least > reach**2, np.sqrt(least)
 
     def _scaled(self, x: np.ndarray) -> np.ndarray:
         return ((x - self._origin) * self._gain).clip(-FARTHEST, FARTHEST)

@@ -1,8 +1,15 @@
-"""What calibration rows show of each channel: its unit, its coarseness, its spikes."""
+"""What calibration rows show of each channel: its coarseness, its spikes, and whether it lasts."""
 
 import numpy as np
 
-from slayer_edge.core.settings import MOST_REPEATS
+from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, WANDERS
+
+STRETCH_PARTS = 4  # of each run of a state, whose means are compared
+SHORTEST_PART = 7  # rows
+CHANCE = 5.0  # times its expected size, at which slow movement is not put down to noise
+MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
+X_REL = 2.0
+X_ALIKE = 0.05
 
 
 def least_spread(by_class: list[np.ndarray]) -> np.ndarray:
@@ -18,42 +25,90 @@ def least_spread(by_class: list[np.ndarray]) -> np.ndarray:
     return np.where(np.isfinite(quantum), quantum, 0.0)
 
 
-def without_spikes(rows: np.ndarray, among: list[np.ndarray], quantum: np.ndarray) -> np.ndarray:
-    """Drop the rows that lie far outside the bulk of every set in `among`."""
-    bulks = [np.quantile(part, [0.05, 0.95], axis=0, method="nearest") for part in among]
+def without_spikes(x: np.ndarray, y: np.ndarray, quantum: np.ndarray) -> np.ndarray:
+    """Put its class's median in place of a reading that lies far outside the bulk of all."""
+    by_class = split(x, y)
+    bulks = [np.quantile(rows, [0.05, 0.95], axis=0, method="nearest") for rows in by_class]
     low, high = np.min(bulks, axis=(0, 1)), np.max(bulks, axis=(0, 1))
-    reach = 3 * (high - low + quantum) + 1e-12 * np.abs(high)
-    kept = rows[((rows >= low - reach) & (rows <= high + reach)).all(axis=1)]
-    return kept if 2 * len(kept) >= len(rows) else np.clip(rows, low, high)
+    reach = 2 * (high - low + 2 * quantum) + 1e-12 * np.abs(high)
+    medians = np.array([np.median(rows, axis=0) for rows in by_class])
+    return np.where((x < low - reach) | (x > high + reach), medians[y], x)
 
 
-def without_repeats(rows: np.ndarray) -> np.ndarray:
-    """A sensor may print a reading many times over. As in the core, only the first few count."""
-    changed = np.any(np.diff(rows, axis=0, prepend=np.nan) != 0, axis=1)
-    return rows[_repeats(changed) <= MOST_REPEATS]
+def split(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    return [x[y == c] for c in range(y.max() + 1)]
 
 
-def _repeats(changed: np.ndarray) -> np.ndarray:
-    """For each row, how many rows ago the last change was."""
-    index = np.arange(len(changed))
-    return (index - np.maximum.accumulate(index * changed.T, axis=-1)).T
+def means(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.array([rows.mean(axis=0) for rows in split(x, y)])
 
 
-def channel_patience(by_class: list[np.ndarray]) -> np.ndarray:
+def patience(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Repeats after which each channel counts as stuck; 0 if it rests for long in some class."""
-    runs = [_repeats(np.diff(rows, axis=0, prepend=np.nan) != 0).max(axis=0) for rows in by_class]
-    longest = np.max(runs, axis=0)
-    constant = [(len(rows) > 1) & (np.ptp(rows, axis=0) == 0) for rows in by_class]
-    return np.where((longest > 10) | np.any(constant, axis=0), 0, 12 + 4 * longest)
+    longest = np.zeros(x.shape[1], int)
+    for rows in split(x, y):
+        index = np.arange(len(rows))[:, None]
+        changed = np.diff(rows, axis=0, prepend=np.nan) != 0
+        repeats = (index - np.maximum.accumulate(index * changed, axis=0)).max(axis=0)
+        longest = np.maximum(longest, np.where(repeats >= len(rows) - 1, 99, repeats))
+    return np.where(longest > 8, 0, 12 + 8 * longest)
 
 
-def channel_gain(groups: list[np.ndarray], quantum: np.ndarray) -> np.ndarray:
-    """One over each channel's spread in its quietest cluster; 0 to ignore a constant channel."""
-    variances = np.array([rows.var(axis=0) for rows in groups])
-    sizes = np.array([len(rows) for rows in groups])[:, None]
-    pooled = np.average(variances, axis=0, weights=sizes[:, 0])
-    usable = (sizes > 4) & (variances > 1e-12 * pooled)
-    # The top of each estimate's likely range, so that luck in a few rows sets no unit.
-    quietest = np.where(usable, variances * (1 + 3 / np.sqrt(sizes)), np.inf).min(axis=0)
-    unit = np.sqrt(np.clip(quietest, pooled / 900, pooled) + quantum**2)
-    return 1 / np.where(quantum > 0, np.maximum(unit, 1e-30), np.inf)
+def slow_movement(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far short stretches lie from their class's mean, and that distance's variance by chance."""
+    runs = np.split(np.arange(len(y)), np.flatnonzero(np.diff(y)) + 1)
+    parts = [
+        part
+        for run in runs
+        if len(run) >= SHORTEST_PART
+        for part in np.array_split(run, min(STRETCH_PARTS, len(run) // SHORTEST_PART))
+    ]
+    if len(parts) < 2:
+        return np.zeros((1, x.shape[1])), np.ones(x.shape[1])
+    centres = means(x, y)
+    offsets = np.array([x[part].mean(axis=0) - centres[y[part[0]]] for part in parts])
+    # Noise is judged within each part, about a line, and by the median part: a few hold a change.
+    variances = np.array([_about_a_line(x[part]).var(axis=0) for part in parts])
+    steps = np.array([np.diff(x[part], axis=0).var(axis=0) for part in parts])
+    variance = np.median(variances, axis=0)
+    colour = np.clip(4 * variance / (np.median(steps, axis=0) + 1e-300) - 1, 1, 20)
+    return offsets, variances.mean(axis=0) * colour * np.mean([1 / len(part) for part in parts])
+
+
+def is_total(x: np.ndarray) -> np.ndarray:
+    """Whether a channel only ever rises, or only ever falls, as an energy meter's total does."""
+    steps = np.diff(x, axis=0)
+    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    return (np.maximum(ups, downs) >= 15) & (np.minimum(ups, downs) <= 0.01 * (ups + downs))
+
+
+def roles(x: np.ndarray, y: np.ndarray, least: np.ndarray, in_runs: bool) -> np.ndarray:
+    """A channel is left out only if others will do clearly better."""
+    role = np.where(np.ptp(x, axis=0) > 1e-13 * np.abs(x).max(axis=0), RELIED_ON, CONSTANT)
+    _leave_out(role, is_total(x), TOTAL)
+    if not (in_runs and y.any()):
+        return role
+    centres = means(x, y)
+    between = centres.var(axis=0) + 1e-300
+    offsets, noise = slow_movement(x, y)
+    slow = np.mean(offsets**2, axis=0)
+    # A state that was seen many times has had its chance to show an accident for what it is.
+    rounds = (np.count_nonzero(np.diff(y)) + 1) / len(centres)
+    wander = slow / between / max(rounds - 1, 1) ** 2
+    steadiest = wander[role == RELIED_ON].min(initial=np.inf)
+    lags = (slow > CHANCE * noise) & (wander > max(MOST_WANDER, X_REL * steadiest))
+    _leave_out(role, lags, WANDERS)
+    signal = between / (np.mean((x - centres[y]) ** 2, axis=0) + least**2 + 1e-300)
+    strongest = signal[role == RELIED_ON].max(initial=0)
+    _leave_out(role, (between < CHANCE * noise) & (signal < min(X_ALIKE * strongest, 0.3)), ALIKE)
+    return role
+
+
+def _leave_out(role: np.ndarray, which: np.ndarray, why: int) -> None:
+    if np.any((role == RELIED_ON) & ~which):
+        role[(role == RELIED_ON) & which] = why
+
+
+def _about_a_line(rows: np.ndarray) -> np.ndarray:
+    time = np.arange(len(rows)) - (len(rows) - 1) / 2
+    return rows - np.outer(time, time @ rows / (time @ time))

@@ -1,210 +1,264 @@
-"""The default method's model: the core's arrays, and the names of its classes."""
+"""The default method's model: the core's records, and the names of its classes."""
 
 import struct
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from slayer_edge.core import block
-from slayer_edge.core import layout as L
-from slayer_edge.core.kmeans import distance
+from slayer_edge.core import records as R
+from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.engine import kernel, run_plain
-from slayer_edge.model.inputs import class_number
+from slayer_edge.model.engine import kernel, plain
+from slayer_edge.model.inputs import label_key
+from slayer_edge.model.memory import Arrays
 from slayer_edge.model.method import (
     NO_ROOM,
     Answers,
+    CalibrationRows,
     ClassSummary,
     Event,
+    FeatureUse,
+    Group,
     Label,
     Labels,
+    Latest,
     make_event,
+    state_changed,
 )
-from slayer_edge.model.state_file import Arrays
-from slayer_edge.model.stream import arrays
+from slayer_edge.model.schema import PARTS
+from slayer_edge.model.stream import building, format_1, readings, saving, sizing
 from slayer_edge.model.stream.events import describe
 from slayer_edge.model.stream.seeds import make_seeds
 from slayer_edge.profiles import Profile
 
-NEW_NAME = 32_767  # stands for a label that is no class yet
+WHY_STILL = {
+    0: "",
+    R.OVERLAP: "Drift is not tracked: the classes overlap too much for that to be safe. "
+    "Only labels change this model.",
+    R.ONE_CLASS: "With one class, sensor drift cannot be told from wear, so every sample is judged "
+    "against the calibration. A label accepts the present as normal.",
+}
 _NO_LABELS = np.zeros(0, np.int16)
 
 
 class StreamModel:
     def __init__(
-        self,
-        ints: np.ndarray,
-        floats: np.ndarray,
-        classes: list[Label],
-        profile: Profile,
-        ring: np.ndarray | None = None,
+        self, arrays: Arrays, names: Labels, profile: Profile, ring: np.ndarray | None = None
     ) -> None:
-        self.ints, self.floats, self.profile = ints, floats, profile
-        self.width = int(ints[L.WIDTH])
+        """`names` is by class number, from 1."""
+        self.arrays, self.records, self.profile = arrays, arrays.records, profile
+        self.width = arrays.sizes.channels
         if ring is None:
-            ring = np.zeros(profile.late_labels * (self.width + 1), np.int16)
+            ring = np.zeros(sizing.ring_length(arrays.sizes, profile), np.float32)
         self.ring = ring
-        # By class number. A class that no label has named keeps the name given here.
-        unnamed = (f"cluster-{c}" for c in range(len(classes) + 1, ints[L.SLOTS] + 1))
-        self.names: list[Label] = ["an unnamed group", *classes, *unnamed]
+        # A class that no label has named keeps the name given here.
+        self.names: list[Any] = [None, *(f"cluster-{c}" for c in range(1, arrays.sizes.slots))]
+        for c, name in enumerate(names, 1):
+            self.names[c] = self.names[c] if name is None else name
+        self._frozen = False
         self._reading = np.zeros(self.width)
+        self._changes = np.zeros(1 + 256 * block.CHANGE, np.int64)
         self._pack: Any = struct.Struct(f"{self.width}d").pack_into
-        self._step = kernel(block.step_one, profile)
+        self._step = kernel(block.step_one, profile, arrays.sizes)
 
     @classmethod
-    def calibrate(
-        cls, x: np.ndarray, labels: Labels, profile: Profile, batch_size: int | None, first: int
-    ) -> Self:
-        # A name on very few rows may be a slip. It joins later, as a label in the field would.
-        counts = Counter([] if None in labels else labels)
+    def calibrate(cls, rows: CalibrationRows, profile: Profile, batch_size: int | None) -> Self:
+        # A name on very few rows may be a slip. It joins afterwards, as a label in the field would.
+        counts = Counter([] if None in rows.labels else rows.labels)
         least = min(4, max(counts.values(), default=0) / 4)
-        classes = [label for label, n in counts.items() if label is not None and n >= least]
-        codes = {label: c for c, label in enumerate(classes, 1)}
-        y = np.array([codes.get(label, 0) for label in labels])  # type: ignore[arg-type]
-        seeded = y > 0 if classes else np.ones(len(y), bool)
-        room = arrays.room_for_clusters(profile, x.shape[1], max(len(classes), 1))
-        seeds = make_seeds(x[seeded], y[seeded], room)
-        self = cls(*arrays.from_seeds(seeds, profile), classes, profile)
-        self._rows[1 : len(classes) + 1, L.NAMED] = 1
-        self.ints[L.UNTAUGHT] = not classes
+        classes = [label for label, n in counts.items() if n >= least]
+        codes = {label: c for c, label in enumerate(classes)}
+        y = np.array([codes.get(label, -1) for label in rows.labels])
+        seeded = y >= 0 if classes else np.ones(len(y), bool)
+        width = rows.x.shape[1]
+        room = sizing.room_for_clusters(profile, width, max(len(classes), 1))
+        seeds = make_seeds(rows.x[seeded], y[seeded], rows.least_spreads, room)
+        clusters, directions = len(seeds.clusters), len(seeds.clusters[0].centre)
+        sizes = sizing.least_sizes(profile, width, directions, clusters, len(seeds.shares))
+        sizing.check_fits(sizes, clusters, profile)
+        standing = R.ESTABLISHED if classes else R.FOUND
+        arrays = building.from_seeds(seeds, sizing.roomiest(sizes, profile), standing)
+        self = cls(arrays, classes, profile)
 
-        # Classes move during calibration too, so its rows go through the same filter.
-        if not seeds.follows:
-            x, labels = x[~seeded], [label for label in labels if label not in codes]
-        self.run(x, labels, Answers(max(first, 0), len(x)), 0, len(x))
-        if first < 0:
+        # Rows that had no label run through it too, so that late labels can still reach them.
+        again = np.flatnonzero(y < 0).tolist()
+        answers = Answers(max(rows.first, 0), len(again))
+        self.run(rows.x[again], [rows.labels[i] for i in again], answers, 0, len(again))
+        if rows.first < 0 or classes:
             self.ring[:] = 0
-        arrays.start_afresh(self.ints, self.floats)
+        for column in arrays.columns(PARTS["settled"]).values():
+            column[:] = 0
         return self
 
     @classmethod
-    def restore(cls, classes: list[Label], saved: Arrays, profile: Profile) -> Self:
-        ints, floats, ring = saved["ints"], saved["floats"], saved["ring"]
-        arrays.check(ints, floats, ring)
-        if len(classes) > ints[L.SLOTS] or not all(isinstance(c, Label) for c in classes):
+    def restore(cls, meta: dict[str, Any], saved: saving.Sections, profile: Profile) -> Self:
+        if meta.get("format") == 1:
+            arrays, ring = format_1.migrate(saved, profile)
+        else:
+            arrays, ring = saving.read(meta, saved), saved["ring"]
+        saving.check(arrays, ring)
+        if not all(name is None or isinstance(name, Label) for name in meta["classes"]):
             raise ValueError("the class names do not fit")
-        return cls(ints, floats, classes, profile, ring)
+        return cls(arrays, meta["classes"], profile, ring)
+
+    def save(self) -> tuple[dict[str, Any], saving.Sections]:
+        meta = {"classes": self._heard()[1:]} | saving.listing(self.arrays.sizes)
+        return meta, saving.sections(self.arrays) | {"ring": self.ring}
 
     def refit(self, profile: Profile) -> Self:
-        return type(self)(*arrays.repack(self.ints, self.floats, profile), self.classes, profile)
+        m = self.records
+        clusters = int(np.sum(m.clusters.owner > R.UNNAMED))
+        least = sizing.least_sizes(
+            profile, m.channels, m.directions, clusters, m.stream.class_top - 1
+        )
+        sizing.check_fits(least, clusters, profile)
+        arrays = building.repack(self.arrays, sizing.roomiest(least, profile).slots, profile.batch)
+        return type(self)(arrays, self._heard()[1:], profile)
 
     @property
     def classes(self) -> list[Label]:
-        return self.names[1 : self.ints[L.CLASSES] + 1]
+        return [name for name in self._listed() if name is not None]
 
     @property
-    def follows_drift(self) -> bool:
-        return bool(self.ints[L.FOLLOWS])
+    def why_still(self) -> str:
+        return WHY_STILL[self.records.view.still]
 
     @property
-    def arrays(self) -> Arrays:
-        return {"ints": self.ints, "floats": self.floats, "ring": self.ring}
+    def frozen(self) -> bool:
+        return self._frozen
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self._frozen = frozen
+        self.records.stream.follows = not (frozen or self.why_still)
 
     @property
-    def latest(self) -> tuple[Label, float, bool]:
-        """The last answer, its confidence and its unknown flag."""
-        ints = self.ints
-        return self.names[ints[L.ANSWER]], float(self.floats[L.CONFIDENCE]), bool(ints[L.UNKNOWN])
+    def state_bytes(self) -> int:
+        return sizing.total_bytes(self.arrays.sizes, self.profile)
 
-    def step(self, sample: Any, n: int) -> int:
-        """The short way for one plain sample: as `block.step_one`, and 0 for any other input."""
+    @property
+    def state(self) -> Label | None:
+        return self.names[self.records.settled.state]
+
+    @property
+    def latest(self) -> Latest:
+        last = self.records.answer
+        return Latest(self.names[last.label], last.confidence, bool(last.unknown), last.distance)
+
+    def step(self, sample: Any, n: int) -> tuple[Label, Sequence[Event]] | None:
         if type(sample) not in (list, tuple, np.ndarray):
-            return 0
+            return None
         try:
             self._pack(self._reading, 0, *sample)
         except (struct.error, TypeError):
-            return 0
-        return self._step(self.ints, self.floats, self.ring, self._reading, n)
+            return None
+        code = self._step(self.arrays.ints, self.arrays.floats, self.ring, self._reading, n)
+        if code >= 0:
+            return (self.names[code], ()) if code else None
+        s, names = self.records.settled, self.names
+        change = state_changed(n, names[s.before], names[s.state], s.lasted)
+        return names[-code], [change] * self.records.answer.changed + self._take_notice(n)
 
     def run(
         self, x: np.ndarray, labels: Labels | None, answers: Answers, start: int, stop: int
     ) -> None:
-        track = kernel(block.track, self.profile)
-        state = self.ints, self.floats, self.ring, x.ravel()
-        outputs = answers.codes[:stop], answers.confidence, answers.unknown
+        track = kernel(block.track, self.profile, self.arrays.sizes)
+        state = self.arrays.ints, self.arrays.floats, self.ring, x.ravel()
+        outputs = answers.codes[:stop], answers.confidence, answers.unknown, answers.distance
         codes = self._encode(labels, start, stop) if labels else _NO_LABELS
+        asked = codes.copy()  # as `track` writes over a NEW_NAME
         while start < stop:
-            classes = self.classes
-            done = track(*state, codes, *outputs, answers.first, start)
-            answers.name(start, done, classes)
-            last, start = done - 1, done
-            answers.events += self.take_events(answers.first + last)
-            if labels and (label := labels[last]) is not None and self._code(label) == NEW_NAME:
-                answers.events += self._name(label, int(codes[last]), answers.first + last)
-                if codes[last]:
-                    codes = self._encode(labels, start, stop)
-            elif labels and len(self.classes) > len(classes):
-                codes = self._encode(labels, start, stop)
+            done = track(*state, codes, *outputs, self._changes, answers.first, start)
+            answers.name(start, done, self.names[1 : answers.codes[start:done].max() + 1])
+            for i, before, after, lasted in (
+                self._changes[1 : self._changes[0]].reshape(-1, 4).tolist()
+            ):
+                names = self.names[before], self.names[after]
+                answers.events.append(state_changed(answers.first + i, *names, lasted))
+            start, n = done, answers.first + done - 1
+            is_new = labels and asked[done - 1] == NEW_NAME
+            if labels and is_new:
+                answers.events += self._name(labels[done - 1], int(codes[done - 1]), n)
+            if labels and (is_new or self.records.notice.kind == R.NEW_CLASS):
+                asked = self._encode(labels, start, stop)
+                codes = asked.copy()
+            answers.events += self._take_notice(n)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         codes = np.zeros(len(x), np.int16)
-        predict = kernel(block.predict_block, self.profile)
-        predict(self.ints.copy(), self.floats.copy(), x.ravel(), codes)
-        return codes
+        predict = kernel(block.predict, self.profile, self.arrays.sizes)
+        predict(self.arrays.ints.copy(), self.arrays.floats.copy(), x.ravel(), codes)
+        return np.cumsum([name is not None for name in self._listed()])[codes]
 
     def label(self, label: Label, n: int, age: int) -> None:
-        kept = len(self.ring) // (self.width + 1)
-        if age >= kept or not self.ring[n % kept * (self.width + 1)]:
+        entry = block.ring_entry(self.records)
+        kept = len(self.ring) // entry
+        if age >= kept or not self.ring[n % kept * entry]:
             raise SlayerError(
                 f"Sample {n} is too old to label: profile '{self.profile.name}' keeps the last "
                 f"{kept} samples since calibration."
             )
-        code = self._code(label)
+        code, before = self._codes().get(label_key(label), NEW_NAME), self.arrays.copy()
         # Plain, since compiling it when the first one comes would stall a live stream.
-        taken = run_plain(block.label_late, self.ints, self.floats, self.ring, n, code)
+        teach = plain(block.label_late, self.arrays.sizes)
+        taken = teach(self.arrays.ints, self.arrays.floats, self.ring, n, code)
         if not taken:
+            self.arrays.ints[:], self.arrays.floats[:] = before.ints, before.floats
             raise SlayerError(NO_ROOM.format(label))
+        self.records.classes.belief = before.records.classes.belief  # which is about the present
+        self.records.answer.cluster = before.records.answer.cluster
         if code == NEW_NAME:
             self.names[taken] = label
 
-    def take_events(self, n: int) -> list[Event]:
-        events = [describe(self.ints, self.floats, self.names, n)] if self.ints[L.EVENT] else []
-        self.ints[L.EVENT] = 0
-        return events
-
     def summary(self) -> list[ClassSummary]:
-        ints, floats, rows = self.ints, self.floats.copy(), self._rows
-        gain = arrays.vector(ints, floats, L.GAIN).astype(float)
-        unit = 1 / np.where(gain > 0, gain, np.inf)
-        origin, floor = arrays.vector(ints, floats, L.ORIGIN), arrays.vector(ints, floats, L.FLOOR)
-        result = []
-        for c, label in enumerate(self.classes, 1):
-            own = np.flatnonzero(arrays.owners(ints) == c)
-            if not len(own):
-                continue
-            starts = (ints[L.ROWS] + own * ints[L.STRIDE]).tolist()
-            moved = [
-                distance(ints.data, floats.data, at, at + ints[L.HOME], False) for at in starts
-            ]
-            variances = arrays.diagonals(ints, rows[own]) / rows[own, L.MASS, None] + floor
-            result.append(
-                ClassSummary(
-                    label=label,
-                    share=float(rows[c, L.SHARE]),
-                    drift=float(np.sqrt(moved) @ rows[own, L.PART]),
-                    centres=arrays.centres(ints, rows[own]) * unit + origin,
-                    spreads=np.sqrt(variances) * unit,
-                )
-            )
-        return result
+        return readings.summary(self.records, self._listed())
 
-    @property
-    def _rows(self) -> np.ndarray:
-        return arrays.table(self.ints, self.floats)
+    def uses(self) -> list[FeatureUse]:
+        return readings.uses(self.records)
 
-    def _code(self, label: Label) -> int:
-        return class_number(self.classes, label) or NEW_NAME
+    def groups(self) -> list[Group]:
+        return readings.groups(self.records)
+
+    def _heard(self) -> list[Label | None]:
+        """By class number, every name that holds a slot."""
+        standings = self.records.classes.standing[: self.records.stream.class_top].tolist()
+        return [self.names[c] if standing else None for c, standing in enumerate(standings)]
+
+    def _listed(self) -> list[Label | None]:
+        """The same, less names that have had no cluster, as a slip of the finger has not."""
+        owners, standing = self.records.clusters.owner.tolist(), self.records.classes.standing
+        return [
+            name if c in owners or standing[c] == R.ESTABLISHED else None
+            for c, name in enumerate(self._heard())
+        ]
+
+    def _codes(self) -> dict[str, int]:
+        return {label_key(name): c for c, name in enumerate(self._heard()) if name is not None}
 
     def _encode(self, labels: Labels, start: int, stop: int) -> np.ndarray:
-        part = labels[start:stop]
-        known = {label: 0 if label is None else self._code(label) for label in set(part)}
+        part, known = labels[start:stop], self._codes()
+        lookup = {v: 0 if v is None else known.get(label_key(v), NEW_NAME) for v in set(part)}
         codes = np.zeros(stop, np.int16)
-        codes[start:] = [known[label] for label in part]
+        codes[start:] = [lookup[label] for label in part]
         return codes
 
-    def _name(self, label: Label, code: int, n: int) -> list[Event]:
+    def _name(self, label: Any, code: int, n: int) -> list[Event]:
         if not code:
             return [make_event("label_refused", n, NO_ROOM.format(label), classes=[label])]
         self.names[code] = label
-        return [make_event("new_class", n, f"{label} is now a class.", classes=[label])]
+        if self.records.notice.kind == R.NEW_CLASS:
+            return []
+        seen_as = self.names[self.records.answer.label]
+        message = (
+            f"{label} is a new name on what looks like {seen_as}. More labels will confirm it."
+        )
+        return [make_event("label_doubted", n, message, classes=[label, seen_as])]
+
+    def _take_notice(self, n: int) -> list[Event]:
+        notice = self.records.notice
+        events = [describe(self.records, self.names, n)] if notice.kind else []
+        notice.kind = 0
+        return events

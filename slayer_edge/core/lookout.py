@@ -1,0 +1,91 @@
+"""Notice what is worth an event. Hosts run it after each density check; it changes no answer."""
+
+from math import sqrt
+
+from slayer_edge.core.belief import squared_distance
+from slayer_edge.core.defaults import FIRST_DRIFT, REQUEST_BURST, REQUEST_GAP, TWINS
+from slayer_edge.core.records import (
+    COLLISION,
+    LOST,
+    MOVED,
+    NEW_GROUP,
+    SCATTERED,
+    STUCK,
+    UNNAMED,
+    Memory,
+)
+
+
+def look_out(m: Memory) -> None:
+    lookout = m.lookout
+    lookout.budget = max(lookout.budget - 1, 0)
+    if m.stream.stuck <= lookout.stuck or ask(m, STUCK, 0):
+        lookout.stuck = m.stream.stuck
+    if m.stream.alarm < 0.5 or m.clusters[m.answer.cluster].owner == UNNAMED:
+        lookout.adrift = 0
+    elif lookout.adrift != 3 or ask(m, LOST, 0):
+        lookout.adrift = min(lookout.adrift, 3) + 1
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        told = m.told[k]
+        if not cluster.part:
+            continue
+        if told.number != cluster.number:
+            if cluster.owner == UNNAMED and not ask(m, NEW_GROUP, k):
+                continue
+            told.number = cluster.number
+            told.collided = 0
+            told.distance = told.scatter = 0.0
+        if cluster.owner != UNNAMED and m.stream.follows:
+            look_for_drift(m, k)
+            look_for_collisions(m, k)
+
+
+def look_for_drift(m: Memory, k: int) -> None:
+    """Each report raises the bar for the next, so that steady drift gives few of them."""
+    cluster = m.clusters[k]
+    told = m.told[k]
+    moved = sqrt(squared_distance(m, cluster, cluster.centre, cluster.home))
+    scatter = 0.0
+    for i in range(m.directions):
+        scatter += cluster.scatter[i]
+    if not told.scatter:
+        told.scatter = scatter
+    if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
+        told.distance = moved
+    elif not 0.25 * told.scatter < scatter < 4.0 * told.scatter and report(m, SCATTERED, k):
+        told.scatter = scatter
+
+
+def look_for_collisions(m: Memory, k: int) -> None:
+    """Ask once for each meeting of two classes, however long it lasts."""
+    cluster = m.clusters[k]
+    told = m.told[k]
+    told.collided = max(told.collided - 1, 0)
+    for j in range(m.stream.top):
+        other = m.clusters[j]
+        if other.owner > cluster.owner:
+            gap = squared_distance(m, cluster, cluster.centre, other.centre)
+            if max(gap, squared_distance(m, other, cluster.centre, other.centre)) < TWINS * TWINS:
+                if not told.collided:
+                    if not ask(m, COLLISION, k):
+                        return
+                    m.notice.other = other.owner
+                told.collided = REQUEST_GAP
+
+
+def report(m: Memory, kind: int, k: int) -> bool:
+    """Returns False if another notice is waiting."""
+    if m.notice.kind:
+        return False
+    m.notice.kind = kind
+    m.notice.cluster = k
+    return True
+
+
+def ask(m: Memory, kind: int, k: int) -> bool:
+    """Report what needs a person, unless the budget for that is spent."""
+    if m.lookout.budget > (REQUEST_BURST - 1) * REQUEST_GAP or not report(m, kind, k):
+        return False
+    m.lookout.budget += REQUEST_GAP
+    return True

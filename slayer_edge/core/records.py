@@ -1,0 +1,209 @@
+"""All that a tracker remembers, as records. This is also the schema of the state file.
+
+Lengths in the view are in the units of the view, and are called spreads once they have been
+divided by a cluster's standard deviation. Every array's length is fixed when a model is made.
+"""
+
+from typing import Annotated, Any, TypeAlias
+
+from slayer_edge.core.settle import Settled
+
+# Each name after `Any` is a size in `Memory`. An array's length is their product.
+ByChannel: TypeAlias = Annotated[Any, float, "channels"]
+CountByChannel: TypeAlias = Annotated[Any, int, "channels"]
+ByDirection: TypeAlias = Annotated[Any, float, "directions"]
+Matrix: TypeAlias = Annotated[Any, float, "directions", "channels"]
+
+FREE = -1  # the owner of a cluster slot that is not in use
+UNNAMED = 0  # the class that owns the groups which no label has named
+
+
+class View:
+    """What calibration chose to look at. It does not change afterwards."""
+
+    still: int  # 0, or one of the reasons below why drift may not be followed
+    gate: float  # the squared distance past which a sample fits no cluster
+    allowance: float  # the squared leftover that ordinary noise explains
+    colour: float  # so many samples tell as much as one with independent noise
+    origin: ByChannel  # subtracted from a reading,
+    gain: ByChannel  # which is then multiplied by this to give a value
+    axes: Matrix  # from values to a point in the view
+    back: Matrix  # from a point to the values that it explains; the rest is the leftover
+    noise: ByChannel  # the variance of the leftover at calibration
+    role: CountByChannel  # one of the roles below
+    patience: CountByChannel  # repeats after which the channel is stuck; 0 for never
+
+
+OVERLAP = 1
+ONE_CLASS = 2
+
+RELIED_ON = 0
+CONSTANT = 1
+ALIKE = 2  # in every class. This and the roles below may wander as they like.
+WANDERS = 3
+TOTAL = 4
+
+
+class Class:
+    standing: int  # one of the standings below
+    prior: float  # the chance that a fresh draw picks it
+    belief: float  # its probability at the last sample
+    share: float  # of recent answers
+    unlabelled: float  # samples since its last label
+
+
+VACANT = 0
+FOUND = 1  # without labels, so the first label renames it
+HEARSAY = 2  # a name that labels have not confirmed. It gives up its slot to a new one.
+ESTABLISHED = 3
+
+
+class Cluster:
+    owner: int  # its class, or FREE
+    number: int  # never used twice, so that a person can point to a group
+    moved: int  # 1 if it was last seen away from its proven place
+    rival: int  # the class that labels have lately claimed it for
+    votes: float  # for the rival; below 0, labels have lately agreed with the owner
+    samples: float  # that it has taken
+    part: float  # of its class's samples; 0 while a group is still forming
+    clarity: float  # how sure its recent samples were, each taken on its own
+    peak: float  # its density at the centre, times `part`
+    size: float  # the mean of the variances in use
+    leeway: float  # its squared leftover, over that of the usual cluster
+    doubt: float  # the Kalman covariance, in squared spreads: of position,
+    coupling: float  # of position with velocity,
+    velocity_doubt: float  # and of velocity
+    count: float  # the weight of this mini-batch's samples
+    centre: ByDirection
+    velocity: ByDirection  # for each mini-batch
+    own: ByDirection  # how far it has moved on its own, while it was not free
+    proven: ByDirection  # the centre when two classes last agreed on the drift
+    home: ByDirection  # the centre at calibration
+    shape: ByDirection  # the variances at calibration, with room for drift
+    scatter: ByDirection  # the variances of recent samples
+    precision: ByDirection  # one over the variances in use, `doubt` included
+    residuals: ByDirection  # the weighted sum of this mini-batch's
+    leftover: ByChannel  # its mean, less the part that all clusters share
+    home_leftover: ByChannel
+
+
+class Drift:
+    """What the clusters share: their motion, and the evidence for going back."""
+
+    doubt: float  # the Kalman variance of the shared position, in squared spreads
+    loudness: float  # the variance of the noise, over that at calibration; at least 1
+    misfit: float  # of recent samples to the centres,
+    proven_misfit: float  # to the proven places,
+    home_misfit: float  # and to the homes
+    refuted: int  # 1 once the proven places have lost to a label, or to other places
+    disputed: int  # 1 while the class on view stands nearer to another's proven place
+    leftover: ByChannel
+
+
+class Stream:
+    """How the stream has behaved lately."""
+
+    follows: int  # 0 if the model is still or frozen, so that only labels change it
+    fill: int  # samples in this mini-batch so far
+    batches: int  # since the last density check
+    top: int  # cluster slots from here on have never been used,
+    class_top: int  # and class slots likewise
+    numbered: int  # the last cluster number that was given out
+    forming: int  # the slot of the group that is forming, or FREE
+    untaught: int  # 1 until a label comes: new groups then become classes by themselves
+    held: int  # the label of the sample before
+    streak: int  # how often it has agreed with the model while it was held
+    stuck: int  # channels that are stuck
+    leave: float  # the chance that a sample draws its class anew
+    freedom: float  # from 0 while one class is on view at a time, to 1 while all are
+    power: int  # the exponent in Student's density: the lower, the longer its tails
+    alarm: float  # the share of the last few samples that were unknown
+    strain: float  # the same, over hundreds of samples
+    values: ByChannel  # the last sample
+    repeats: CountByChannel
+
+
+class Answer:
+    label: int
+    cluster: int  # the likeliest, which may be an unnamed group
+    unknown: int
+    changed: int  # 1 if this sample changed the settled state
+    confidence: float
+    distance: float  # from the nearest cluster of the label's class, in spreads
+
+
+class Fit:
+    """Scratch: how the current sample sits with one cluster."""
+
+    distance: float  # squared, in its spreads
+    excess: float  # of the squared leftover, over what noise explains
+    likelihood: float
+    weight: float  # the probability that the sample is its
+
+
+class Scratch:
+    """Nothing here outlasts a step, so none of it is saved."""
+
+    point: ByDirection  # the current sample in the view
+    leftover: ByChannel  # what the view leaves of it
+    shift: ByDirection  # the shared motion of this mini-batch
+    speed: ByDirection  # the mean velocity of the clusters on view
+
+
+class Notice:
+    """The last thing that happened which a person should hear of. A host clears it."""
+
+    kind: int  # one of the kinds below, or 0
+    cluster: int
+    other: int  # a second class
+
+
+RELABELLED = 1
+JUMPED = 2
+NEW_CLASS = 3
+NEW_GROUP = 4
+COLLISION = 5
+LOST = 6
+STUCK = 7
+MOVED = 8
+SCATTERED = 9
+
+
+class Lookout:
+    """For hosts: what a person has been told so far."""
+
+    budget: int  # spent on label requests, in density checks
+    adrift: int  # density checks in a row at which most samples were unknown
+    stuck: int  # channels
+
+
+class Told:
+    """For hosts: what a person has been told of one cluster."""
+
+    number: int  # the cluster that this is about
+    collided: int  # density checks until its last collision counts as over
+    distance: float  # from its home, in spreads
+    scatter: float  # the sum of its variances
+
+
+class Memory:
+    channels: int
+    directions: int
+    slots: int  # for clusters, and for classes, UNNAMED included
+    batch: int  # samples in a mini-batch
+    view: View
+    drift: Drift
+    stream: Stream
+    answer: Answer
+    settled: Settled
+    notice: Notice
+    classes: Annotated[list[Class], "slots"]
+    clusters: Annotated[list[Cluster], "slots"]
+    scratch: Scratch
+    fits: Annotated[list[Fit], "slots"]
+    lookout: Lookout
+    told: Annotated[list[Told], "slots"]
+
+
+UNSAVED = ("scratch", "fits")
+HOST_ONLY = ("lookout", "told")  # last in `Memory`, so that a board can leave them off

@@ -1,0 +1,78 @@
+"""Where each field of core/records.py lies in a model's two arrays, `ints` and `floats`.
+
+The sizes come first in `ints`. Then, in each array, come the parts of `Memory` in their order.
+A part is a table with a row for each record, and a row holds that array's fields in their order.
+"""
+
+import math
+import typing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from slayer_edge.core.records import Memory
+
+ARRAYS = {int: "ints", float: "floats"}
+Lengths = tuple[str, ...]  # names of sizes, to be multiplied
+
+
+class Sizes(NamedTuple):
+    channels: int
+    directions: int
+    slots: int
+    batch: int
+
+    def times(self, lengths: typing.Iterable[str]) -> int:
+        return math.prod(self[self._fields.index(name)] for name in lengths)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    array: str  # "ints" or "floats"
+    lengths: Lengths  # empty for a single number
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    record: type
+    rows: Lengths  # empty for a single record
+    fields: dict[str, Field]
+
+    def row(self, array: str) -> list[Field]:
+        return [field for field in self.fields.values() if field.array == array]
+
+
+def field_from(name: str, hint: typing.Any) -> Field:
+    kind, *lengths = getattr(hint, "__metadata__", (hint,))
+    return Field(name, ARRAYS[kind], tuple(lengths))
+
+
+def _part(name: str, hint: typing.Any) -> Part:
+    rows = getattr(hint, "__metadata__", ())
+    record = typing.get_args(hint.__origin__)[0] if rows else hint
+    fields = {key: field_from(key, value) for key, value in record.__annotations__.items()}
+    return Part(name, record, rows, fields)
+
+
+PARTS = {
+    name: _part(name, hint)
+    for name, hint in Memory.__annotations__.items()
+    if name not in Sizes._fields
+}
+
+
+def start_of(part: Part, array: str) -> list[Lengths]:
+    """The part's first position, as terms to be added."""
+    terms: list[Lengths] = [()] * len(Sizes._fields) if array == "ints" else []
+    for before in PARTS.values():
+        if before is part:
+            break
+        terms += [before.rows + field.lengths for field in before.row(array)]
+    return terms
+
+
+def span(sizes: Sizes, part: Part, array: str) -> slice:
+    start = sum(map(sizes.times, start_of(part, array)))
+    length = sum(sizes.times(part.rows + field.lengths) for field in part.row(array))
+    return slice(start, start + length)

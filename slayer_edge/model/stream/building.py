@@ -1,0 +1,63 @@
+"""Fill a model: from seeds, or from a model with another number of slots."""
+
+import numpy as np
+
+from slayer_edge.core import records as R
+from slayer_edge.core.defaults import LABEL_GAP, LEAST_SHARE
+from slayer_edge.core.kmeans import refresh_priors, refresh_shape
+from slayer_edge.model.memory import Arrays
+from slayer_edge.model.schema import PARTS, Sizes
+from slayer_edge.model.stream.seeds import Seeds
+
+
+def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
+    arrays = Arrays.empty(sizes)
+    m = arrays.records
+    for name, value in seeds.view.items():
+        setattr(m.view, name, value)
+    m.clusters.owner = R.FREE
+    rows = np.bincount([s.owner for s in seeds.clusters], [s.rows for s in seeds.clusters])
+    for k, seed in enumerate(seeds.clusters):
+        cluster = m.clusters[k]
+        cluster.owner, cluster.number = seed.owner, k + 1
+        cluster.samples, cluster.part = seed.rows, seed.rows / rows[seed.owner]
+        cluster.centre = cluster.proven = cluster.home = seed.centre
+        cluster.leftover = cluster.home_leftover = seed.leftover
+        cluster.shape, cluster.scatter = seed.shape, seed.scatter
+        cluster.leeway, cluster.clarity = seed.leeway, seed.clarity
+        cluster.doubt = 0.02
+        m.told[k].number = k + 1
+    m.stream.top = m.stream.numbered = len(seeds.clusters)
+    m.stream.class_top, m.stream.forming = len(rows), R.FREE
+    m.stream.leave, m.stream.untaught = seeds.leave, standing == R.FOUND
+    m.stream.follows = not m.view.still
+    m.drift.doubt, m.drift.loudness = 0.02, 1.0
+    refresh_priors(m)
+    # People hold each state for about as long, whether or not the machine runs that way.
+    shares = m.stream.freedom * seeds.shares + (1 - m.stream.freedom) / (len(rows) - 1)
+    for c in range(1, len(rows)):
+        known = m.classes[c]
+        known.standing, known.unlabelled = standing, LABEL_GAP
+        known.prior = known.belief = known.share = shares[c - 1]
+    m.classes[R.UNNAMED].prior = LEAST_SHARE
+    for k in range(m.stream.top):
+        refresh_shape(m, m.clusters[k])
+    return arrays
+
+
+def repack(old: Arrays, slots: int, batch: int) -> Arrays:
+    """The same model with room for so many clusters. Unnamed groups go first if they must."""
+    new = Arrays.empty(old.sizes._replace(slots=slots, batch=batch))
+    clusters = old.records.clusters
+    used = np.flatnonzero(clusters.part)
+    kept = np.sort(used[np.argsort(clusters.owner[used] == R.UNNAMED, kind="stable")][:slots])
+    m = new.records
+    m.clusters.owner = R.FREE
+    for name, part in PARTS.items():
+        rows = kept if name in ("clusters", "told") else slice(slots)
+        for field, column in old.columns(part).items():
+            new.columns(part)[field][: len(column[rows])] = column[rows]
+    m.stream.top, m.stream.forming, m.stream.fill = len(kept), R.FREE, m.stream.fill % batch
+    m.answer.cluster = int(np.argmax(kept == old.records.answer.cluster))
+    m.notice.kind = m.notice.cluster = 0
+    return new

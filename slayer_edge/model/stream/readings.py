@@ -1,0 +1,79 @@
+"""A model's clusters and view, in the units and words of its user."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from slayer_edge.core import records as R
+from slayer_edge.model.method import ClassSummary, FeatureUse, Group, Label
+
+_WHY_NOT = {
+    R.CONSTANT: "it did not change during calibration",
+    R.ALIKE: "it reads alike in every state",
+    R.WANDERS: "it lags or wanders, so its differences will not last",
+    R.TOTAL: "it is a running total",
+}
+
+
+def summary(m: Any, names: Sequence[Label | None]) -> list[ClassSummary]:
+    """`names` is by class number."""
+    clusters, result = m.clusters, []
+    shares = m.classes.share / max(m.classes.share.sum(), 1e-9)
+    for c, label in enumerate(names):
+        own = np.flatnonzero(clusters.owner == c)
+        if label is not None and len(own):
+            moved = (clusters.centre[own] - clusters.home[own]) ** 2 / clusters.scatter[own]
+            drift = float(np.average(np.sqrt(moved.sum(axis=1)), weights=clusters.part[own]))
+            homes = _in_units(m, clusters.home[own], clusters.home_leftover[own])
+            now = centres(m, own), spreads(m, own)
+            result.append(ClassSummary(label, float(shares[c]), drift, *now, homes))
+    return result
+
+
+def groups(m: Any) -> list[Group]:
+    clusters = m.clusters
+    found = np.flatnonzero((clusters.owner == R.UNNAMED) & (clusters.part > 0))
+    return [
+        Group(clusters[k].number, int(clusters[k].samples), centre, spread, k == m.answer.cluster)
+        for k, centre, spread in zip(
+            found.tolist(), centres(m, found), spreads(m, found), strict=True
+        )
+    ]
+
+
+def centres(m: Any, which: np.ndarray) -> np.ndarray:
+    return _in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
+
+
+def spreads(m: Any, which: np.ndarray) -> np.ndarray:
+    variances = m.clusters.scatter[which] @ _matrix(m, m.view.back) ** 2
+    return np.sqrt(variances + np.outer(m.clusters.leeway[which], m.view.noise)) * _unit(m)
+
+
+def uses(m: Any) -> list[FeatureUse]:
+    """A feature's weight is its part of the squared distances between the classes' clusters."""
+    named = m.clusters.owner > R.UNNAMED
+    points = m.clusters.home[named] - m.clusters.home[named].mean(axis=0)
+    weights = np.abs((points @ _matrix(m, m.view.axes) * (points @ _matrix(m, m.view.back))).sum(0))
+    # Labels can show that a channel outside the view tells a new class from the others.
+    apart = np.ptp(m.clusters.home_leftover[named], axis=0) ** 2 > m.view.allowance
+    weights = np.where(apart & (m.view.role != R.RELIED_ON), weights.max() or 1, weights)
+    return [
+        FeatureUse(float(weight), "" if taught else _WHY_NOT.get(role, ""))
+        for weight, role, taught in zip(
+            weights / (weights.sum() or 1), m.view.role, apart, strict=True
+        )
+    ]
+
+
+def _matrix(m: Any, flat: np.ndarray) -> np.ndarray:
+    return flat.reshape(m.directions, m.channels).astype(float)
+
+
+def _unit(m: Any) -> np.ndarray:
+    return 1 / np.where(m.view.gain > 0, m.view.gain.astype(float), np.inf)
+
+
+def _in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
+    return (points @ _matrix(m, m.view.back) + leftovers) * _unit(m) + m.view.origin

@@ -1,0 +1,96 @@
+"""A model's fields in a state file, found by the names that the file itself lists."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from slayer_edge.core import records as R
+from slayer_edge.model.memory import DTYPES, Arrays
+from slayer_edge.model.schema import PARTS, Sizes, span
+
+SAVED = [name for name in PARTS if name not in R.UNSAVED]
+Sections = dict[str, np.ndarray]
+
+
+def listing(sizes: Sizes, parts: Iterable[str] = SAVED) -> dict[str, Any]:
+    """The meta's keys that say what the sections `ints` and `floats` hold."""
+    fields: dict[str, dict[str, str]] = {array: {} for array in DTYPES}
+    for part in (PARTS[name] for name in parts):
+        for array in filter(part.row, DTYPES):
+            names = ("*".join([field.name, *field.lengths]) for field in part.row(array))
+            fields[array]["*".join([part.name, *part.rows])] = " ".join(names)
+    return {"sizes": sizes._asdict(), "fields": fields}
+
+
+def sections(arrays: Arrays) -> Sections:
+    return {
+        array: np.concatenate(
+            [getattr(arrays, array)[span(arrays.sizes, PARTS[name], array)] for name in SAVED]
+        )
+        for array in DTYPES
+    }
+
+
+def read(meta: dict[str, Any], saved: Sections) -> Arrays:
+    """A board leaves out the parts that only a host has, and those start at zero."""
+    sizes = Sizes(**meta["sizes"])
+    largest = sizes.channels * (sizes.slots + sizes.directions)
+    if min(sizes) < 1 or largest > len(saved["floats"]) or sizes.batch > 1 << 20:
+        raise ValueError("the sizes do not fit the sections")
+    arrays = Arrays.empty(sizes)
+    for array, dtype in DTYPES.items():
+        values = saved[array].astype(dtype, casting="no")
+        for title, row in dict(meta["fields"][array]).items():
+            name, *rows = title.split("*")
+            fields = [field.split("*") for field in str(row).split()]
+            ends = np.cumsum([sizes.times(lengths) for _, *lengths in fields])
+            table, values = np.split(values, [sizes.times(rows) * ends[-1]])
+            columns = arrays.columns(PARTS[name])
+            blocks = np.split(table.reshape(-1, ends[-1]), ends[:-1], axis=1)
+            for (field, *_), block in zip(fields, blocks, strict=True):
+                columns[field][:] = block.reshape(columns[field].shape)
+        if len(values):
+            raise ValueError("a section has values with no name")
+    return arrays
+
+
+def check(arrays: Arrays, ring: np.ndarray) -> None:
+    """Raise ValueError unless every index and divisor is sound: compiled code does not look."""
+    m, slots = arrays.records, arrays.sizes.slots
+    stream, clusters, entry = m.stream, m.clusters, 1 + m.directions + m.channels
+    used = clusters.owner != R.FREE
+    classes = [m.answer.label, m.notice.other, m.settled.state, m.settled.before, m.settled.rival]
+    divisors = [
+        clusters.shape,
+        clusters.precision,
+        clusters.size,
+        clusters.leeway,
+        clusters.samples,
+    ]
+    never_negative = [clusters.part, clusters.peak, clusters.count, clusters.doubt, m.drift.doubt]
+    never_negative += [clusters.scatter, m.classes.prior, m.classes.belief]
+    sound = (
+        np.isfinite(arrays.floats).all()
+        and 0 < stream.top <= slots
+        and 1 < stream.class_top <= slots
+        and all(0 <= k < stream.top for k in (m.answer.cluster, m.notice.cluster))
+        and all(0 <= c < stream.class_top for c in classes)
+        and R.FREE <= stream.forming < stream.top
+        and 0 < 2 * stream.power - m.directions < 1000
+        and 0 <= stream.freedom <= 1
+        and 0 < stream.leave <= 1
+        and 0 <= m.view.still <= R.ONE_CLASS
+        and np.all((m.view.role >= 0) & (m.view.role <= R.TOTAL))
+        and np.all((clusters.owner >= R.FREE) & (clusters.owner < stream.class_top))
+        and not (used[stream.top :].any() or clusters.part[~used].any())
+        and np.any(clusters.part[clusters.owner > R.UNNAMED])
+        and all(np.all(column[used] > 0) for column in divisors)
+        and all(np.all(column >= 0) for column in never_negative)
+        and min(m.view.gate, m.view.allowance, m.view.colour, m.drift.loudness) > 0
+        and (ring.dtype, len(ring) % entry) == ("f4", 0)
+        and np.isfinite(ring).all()
+        and np.all((ring[::entry] >= 0) & (ring[::entry] <= stream.top))
+    )
+    if not sound:
+        raise ValueError("an index or a divisor is out of range")
