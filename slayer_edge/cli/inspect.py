@@ -5,23 +5,20 @@ from pathlib import Path
 
 import click
 
-from slayer_edge.cli._repair import state_argument
-
 
 @click.command()
-@state_argument
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 def command(file: Path, as_json: bool) -> None:
-    """Show a model, its state now, and what it wants labelled.
+    """Show a saved model: classes, clusters, drift so far, bytes.
 
-    It asks the listener that is using FILE, or else reads FILE. It changes nothing.
+    It only reads FILE, so it is safe beside a running listener.
     """
-    from slayer_edge.workbench import describe, status
+    from slayer_edge.tracker import Tracker
+    from slayer_edge.workbench import describe
 
-    found = status.look_up(file)
+    tracker = Tracker.load(file)
     if as_json:
-        click.echo(json.dumps(describe.facts(found.tracker) | status.facts(found)))
+        click.echo(json.dumps(describe.facts(tracker)))
     else:
-        out = describe.plain_console()
-        describe.show(found.tracker, out)
-        status.show(found, out)
+        describe.show(tracker, describe.plain_console())

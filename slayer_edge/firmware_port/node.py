@@ -6,8 +6,8 @@ from array import array
 from math import isinf
 from typing import Any
 
-from slayer_edge.core.layout import ANSWER, CLASSES, CONFIDENCE, FOLLOWS, UNKNOWN
 from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.layout import ANSWER, CLASSES, CONFIDENCE, FOLLOWS, UNKNOWN
 from slayer_edge.core.spectrum import (
     add_frames,
     close_window,

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.parsing.cells import could_be_header, header_names, tells_a_state
 from slayer_edge.parsing.commands import Chatter, LateLabel, Unfit, clean_label, parse_command
 from slayer_edge.parsing.grammar import PREFIX_TIME, Line, parse
 from slayer_edge.parsing.holding import Holder, Sample
 from slayer_edge.parsing.layout import Layout, Part
 from slayer_edge.parsing.shapes import count_values, lift, to_float
 from slayer_edge.parsing.survey import Row, Sensor
-from slayer_edge.parsing.tables import could_be_header, header_names, tells_a_state
 
 _LARGEST = 1e30
 _MOST_PLANS = 256
@@ -75,10 +75,14 @@ class Assembler:
         if len(shapes) > 8 and shapes.count(shapes[0]) == len(shapes):
             count, pick, label, time = plans.get(shapes[0]) or self._plan(shapes[0])
             # A block of one shape, whose every value is a channel, needs no loop.
-            if pick and list(pick(list(range(count)))) == list(range(count)) and not time:
+            if (
+                pick
+                and list(pick(list(range(count)))) == list(range(count))
+                and "{" not in label + time
+            ):
                 numbers += values
                 labels += [label.format()] * len(shapes)
-                times += [""] * len(shapes)
+                times += [time.format()] * len(shapes)
                 sources += range(len(shapes))
                 shapes = []
         for at, shape in enumerate(shapes):

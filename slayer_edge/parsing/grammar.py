@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from slayer_edge.parsing.lines import DAMAGED, TOO_LONG
+from slayer_edge.parsing.lines import COLOUR, DAMAGED, TOO_LONG
 from slayer_edge.parsing.shapes import BAD_CHECKSUM, NUMBER, STAMP, VALUE, count_values
 
 
@@ -233,6 +233,7 @@ class _Pairs:
     def read(self, body: str) -> Line:
         if re.search(r'\}[^,{}:=]*+\{ *+"', body):
             return Line({}, fault="two lines ran together")
+        last_slot = self._slot + count_values(body)
         body, document = _split_json(body)
         tokens = list(_tokens(body))
         tokens += [("json", "")] * (document is not None) + [("gap", "")] * 2
@@ -249,7 +250,7 @@ class _Pairs:
             elif kind == "word" and following[0] != "assign" and self._replaces_number(text):
                 self._value(text)
             elif kind in ("word", "quoted"):
-                self._words.append(text[1:-1] if kind == "quoted" else text)
+                self._words.append(self._as_name(text[1:-1]) if kind == "quoted" else text)
             elif kind == "json":
                 self._open()
                 self._walk(document, self._groups.pop(), "")
@@ -265,6 +266,8 @@ class _Pairs:
                 self._end_text(text)
         if len(self._groups) > 1:
             return Line({}, fault="its end is missing")
+        if self._slot != last_slot:
+            return Line({}, fault="some of its numbers have no place")
         words = sum(kind == "word" for kind, _ in tokens)
         wordy = self._prose and words > 2 * len(self._places) + 1
         warns = words > 2 and bool(_WARNING.search(body))
@@ -274,10 +277,13 @@ class _Pairs:
         if isinstance(value, tuple | list):  # an object's members, or an array
             for member in value:
                 key, member = member if isinstance(value, tuple) else ("", member)
-                self._slot += count_values(key)
-                self._walk(member, f"{group} {name}".strip(), _printable(key))
+                self._walk(member, f"{group} {name}".strip(), self._as_name(_printable(key)))
         else:
             self._put(group, name, _printable(value) if isinstance(value, str) else str(value))
+
+    def _as_name(self, quoted: str) -> str:
+        self._slot += count_values(quoted)
+        return re.sub(VALUE, "#", quoted)
 
     def _is_unit(self, word: str, following: tuple[str | None, str]) -> bool:
         unit = UNIT.fullmatch(word)
@@ -384,4 +390,4 @@ def _is_too_deep(text: str) -> bool:
 
 
 def _printable(text: str) -> str:
-    return re.sub(r"[\0\3-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+    return re.sub(r"[\0\3-\x1f\x7f-\x9f\ud800-\udfff]", " ", COLOUR.sub("", text))

@@ -12,6 +12,7 @@ from slayer_edge.parsing.layout import Layout, Part
 STALE_GAPS = 5  # a value is not current after this many of its channel's longest recent gaps
 _FIRST_GAP = 720.0  # assumed until a channel has reported twice: seconds, or lines
 _TRUSTED_GAPS = 5  # after these, one outage can only lengthen the usual gap so far
+_GLITCH = 2  # samples that may be lost with no alarm
 _PATIENCE = 32  # lines that may wait in silence for every channel's first value
 
 Sample = tuple[list[str], str, str]  # its numbers, label and time, as they were written
@@ -54,11 +55,12 @@ class Holder:
         self._held = [self._channels[i] for i, c in enumerate(layout.channels) if c.held]
         # A record whose channels are not held must come whole, from its first line on.
         self._strict = not any(layout.channels[i].held for i in layout.round) and bool(layout.round)
-        self._awaits_label = layout.labelled and layout.start is not None
+        self._spans_lines = bool(layout.start or layout.tags.carried)
+        self._awaits_label = layout.labelled and self._spans_lines
         self._now = 0.0  # never goes back, though the clock may
         self._clocks: list[float | None] | None = None
         self._lines = 0
-        self._alarmed = False
+        self._troubled = 0  # lines since the last sample that could not make one
         self.restart()
 
     def restart(self) -> None:
@@ -87,12 +89,12 @@ class Holder:
             self._awaits_label |= part.label is not None
             if in_round:
                 yield Unfit("the first line of its sample is missing")
-        elif in_round or layout.start or (part.slots and not layout.round):
+        elif in_round or self._spans_lines or (part.slots and not layout.round):
             self._began = self._now if self._began is None else self._began
-            self._fresh |= in_round
+            self._fresh.update(part.slots)
             self._time = self._time or time
-            if part.label is not None and not self._label:
-                self._label = part.label.format(*values)
+            if part.label is not None:
+                self._label = part.label.format(*values) or self._label or ""
             if self._is_complete() and not (self._awaits_label and self._label is None):
                 yield from self._close()
                 self.restart()
@@ -132,19 +134,19 @@ class Holder:
 
     def _is_complete(self) -> bool:
         timed = self._time or not (self._layout.start and self._layout.times)
-        return self._layout.round <= self._fresh and bool(timed)
+        return self._layout.round <= self._fresh and bool(self._fresh and timed)
 
     def _close(self) -> Iterator[Sample | Unfit]:
         if not (trouble := self._trouble()):
-            self._alarmed = False
+            self._troubled = 0
             yield [c.number or "" for c in self._channels], self._label or "", self._time
-        elif self._alarmed:
+        elif self._troubled:
             yield Chatter(trouble)
 
     def _trouble(self) -> str | None:
         trouble = next(filter(None, (c.trouble(self._now) for c in self._held)), None)
-        starting = self._lines <= _PATIENCE and any(c.heard is None for c in self._held)
-        if trouble and not (self._alarmed or starting):
-            self._alarmed = True
-            self._alarm(f"{trouble}. There are no samples until it is back.")
+        if trouble and (self._lines > _PATIENCE or all(c.heard is not None for c in self._held)):
+            self._troubled += 1
+            if self._troubled == _GLITCH + 1:
+                self._alarm(f"{trouble}. There are no samples until it is back.")
         return trouble

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from slayer_edge.parsing.cells import filled_width, is_damaged
 from slayer_edge.parsing.commands import Chatter, Unfit
-from slayer_edge.parsing.grammar import PREFIX_TIME, SYSTEM_MESSAGE, Field, Key, Kind, Line
+from slayer_edge.parsing.grammar import PREFIX_TIME, SYSTEM_MESSAGE, UNIT, Field, Key, Kind, Line
 from slayer_edge.parsing.sensors import Tags
 from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, Dialect, template
 from slayer_edge.parsing.survey import Sensor, simplify
-from slayer_edge.parsing.tables import filled_width, is_damaged
 
 _SUMMARY = re.compile(r"totals?|sum|average|mean", re.IGNORECASE)
 
@@ -190,7 +190,8 @@ def _slot(found: Field, channel: Channel) -> int | None:
             return None
         raise Unfit(f"{channel.name} is {'empty' if found.kind is Kind.EMPTY else 'not a number'}")
     if _unit(found.shape) != _unit(channel.shape):
-        raise Unfit(f"{channel.name} is not written as in the other lines")
+        again = UNIT.fullmatch(_unit(found.shape))  # as when °F follows °C
+        raise (Chatter if again else Unfit)(f"{channel.name} is not written as in the other lines")
     return found.slot
 
 

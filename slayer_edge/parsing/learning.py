@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.parsing.cells import survey_table
+from slayer_edge.parsing.description import SEPARATORS
+from slayer_edge.parsing.doubts import refuse_hexadecimal
 from slayer_edge.parsing.grammar import UNIT, Kind
 from slayer_edge.parsing.layout import Layout
-from slayer_edge.parsing.records import survey_pairs
-from slayer_edge.parsing.roles import SEPARATORS, Lacking, Request, Roles, Undecided, position
-from slayer_edge.parsing.shapes import NUMBER, base_dialect
+from slayer_edge.parsing.pairs import survey_pairs
+from slayer_edge.parsing.roles import Lacking, Request, Roles, Undecided, position
+from slayer_edge.parsing.shapes import LOOSE_SIGN, NUMBER, base_dialect
 from slayer_edge.parsing.survey import WEAK, Column, Survey, read_rows, simplify
-from slayer_edge.parsing.tables import survey_table
 
 _LONGEST_COUNT = 101  # from 0% to 100%
 _SLOWEST = 60  # records that a channel which was asked for may take to come
@@ -33,7 +35,7 @@ def learn(
     `final` says that no more lines will come. `survey` is the best one, if it is at hand.
     """
     if final and not request.columns:
-        _refuse_hexadecimal(lines)
+        refuse_hexadecimal(lines)
     survey = survey or best_survey(lines, request)
     if survey is None:
         return None
@@ -76,20 +78,6 @@ def learn(
     return roles.layout(final)
 
 
-def _refuse_hexadecimal(lines: Sequence[str]) -> None:
-    dump = [line for line in lines if re.fullmatch(r"(?:(?:0x)?[0-9A-Fa-f]++[,; \t]*+)++", line)]
-    lettered = [line for line in dump if re.search(r"0x|\d[A-Fa-f]|[A-Fa-f]\d", line)]
-    letters = set(re.findall("[a-fx]", "".join(lettered).lower()))
-    if (
-        len(dump) * 2 > len(lines)
-        and len(lettered) * 4 > len(dump)
-        and (len(letters) > 3 or "x" in letters)
-    ):
-        raise SlayerError(
-            f"The input is hexadecimal, as in {lettered[0][:40]!r}. Print decimal numbers."
-        )
-
-
 def _may_hold_a_message(survey: Survey, roles: Roles) -> bool:
     """Whether lines that match the saved model may be messages, or half a record."""
     if roles.tags:  # a name with no sensor in it may yet fit a second one
@@ -125,7 +113,8 @@ def best_survey(lines: Sequence[str], request: Request) -> Survey | None:
     def merit(survey: Survey) -> float:
         bonus = 2 * (len(survey.header) > 1)
         bonus += 3 * bool(asked and asked <= {simplify(c.name) for c in survey.columns})
-        weight = 0.8 if any(c.kind is Kind.JUNK for c in survey.columns) else 1
+        doubted = survey.dialect.signed or any(c.kind is Kind.JUNK for c in survey.columns)
+        weight = 0.8 if doubted else 1
         line = survey.rows[0].line
         # Pairs take almost anything, so only names with a `:` or `=` count for as much as a table.
         if line.sentence or (line.prose and not any(c.varies for c in survey.columns)):
@@ -166,6 +155,10 @@ def _surveys(lines: Sequence[str], wanted: Sequence[str]) -> Iterator[Survey]:
                 yield survey
                 if _is_plain_table(survey, lines):
                     return
+    if LOOSE_SIGN.search(text):
+        dialect = base._replace(separator=" ", signed=True)
+        if survey := survey_table(lines, read_rows(lines, dialect), dialect, wanted):
+            yield survey
     commas &= '{"' not in text or bool(re.search(r'"-?\d+,\d+"', text))  # JSON has them in quotes
     for dialect in [base._replace(decimal=",")] * commas + [base]:
         survey = survey_pairs(read_rows(lines, dialect), dialect, wanted)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.parsing.cells import header_names
 from slayer_edge.parsing.clocks import seconds
 from slayer_edge.parsing.grammar import Key
 from slayer_edge.parsing.survey import Row
-from slayer_edge.parsing.tables import header_names
 
 Numbered = tuple[int, str]  # a line's number, from 1, and its text
 

@@ -1,22 +1,22 @@
 """Gives each column of an input its role: channel, clock, label or none."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import numbered
 from slayer_edge.parsing import clocks, sensors
+from slayer_edge.parsing.description import describe, listed
+from slayer_edge.parsing.doubts import refuse_doubts
 from slayer_edge.parsing.grammar import NUMERIC, PREFIX_TIME, Key, Kind
 from slayer_edge.parsing.layout import Channel, Layout
-from slayer_edge.parsing.records import in_step
+from slayer_edge.parsing.pairs import in_step
 from slayer_edge.parsing.shapes import NUMBER
 from slayer_edge.parsing.survey import Column, Survey, is_status, simplify, time_columns
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-
 _FAILED = re.compile("nan|inf|ovf", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d?\d?,\d{3}")
 _MARKERS = (-99.9, -99.99, -127.0, -888.88, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 _HIGH_MARKERS = (999.9, 999.99, 9999.9, 9999.99)
 _JUDGED = 256  # values that a clock is known by; the sampled lines run on unbroken for so long
@@ -65,8 +65,16 @@ class Roles:
         self._new_names = not self._named and any(position(n) is None for n in request.columns)
         if self._new_names and len(request.columns) == len(self._columns):
             self._rename(self._columns, request.columns)
+        self._written = self._columns  # before each sensor gets columns of its own
         self._label = self._find_label()
-        self.tags = sensors.find_tags(survey, self._label)
+        places = [position(name) or 0 for name in request.columns]
+        names = set(map(simplify, () if self._new_names else [*request.columns, *request.expect]))
+        asked = [
+            c
+            for i, c in enumerate(self._written, 1)
+            if c.numbers and (i in places or simplify(c.name) in names)
+        ]
+        self.tags = sensors.find_tags(survey, self._label, asked)
         self._label = self._label or self._guess_label()
         self._passing: list[Column] = []
         if self.tags:
@@ -94,7 +102,13 @@ class Roles:
         if request.expect and (self.channels or self._named):
             self._match_model(request.expect)
         self._ignored = [c for c in rest if c not in self.channels and c not in self._clocks]
-        self._refuse_doubts()
+        refuse_doubts(
+            survey,
+            self.channels,
+            self._ignored,
+            self._passing,
+            bool(request.columns or self.confirmed),
+        )
 
     def layout(self, final: bool) -> Layout:
         survey, dialect = self._survey, self._survey.dialect
@@ -112,6 +126,8 @@ class Roles:
         constant = first in self._ignored and not first.name and first.kind is Kind.TEXT
         tagged = constant and not first.varies and not is_status(first.texts)
         steady, held = self._rhythm(final)
+        chosen = bool(self._request.columns or self._request.expect)
+        unused = [c for c in [*self._ignored, *self._clocks] if c not in times]
         return Layout(
             dialect=dialect,
             channels=tuple(
@@ -123,7 +139,7 @@ class Roles:
             labelled=self._label is not None,
             times={c.key: mark for c, mark in times.items()},
             tags=self.tags,
-            chosen=bool(self._request.columns or self._request.expect),
+            chosen=chosen and not any(c.sensor and c.name == c.quantity for c in self.channels),
             keys=frozenset(self._keys | {c.key for c in self.channels}),
             cells=max(survey.cells, len(survey.header)),
             tag=survey.tag,
@@ -132,7 +148,18 @@ class Roles:
             header=survey.header,
             preamble=survey.preamble,
             titles=survey.titles,
-            description=" ".join(self._describe(list(times), held)),
+            description=" ".join(
+                describe(
+                    survey,
+                    self.channels,
+                    held,
+                    list(times),
+                    self._label,
+                    unused,
+                    self._request.expect,
+                    chosen,
+                )
+            ),
         )
 
     def _rhythm(self, final: bool) -> tuple[list[Column], list[Column]]:
@@ -199,15 +226,17 @@ class Roles:
             c.name = c.quantity = name
         self._named = True
 
-    def _by_name(self, name: str) -> Column | None:
+    def _by_name(self, name: str, typed: bool = True) -> Column | None:
         for matches in (
             lambda c: c.name == name,
             lambda c: simplify(c.name) == simplify(name) != "",
-            lambda c: bool(c.sensor or c.key.group) and sensors.answers_to(c, name),
+            lambda c: bool(c.sensor or c.key.group) and sensors.answers_to(c, name, typed),
         ):
             found = list(filter(matches, self._columns))
             if len(found) > 1 and len({c.name for c in found}) > 1:
-                raise SlayerError(f"{name!r} may be any of {_list(found)}. Say which in --columns.")
+                raise SlayerError(
+                    f"{name!r} may be any of {listed(found)}. Say which in --columns."
+                )
             if len(found) > 1:
                 raise SlayerError(
                     f"Two columns are called {name!r}. Rename one, or give positions."
@@ -220,9 +249,11 @@ class Roles:
         if found := self._by_name(name):
             return found
         place = position(name)
-        if place and abs(place) <= len(self._columns) and not (self._named and self.tags):
-            return self._columns[place - (place > 0)]
-        has = _list(self._columns) if self._named else f"{len(self._columns)} unnamed columns"
+        if place and abs(place) <= len(self._written):
+            key = self._written[place - (place > 0)].key
+            if found := next((c for c in self._columns if c.key == key), None):
+                return found
+        has = listed(self._columns) if self._named else f"{len(self._columns)} unnamed columns"
         raise Lacking(
             f"{option}: there is no column {name!r}. The input has {has}; positions count from 1."
         )
@@ -230,17 +261,19 @@ class Roles:
     def _choose(self, name: str) -> list[Column]:
         """A name stands for one column, or for all the readings of one sensor."""
         own = [c for c in self._columns if sensors.is_called(c.sensor, name)]
-        exact = [c for c in own if name in c.sensor]
-        own = [c for c in exact or own if not sensors.is_bookkeeping(c.quantity)]
+        own = [c for c in own if name in c.sensor] or own
         whole = len({c.sensor for c in own}) == 1 and all(c.name != name for c in self._columns)
         chosen = own if whole else [self._find(name, "--columns")]
+        if position(name) and not whole:
+            chosen = [c for c in self._columns if c.key == chosen[0].key]
         for c in chosen:
             if c.kind not in NUMERIC or c is self._label:
                 holds = "the labels" if c is self._label else "no numbers"
                 raise SlayerError(f"--columns: {name!r} cannot be a channel, as it holds {holds}.")
-            if c.sensor and c.name == c.quantity and simplify(name) != simplify(c.name):
+            by_sensor = whole or not (position(name) or simplify(name) == simplify(c.name))
+            if c.sensor and c.name == c.quantity and by_sensor:
                 # It is the only sensor so far, but the model must know it among others.
-                c.name = f"{name} {c.name}" if whole else name
+                c.name = sensors.full_name(c, len(own) == 1, repeat(True))
         return chosen
 
     def _find_label(self) -> Column | None:
@@ -302,15 +335,19 @@ class Roles:
         return sorted(found + guessed, key=lambda c: (c.kind is not Kind.STAMP, _counts(c)))
 
     def _match_model(self, expect: Sequence[str]) -> None:
-        matches = [self._by_name(name) for name in expect] if self._named else []
-        # A model made from bare numbers has stand-in names, which a stream need not use.
+        matches = [self._by_name(name, typed=False) for name in expect] if self._named else []
+        # A model made from bare numbers has stand-in names, which an input need not use.
         if matches and (all(matches) or tuple(expect) != numbered(len(expect))):
-            usable = [c for c in matches if c and c.kind in (*NUMERIC, Kind.EMPTY)]
+            usable = [
+                c
+                for c in matches
+                if c and c.kind in (*NUMERIC, Kind.EMPTY) and c is not self._label
+            ]
             lacking = [n for n, c in zip(expect, matches, strict=True) if c not in usable]
             if lacking:
                 raise Lacking(
                     f"The input does not match the saved model: it lacks {', '.join(lacking)}. "
-                    f"The model has {', '.join(expect)}; the input has {_list(self.channels)}."
+                    f"The model has {', '.join(expect)}; the input has {listed(self.channels)}."
                 )
             self.channels, self.confirmed = usable, True
         elif len(self.channels) == len(expect):
@@ -325,91 +362,6 @@ class Roles:
             )
         for c, name in zip(self.channels, expect, strict=True):
             c.name = name
-
-    def _refuse_doubts(self) -> None:
-        survey = self._survey
-        wider = survey.misfit and survey.cells > len(survey.misfit)
-        split = survey.dialect.separator == "," and survey.cells == 2 * len(survey.misfit)
-        split &= not any("." in text for c in self.channels for text in c.texts)
-        if (
-            wider
-            and (split or "label" in map(simplify, survey.misfit))
-            and not self._request.columns
-        ):
-            raise SlayerError(
-                f"The header has {len(survey.misfit)} names ({', '.join(survey.misfit)}), but the "
-                f"rows have {survey.cells} cells. If the numbers have decimal commas, save the "
-                "file with semicolons between cells. --columns can name the cells."
-            )
-        names = [c.name for c in self.channels]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise SlayerError(f"Two channels are called {twice[0]!r}. Give each a name of its own.")
-        for c in self._ignored:
-            unread = c.kind is Kind.JUNK and c.varies and not sensors.is_bookkeeping(c.quantity)
-            # Among pairs it may be an address or a code, unless nothing else changes.
-            matters = survey.dialect.separator or not any(other.varies for other in self.channels)
-            if unread and matters and not (self._request.columns or self.confirmed):
-                example = min(c.texts[:9], key=str.isdigit)
-                raise SlayerError(
-                    f"{self._title(c)} holds {example!r}, which is not a plain decimal number. "
-                    "Write it as one, or choose the other channels with --columns."
-                )
-        for c in (
-            self.channels[:1] if not (self.tags or self._request.columns or self.confirmed) else []
-        ):
-            if c.key.name and len(c.numbers) > 16 and (count := sensors.take_turns(c)):
-                raise SlayerError(
-                    f"{c.name!r} seems to come from {count} sensors in turn. Print a name for "
-                    f"each or, if it is one sensor, give --columns {c.name!r}."
-                )
-        texts = [text for c in self.channels for text in c.texts]
-        commas = [text for text in texts if "," in text]
-        if survey.dialect.decimal == "," and commas and all(map(_THOUSANDS.fullmatch, commas)):
-            mixed = any(len({"," in text for text in c.texts}) > 1 for c in self.channels)
-            if survey.dialect.separator == "," or (mixed and survey.dialect.separator != ";"):
-                raise SlayerError(
-                    f"The comma in {commas[0]!r} may mark thousands or decimals. Save the numbers "
-                    "without thousands separators, or with semicolons between cells."
-                )
-
-    def _title(self, c: Column) -> str:
-        return repr(c.name) if c.name else f"column {self._columns.index(c) + 1}"
-
-    def _describe(self, times: Sequence[Column], held: Sequence[Column]) -> Iterable[str]:
-        survey = self._survey
-        form = SEPARATORS.get(survey.dialect.separator, "pairs")
-        form = "several lines a sample" if survey.start else f"separated by {form}"
-        form = "named values" if form == "separated by pairs" else form
-        form += ", decimal commas" * (survey.dialect.decimal == ",")
-        count = f"{len(self.channels)} channel{'s' * (len(self.channels) > 1)}"
-        yield f"Reading {count}: {_list(self.channels)} ({form})."
-        if held and len({c.sensor for c in held}) > 1:
-            yield "Each sensor holds its last value."
-        elif held and not self.tags:
-            yield f"Slower, and held between reports: {_list(held)}."
-        if self._request.expect and self._request.expect[0] != self.channels[0].name:
-            yield "The model's channels have no names, so they are matched in this order."
-        if times:
-            prefixed = times[0].key == PREFIX_TIME
-            yield f"Time is {'the timestamp' if prefixed else ', '.join(map(self._title, times))}."
-        if self._label:
-            yield f"Labels are in {self._title(self._label)}."
-        unused = [
-            c
-            for c in [*self._ignored, *self._clocks]
-            if c not in times and c.key != PREFIX_TIME and (c.name or c.texts)
-        ]
-        if unused:
-            more = f" and {len(unused) - 16} more" * (len(unused) > 16)
-            yield f"Not used: {', '.join(map(self._title, unused[:16]))}{more}."
-        if not self._label and any(c.kind is Kind.TEXT for c in unused):
-            yield "If that holds the classes, give --label-column."
-        if survey.misfit:
-            yield f"The header has {len(survey.misfit)} names for {survey.cells} cells."
-        first = self.channels[0]
-        asked = self._request.columns or self._request.expect
-        if not asked and clocks.only_rises(first.numbers):
-            yield f"{first.name!r} only rises; if it is a clock, leave it out with --columns."
 
 
 def _markers(c: Column) -> frozenset[float]:
@@ -427,8 +379,3 @@ def _markers(c: Column) -> frozenset[float]:
 def _counts(c: Column) -> bool:
     numbers = c.numbers[:_JUDGED]
     return bool(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
-
-
-def _list(columns: Sequence[Column]) -> str:
-    names = [c.name or "?" for c in columns]
-    return ", ".join(names if len(names) <= 16 else [*names[:8], "...", names[-1]])

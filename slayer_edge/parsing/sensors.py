@@ -4,12 +4,12 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import combinations, compress, pairwise, repeat
 from typing import NamedTuple
 
 from slayer_edge.parsing.clocks import named_as_clock, seconds, words
 from slayer_edge.parsing.grammar import PREFIX_SENSOR, PREFIX_TIME, Key, Kind
-from slayer_edge.parsing.records import name_columns
+from slayer_edge.parsing.pairs import name_columns
 from slayer_edge.parsing.survey import (
     WEAK,
     Column,
@@ -58,7 +58,7 @@ class Tags(NamedTuple):
             return (_heading(row),)
         if row.line.comment or row.line.fields.keys().isdisjoint(self.keys):
             return previous if self.carried and not row.line.fault else ()
-        cells = tuple(map(row.cell, self.keys))
+        cells = tuple(row.cell(key).removesuffix(".0") for key in self.keys)
         if self.carried and previous:
             return tuple(new or old for new, old in zip(cells, previous, strict=True))
         return cells
@@ -74,8 +74,11 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_ID.fullmatch(words(name)) or _BOOKKEEPING.fullmatch(words(name)))
 
 
-def find_tags(survey: Survey, label: Column | None) -> Tags:
-    """Go by a column's name or, failing that, by how its values take turns."""
+def find_tags(survey: Survey, label: Column | None, asked: Sequence[Column]) -> Tags:
+    """Go by a column's name or, failing that, by how its values take turns.
+
+    `asked` are the columns that were asked for as channels, by their own name or place.
+    """
     numeric = [row for row in survey.lines if row.line.has_number]
     if sum(PREFIX_SENSOR in row.line.fields for row in numeric) * 10 >= len(numeric):
         return Tags((PREFIX_SENSOR,))
@@ -95,7 +98,11 @@ def find_tags(survey: Survey, label: Column | None) -> Tags:
     readings = [c for c in columns if c.numbers and not _may_be_id(c)]
     if not readings:
         return Tags()
-    tags = [c for c in columns if _names_sensors(c, survey, columns, readings)]
+    tags = [c for c in columns if c not in asked and _names_sensors(c, survey, columns, readings)]
+    if asked and not any(_VALUE.fullmatch(_name(c)) for c in asked if c.name):
+        # Sensors that follow one another can be read as one.
+        runs = [c for c in tags if 0 < changes(c.texts) * 8 < len(c.texts)]
+        tags = [c for c in tags if c not in runs or _overlap_in_time(c, survey)]
     if label and len(readings) > 1:
         # In a labelled data set each row is a sample, whichever device or person it came from.
         shuffled = changes(label.texts) * 3 > len(label.texts)
@@ -138,7 +145,9 @@ def _names_sensors(
     count, distinct, numeric = len(c.texts), len(set(c.texts)), c.kind is Kind.NUMBER
     if c.kind is Kind.STAMP or (survey.dialect.separator and count * 2 <= len(survey.rows)):
         return False
-    if numeric and (distinct > _MOST_NUMBERED or not "".join(c.texts).isdigit()):
+    if numeric and "." in c.texts[0] and not _ID.fullmatch(_name(c)):
+        return False
+    if numeric and (distinct > _MOST_NUMBERED or any(n % 1 or n < 0 for n in c.numbers)):
         return False
     if distinct > 1 and distinct * 2 > count:  # so far, hardly a value has come twice
         if _may_be_id(c) and (not numeric or max(c.numbers) < 16 or _ID.fullmatch(_name(c))):
@@ -155,17 +164,26 @@ def _names_sensors(
         return False
     if survey.dialect.separator and others[-1].key.place < c.key.place:
         return False  # a note or a class, after the readings
-    clock = [t for t in time_columns(survey.columns) if len(t.texts) == count]
-    if len(others[-1].texts) == count and _differ(c.texts, others):
-        return not numeric or (c is readings[0] and (bool(clock) or alternates(c.texts)))
-    if numeric or not clock:
+    if others[-1].rows[0] is not c.rows[0] or len(others[-1].rows) < 0.9 * count:
         return False
-    # Two sensors report at the same time, or the time starts again for the next one.
-    stamps = map(" ".join, zip(*(t.texts for t in clock), strict=True))
-    times = [seconds(stamp) or seconds(stamp, day_first=False) or 0 for stamp in stamps]
-    steps = [(a != b, s >= t) for (a, s), (b, t) in pairwise(zip(c.texts, times, strict=True))]
-    back_at_changes = steps.count((True, True)) * 2 >= changes(c.texts)
-    return back_at_changes and steps.count((False, True)) * 10 <= count
+    if _differ(c.texts, others):
+        timed = time_columns(survey.columns)
+        return not numeric or (c is readings[0] and (bool(timed) or alternates(c.texts)))
+    return not numeric and _overlap_in_time(c, survey)
+
+
+def _overlap_in_time(c: Column, survey: Survey) -> bool:
+    """Whether two of its values come at the same time, or the time starts again for the next."""
+    clock = [t.key for t in time_columns(survey.columns)]
+    stamps = (" ".join(map(row.cell, clock)) for row in c.rows)
+    times = [(seconds(stamp) or seconds(stamp, day_first=False) or 0) for stamp in stamps]
+    rows = zip((row.cell(c.key) for row in c.rows), times, strict=True)
+    steps = Counter((a != b, s >= t) for (a, s), (b, t) in pairwise(rows))
+    return (
+        bool(clock)
+        and steps[True, True] >= steps[True, False]
+        and steps[False, True] * 10 <= len(times)
+    )
 
 
 def take_turns(c: Column) -> int:
@@ -243,26 +261,38 @@ def _name_sensors(columns: Sequence[Column]) -> None:
     telling = [len(set(cells)) > 1 for cells in zip(*sizes, strict=True)]
     for c in columns:
         if any(telling) or not c.name:
-            cells = compress(c.sensor, telling) if any(telling) else c.sensor
-            sensor = " ".join(" ".join(cells).replace(",", " ").split())
-            alone = sizes[c.sensor] == 1 and _VALUE.fullmatch(words(c.name))
-            name = c.name or f"x{c.key.place}"
-            c.name = sensor if alone and not sensor.isdigit() else f"{sensor} {name}"
+            c.name = full_name(c, sizes[c.sensor] == 1, telling if any(telling) else repeat(True))
 
 
-def answers_to(c: Column, name: str) -> bool:
-    """Whether `name` is the column's own, after some of the words of its sensor and its group."""
-    asked, own = re.findall(r"[^\W_]+", name.casefold()), simplify(c.quantity)
-    cut = next((i for i in range(len(asked), -1, -1) if "".join(asked[i:]) == own), None)
+def full_name(c: Column, alone: bool, cells: Iterable[bool]) -> str:
+    """A sensor's only reading, if that is called `value` or the like, takes the sensor's name."""
+    sensor = " ".join(" ".join(compress(c.sensor, cells)).replace(",", " ").split())
+    plain = alone and _VALUE.fullmatch(words(c.name)) and not sensor.isdigit()
+    return sensor if plain else f"{sensor} {c.name or f'x{c.key.place}'}"
+
+
+def answers_to(c: Column, name: str, typed: bool) -> bool:
+    """Whether `name` is the column's own, after any of the names of its sensor and its group."""
+    asked, own = _words(name), simplify(c.quantity) or f"x{c.key.place}"
+    cut = next((i for i in range(len(asked)) if "".join(asked[i:]) == own), None)
     if cut is None and not (c.sensor and _VALUE.fullmatch(words(c.quantity))):
         return False
-    return bool(asked) and _has_words([*c.sensor, c.key.group], asked[:cut])
+    return bool(asked) and _spells([*c.sensor, *c.key.group.split()], asked[:cut], typed)
 
 
 def is_called(sensor: Sensor, name: str) -> bool:
-    return bool(sensor) and _has_words(sensor, re.findall(r"[^\W_]+", name.casefold()) or [""])
+    return bool(_words(name)) and _spells(sensor, _words(name), typed=True)
 
 
-def _has_words(texts: Sequence[str], wanted: Sequence[str]) -> bool:
-    remaining = iter(re.findall(r"[^\W_]+", " ".join(texts).casefold()))
-    return all(word in remaining for word in wanted)
+def _spells(parts: Sequence[str], wanted: tuple[str, ...], typed: bool) -> bool:
+    """Whether `wanted` is some of `parts`, in order. A person may type a few levels of a topic."""
+    rests = {wanted}
+    for part in parts:
+        levels = re.split("[/.]", part, maxsplit=16) if typed else [part]
+        runs = {_words(" ".join(levels[a:b])) for a, b in combinations(range(len(levels) + 1), 2)}
+        rests |= {rest[len(run) :] for rest in rests for run in runs if rest[: len(run)] == run}
+    return () in rests
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", text.casefold()))

@@ -1,7 +1,7 @@
 """Lifts the numbers and timestamps out of lines. What is left of a line is its shape.
 
 `T: 21.5 C` has the value `21.5` and the shape `T: # C`, with NUMBER in place of the `#`.
-All the grammar works on shapes. A stream has few of them, so each is parsed once, and the only
+All the grammar works on shapes. An input has few of them, so each is parsed once, and the only
 work for each line is this one regular expression.
 """
 
@@ -47,6 +47,7 @@ _PADDED_SIGN = re.compile(
     r"((?:^|[,;\t|:=(]) *+|(?<=[A-Za-z])(?:  ++| ?(?=.   ))|(?=\+))([-+]) ++(?=\.?\d)",
     re.MULTILINE,
 )
+LOOSE_SIGN = re.compile(r"()([-+]) ++(?=\.?\d)")
 _MAC = re.compile(r":(?<=\b[0-9A-F]{2}:)[0-9A-F]{2}(?::[0-9A-F]{2}){4,6}\b", re.IGNORECASE)
 _BARE = r"-?[0-9]++(?:\.[0-9]++)?+"
 BAD_CHECKSUM = "\x04"  # takes the place of a line's values
@@ -57,6 +58,7 @@ class Dialect(NamedTuple):
     decimal: str  # the marks that may start a fraction
     checked: bool = False  # lines that start with `$` end with an NMEA checksum
     lettered: bool = False  # dates start with a word, or there are MAC addresses: slower to lift
+    signed: bool = False  # every dash in front of a number is its sign
 
 
 def lift(lines: Sequence[str], dialect: Dialect) -> tuple[list[str], list[str]]:
@@ -76,7 +78,7 @@ def lift(lines: Sequence[str], dialect: Dialect) -> tuple[list[str], list[str]]:
     if dialect.lettered:
         text = _MAC.sub(lambda address: address[0].replace(":", "-"), text)
     if "- " in text or "+ " in text:
-        text = _PADDED_SIGN.sub(r"\1 \2", text)
+        text = (LOOSE_SIGN if dialect.signed else _PADDED_SIGN).sub(r"\1 \2", text)
     parts = _pattern(dialect).split(text)
     stamps, values = parts[1::3], parts[2::3]
     if not any(stamps):

@@ -67,8 +67,6 @@ def _parse(url: str, usage: str, ca_file: str | None, password_file: str | None)
         host, port = parts.hostname, parts.port or PORTS[parts.scheme]
         if not (host and host.encode("idna")) or parts.scheme not in PORTS or parts.query:
             raise ValueError
-        if "#" in host:
-            raise ValueError
     except (ValueError, KeyError):
         raise SlayerError(usage) from None
     if ca_file and parts.scheme != "mqtts":

@@ -60,6 +60,7 @@ class TopicSource(Source):
         while not self._lines.empty():  # paho's thread may be waiting for room
             self._lines.get()
         self._client.disconnect()
+        self._client.loop_stop()
 
     def _why_not(self) -> SlayerError:
         address, problem = self._client.address, self._client.problem

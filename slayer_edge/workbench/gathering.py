@@ -19,6 +19,7 @@ from slayer_edge.model.calibration import Examples
 from slayer_edge.parsing.commands import clean_label
 from slayer_edge.parsing.reader import Items, LateLabel, Samples
 from slayer_edge.sources.intake import Intake
+from slayer_edge.sources.opener import is_broker
 from slayer_edge.sources.source import SourceLost
 from slayer_edge.workbench.oscillation import find_oscillation
 
@@ -206,7 +207,8 @@ class Gathering:
                     heard = now
                     for row in block.values.tolist():
                         examples.add(row, name if examples.seen[name] - before < most else None)
-                if now - heard > _SILENCE_SECONDS:
+                # Over MQTT, five minutes between reports is usual.
+                if now - heard > _SILENCE_SECONDS and not is_broker(self._intake.name):
                     raise SlayerError(f"No readings came for {_SILENCE_SECONDS:.0f} s.")
                 seen = examples.seen[name] - before
                 done = max(

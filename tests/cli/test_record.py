@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import subprocess
 import sys
 
@@ -57,3 +58,28 @@ def test_a_port_is_recorded_exactly_whatever_the_locale():
         printed = subprocess.check_output(command, env=os.environ | {"LC_ALL": "C"}, timeout=60)
     sent = read(VirtualSensor.header + VirtualSensor().lines(1000))
     assert (read(printed).rows, read(printed).labels) == (sent.rows, sent.labels)
+
+
+def test_no_part_of_a_label_that_is_passed_on_is_a_formula():
+    labels = ["x,=1+1", "y;@SUM(A1)", 'z,"+x']
+    text = "a\n" + "1\n" * 20_000 + "".join(f"!label {label}\n2\n" for label in labels)
+    text += "!label w,-cmd n=0\n"
+    printed = subprocess.run([*RECORD, "-"], input=text, capture_output=True, text=True).stdout
+    assert "!label x,'=1+1" in printed and not re.search(r'[,;]"?[-+=@]', printed)
+    again = read(printed)
+    assert (again.labels[-3:], again.late[0][1]) == (labels, "w,-cmd")
+
+
+def test_the_input_is_not_appended_to(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("a\n1\n2\n")
+    with path.open("a") as out:
+        done = subprocess.run([*RECORD, path], stdout=out, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, path.read_text()) == (1, "a\n1\n2\n")
+    assert "another file" in done.stderr
+
+
+def test_a_run_that_skips_most_of_its_lines_fails_after_its_samples(tmp_path):
+    done = record(tmp_path, "a,b\n" + "1,2\n" * 3 + "1,ovf\n" * 9)
+    assert (done.exit_code, done.stdout) == (1, "a,b\n" + "1.0,2.0\n" * 3)
+    assert "Most of the input was skipped: 9 of 13 lines" in done.stderr

@@ -114,7 +114,7 @@ SENSORS = {
         ("temp", "power"),
     ),
     "JSON spread over lines": (
-        lines('{{\n  "id": 17,\n  "t": {a}\n}}\n{{\n  "id": 204,\n  "t": {b}\n}}'),
+        lines('{{\n  "t": {a},\n  "id": 17.0\n}}\n{{\n  "t": {b},\n  "id": 204\n}}'),
         ("17 t", "204 t"),
     ),
     "ESPHome": (
@@ -269,6 +269,7 @@ SLOWER = {
     "an empty cell": ("t,w\n", "{a},", "{b}"),
     "a shorter row": ("t,w\n", "{a}", ",{b}"),
     "with no header": ("", "{a}", ",{b}"),
+    "a line of its own behind a clock": ("", "", "{unix} w={b}\n"),
 }
 
 
@@ -276,7 +277,11 @@ SLOWER = {
 @pytest.mark.parametrize("form", SLOWER)
 def test_a_slower_channel_holds_its_last_value(form, every):
     head, fast, slow = SLOWER[form]
-    end = {"JSON": "}}", "printed first": "t:{a}"}.get(form, "")
+    end = {
+        "JSON": "}}",
+        "printed first": "t:{a}",
+        "a line of its own behind a clock": "{unix} t={a}",
+    }.get(form, "")
     text = "".join(lines(fast + slow * (i % every == 0) + end, i, i + 1) for i in range(COUNT))
     rows = [tuple(sorted(row)) for row in read(head + text).rows]
     assert rows == [(A[i], B[i - i % every]) for i in range(COUNT)]
@@ -412,9 +417,10 @@ def test_a_labelled_data_set_is_not_split_by_its_devices():
 
 
 def test_sensors_may_carry_labels():
-    text = "time,sensor,value,label\n" + lines("@,t,{a},idle") + lines("@,w,{b},idle")
-    result = read(text)
-    assert (result.rows, set(result.labels)) == (BOTH, {"idle"})
+    table = "time,sensor,value,label\n" + lines("@,t,{a},idle") + lines("@,w,{b},idle")
+    for text in table, lines("id: 1\nt: {a}\nlabel: idle\nid: 2\nt: {b}\nlabel: idle"):
+        result = read(text)
+        assert (result.rows, set(result.labels)) == (BOTH, {"idle"})
 
 
 def test_a_reading_called_sensor_is_no_id():
@@ -435,6 +441,15 @@ def test_a_reading_called_sensor_is_no_id():
 def test_a_padded_sign_is_still_the_sign(form):
     text = "".join(form.format("+-"[i % 3 == 1], a) + "\n" for i, a in enumerate(A))
     assert read(text).rows == [(-a if i % 3 == 1 else a,) for i, a in enumerate(A)]
+
+
+def test_a_dash_that_comes_and_goes_between_numbers_is_a_sign():
+    text = "".join(f"{a:6.2f} {' -'[i % 2]}{b:8.2f}\n" for i, (a, b) in enumerate(BOTH))
+    assert read(text).rows == [(a, b * (-1) ** i) for i, (a, b) in enumerate(BOTH)]
+
+
+def test_a_reading_that_is_printed_again_in_another_unit():
+    assert read(lines("Temp: {a} C\nTemp: {b} F\nTemp: 1{b} K")).rows == [(a,) for a in A]
 
 
 @pytest.mark.parametrize("form", ["10:00:{s} - {a} - {b}", "Temp - {a}, Power - {b}"])
@@ -469,6 +484,9 @@ REFUSED = {
     "2 sensors in turn": lines("Temp: {a}\nTemp: {b}\n"),
     "Most .* skipped: 120 of 160": lines("{a},{b}") + lines("{a},nan") * 3,
     "Most .* skipped: 80 of 120": lines("a:{a}") + lines("{a},{b}") + lines("z={b} y={a}"),
+    "no time at which sensor.b and sensor.a": "entity_id,state\n"
+    + lines("sensor.a,{a}")
+    + lines("sensor.b,{b}"),
     "decimal commas": "t,w\n" + lines("{a},{b}").replace(".", ","),
     "cannot be placed in time": SENSORS["Home Assistant history"][0] + "!label idle\n",
 }
@@ -498,3 +516,25 @@ def test_one_stray_line_does_not_stop_a_port(stray, expect):
 def test_a_stray_first_line_does_not_contradict_the_saved_model(stray):
     data = b"\n" + stray + b"\n" + lines("{a},{b},1").encode()
     assert read(data, live=True, expect=["level", "power", "n"]).rows == [(*row, 1) for row in BOTH]
+
+
+@pytest.mark.parametrize("option", ["expect", "columns"])
+@pytest.mark.parametrize("other", ["plug_2", "plug 2", "plugs"])
+def test_a_sensor_with_a_like_name_is_not_taken_while_ours_is_awaited(other, option):
+    text = lines(f'z/{other} {{{{"power":{{b}}}}}}') + lines('z/plug {{"power":{a}}}')
+    assert read("\n" + text, live=True, **{option: ["z/plug power"]}).rows == [(a,) for a in A]
+
+
+def test_columns_and_old_models_can_still_ask_for_what_is_no_reading():
+    text = "id,t,status\n" + lines("17,{a},1")
+    assert read(text, columns=["2"]).rows == [(a,) for a in A]
+    for options in {"columns": ["1", "2", "3"]}, {"expect": ["id", "t", "status"]}:
+        assert read(text, **options).rows == [(17, a, 1) for a in A]
+
+
+def test_sensors_that_follow_one_another_are_read_as_one_when_asked():
+    text = "id,x,y\n" + lines("7,{a},{b}") + lines("9,{a},{b}")
+    with pytest.raises(SlayerError, match="one after another"):
+        read(text)
+    assert read(text, columns=["x", "y"]).rows == BOTH * 2
+    assert read(text, columns=["9"]).rows == BOTH

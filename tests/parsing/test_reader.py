@@ -1,6 +1,7 @@
 """The reader over time: holding lines, reconnects, commands, reports, and any bytes at all."""
 
 import random
+import time
 import tracemalloc
 
 import numpy as np
@@ -12,6 +13,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.reader import Reader
 from tests.parsing.reading import Result, read
 from tests.parsing.test_forms import BOOT, FORMS, TIMED, log
+from tests.parsing.test_logs import EXTRAS, SENSORS
 
 
 def start(live=True, **options):
@@ -137,6 +139,8 @@ def test_noise_suggests_the_baud_rate_once_and_booting_does_not():
         reader, result = start()
         assert reader.feed(noise) == []
         assert result.said.count("--baud") == 1
+    seven_bits = bytes(c | (c.bit_count() % 2) << 7 for c in b"ST,GS,+  21.50 kg\r\n" * 50)
+    assert "7E1" in read(seven_bits, live=True).said
     assert "baud" not in read(BOOT + log("{},{},{}").encode(), live=True).said
 
 
@@ -190,7 +194,13 @@ PIECES = [
 noise = st.binary(max_size=20) | st.lists(st.sampled_from(PIECES), max_size=14).map(b"".join)
 readings = st.builds(log, st.sampled_from([*FORMS, *TIMED]), st.just(0), st.integers(1, 10))
 repeated = st.builds(lambda line, times: (line + b"\n") * times, noise, st.integers(1, 9))
-streams = st.lists(noise | repeated | readings.map(str.encode), max_size=6).map(b"".join)
+logs = st.sampled_from([*EXTRAS.values(), *(text for text, _ in SENSORS.values())])
+cut_logs = st.builds(
+    lambda text, at, size: text[at : at + size], logs, st.integers(0, 99), st.integers(0, 999)
+)
+streams = st.lists(noise | repeated | (readings | cut_logs).map(str.encode), max_size=6).map(
+    b"".join
+)
 options = st.fixed_dictionaries(
     {"live": st.booleans()},
     optional={
@@ -198,6 +208,7 @@ options = st.fixed_dictionaries(
         "label_column": st.sampled_from(["last", "a"]),
         "expect": st.sampled_from([["x", "y", "z"], ["x0"]]),
         "label_last": st.just(True),
+        "piped": st.just(True),
         "line_bytes": st.just(32),
     },
 )
@@ -222,3 +233,22 @@ def test_no_bytes_crash_the_reader_and_how_they_are_cut_changes_nothing(data, op
         assert all(len(row) == len(whole.channels) for row in whole.rows)
         assert all(abs(value) <= 1e30 for row in whole.rows for value in row)
         assert all(message.replace("\t", "").isprintable() for message in whole.messages)
+
+
+def cost(data, **options):
+    began = time.process_time()
+    outcome(data, line_bytes=16384, **options)
+    return time.process_time() - began
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(noise, noise.filter(len), st.booleans())
+@example(b"!label x", b" ", False)
+@example(b'{"a":', b"[", False)
+@example(b"", b"a/", True)
+def test_time_is_linear_in_the_length_of_any_bytes(start, piece, live):
+    """Sixteen times the bytes in one line would take 256 times as long if a pattern backtracked."""
+    short, long = (
+        b"1,2\n" + start + piece * (size // len(piece)) + b"y\n" for size in (1000, 16000)
+    )
+    assert cost(long, live=live) < 64 * cost(short, live=live) + 0.5

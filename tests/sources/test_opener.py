@@ -1,14 +1,17 @@
 import errno
 import gzip
 import os
+import termios
 import tty
+from types import SimpleNamespace
 
 import pytest
 import serial
 
 from slayer_edge import SlayerError
+from slayer_edge.sources import serial_port
 from slayer_edge.sources.opener import open_source
-from slayer_edge.sources.source import SourceLost
+from slayer_edge.sources.source import Access, SourceLost
 
 
 @pytest.fixture
@@ -73,3 +76,39 @@ def test_a_broken_archive_is_a_clear_error(tmp_path, content):
         pytest.raises(SlayerError, match="Cannot read"),
     ):
         list(iter(lambda: source.read(0), None))
+
+
+def test_framing_reaches_the_port(monkeypatch):
+    opened = []
+    monkeypatch.setattr(serial.Serial, "open", lambda port: opened.append(port.get_settings()))
+    monkeypatch.setattr(serial.Serial, "fileno", lambda port: 0)
+    open_source("/dev/ttyMETER", Access(9600, "7E2")).close()
+    keys = "baudrate", "bytesize", "parity", "stopbits"
+    assert [opened[0][key] for key in keys] == [9600, 7, "E", 2]
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "cause"),
+    [(errno.EIO, SourceLost, "plugged in"), (errno.EINVAL, SlayerError, "--framing")],
+)
+def test_an_error_of_termios_is_explained(pty, monkeypatch, code, kind, cause):
+    def fail(*arguments):
+        raise termios.error(code, os.strerror(code))
+
+    monkeypatch.setattr(termios, "tcsetattr", fail)
+    with pytest.raises(kind, match=cause):
+        open_source(pty[1], Access(9600))
+
+
+@pytest.mark.parametrize(("vendor", "expected"), [(0x10C4, "dr+DR"), (0x1A86, "+")])
+def test_on_windows_a_cp210x_is_opened_without_resetting_the_board(monkeypatch, vendor, expected):
+    steps = []
+    for line in "dtr", "rts":
+        record = lambda _, up, mark=line[0]: steps.append(mark.upper() if up else mark)  # noqa: E731
+        monkeypatch.setattr(serial.Serial, line, property(fset=record))
+    monkeypatch.setattr(serial.Serial, "open", lambda port: steps.append("+"))
+    monkeypatch.setattr(serial.Serial, "fileno", lambda port: 0)
+    monkeypatch.setattr(serial_port, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(serial_port, "usb_vendor", lambda name: vendor)
+    open_source("COM3").close()
+    assert "".join(steps) == expected

@@ -25,7 +25,7 @@ def summary(m: Any, names: Sequence[Label | None]) -> list[ClassSummary]:
         if label is not None and len(own):
             moved = (clusters.centre[own] - clusters.home[own]) ** 2 / clusters.scatter[own]
             drift = float(np.average(np.sqrt(moved.sum(axis=1)), weights=clusters.part[own]))
-            homes = in_units(m, clusters.home[own], clusters.home_leftover[own])
+            homes = _in_units(m, clusters.home[own], clusters.home_leftover[own])
             now = centres(m, own), spreads(m, own)
             result.append(ClassSummary(label, float(shares[c]), drift, *now, homes))
     return result
@@ -43,7 +43,7 @@ def groups(m: Any) -> list[Group]:
 
 
 def centres(m: Any, which: np.ndarray) -> np.ndarray:
-    return in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
+    return _in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
 
 
 def spreads(m: Any, which: np.ndarray) -> np.ndarray:
@@ -75,5 +75,5 @@ def _unit(m: Any) -> np.ndarray:
     return 1 / np.where(m.view.gain > 0, m.view.gain.astype(float), np.inf)
 
 
-def in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
+def _in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
     return (points @ _matrix(m, m.view.back) + leftovers) * _unit(m) + m.view.origin

@@ -30,7 +30,9 @@ def survey_pairs(rows: Sequence[Row], dialect: Dialect, wanted: Sequence[str]) -
     def weight(key: Key) -> tuple[bool, float, int]:
         line = reports[key][0].line
         said = line.sentence or (line.prose and not Column(key, "", reports[key]).varies)
-        doubted = said or named_as_clock(key.name)
+        # A number with no name, among others that have one, is most often a clock.
+        bare = not (key.name or key.group) and any(k.name for k in line.numbers)
+        doubted = said or bare or named_as_clock(key.name)
         return (
             key in asked,
             len(reports[key]) / (4 if doubted else 1),
@@ -62,6 +64,7 @@ def survey_pairs(rows: Sequence[Row], dialect: Dialect, wanted: Sequence[str]) -
         if key in keys
         or simplify(key.name) == "label"
         or (seen[key] * 2 >= records and key not in slow and len(reports.get(key, ())) < 2)
+        or (seen[key] == len(whole) and key not in slow)
     ]
     known = {*kept, *slow}
     tidy = [r for r in whole if all(k in known or (k.name and not k.place) for k in r.line.numbers)]

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from slayer_edge.parsing.clocks import named_as_clock
 from slayer_edge.parsing.grammar import PREFIX_TIME, UNIT, Key, Kind, Line
-from slayer_edge.parsing.records import recurs
+from slayer_edge.parsing.pairs import recurs
 from slayer_edge.parsing.shapes import NUMBER, STAMP, Dialect
 from slayer_edge.parsing.survey import (
     VALUED,
