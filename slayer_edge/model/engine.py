@@ -20,7 +20,7 @@ from slayer_edge.model.memory import Arrays
 from slayer_edge.model.schema import Sizes
 from slayer_edge.profiles import Profile, load_profile
 
-COMPILING = "Compiling for this machine. This happens once, and takes about 15 s."
+COMPILING = "Compiling for this machine. This happens once, and takes a few seconds."
 
 
 def compiles(profile: Profile) -> bool:
@@ -84,10 +84,12 @@ def _lowered(root: Any, sizes: Sizes) -> Callable[..., Any]:
 
 @functools.cache
 def _compiled(function: Any) -> Callable[..., Any]:
-    from slayer_edge.model import compiler, schema
+    from slayer_edge.model import assembly, compiler, schema
 
     # The cache is named after the source, as numba misses a change in a file that is only called.
-    files = (Path(inspect.getfile(part)) for part in (function, lowering, schema, compiler))
+    files = (
+        Path(inspect.getfile(part)) for part in (function, lowering, schema, assembly, compiler)
+    )
     sources = [*sorted(lowering.SOURCES.values()), *(file.read_bytes() for file in files)]
     cache = platformdirs.user_cache_path("slayer-edge") / f"{zlib.crc32(b''.join(sources)):08x}"
     return compiler.compile_lazily(function, cache)

@@ -29,10 +29,7 @@ class Place:
 
     kind: Part | Field | type[Memory]
     at: ast.expr | None = None  # a record's row, or an array's first position
-
-    @property
-    def is_passed(self) -> bool:
-        return self.at is not None
+    field: tuple[str, ...] = ()  # the names of its part and of itself, where they are certain
 
 
 def reachable(root: Any) -> list[FunctionType]:
@@ -65,6 +62,14 @@ def uses_records(function: FunctionType) -> bool:
 def context(sizes: Sizes | None) -> list[str]:
     """The parameters that a lowered function has in place of the model."""
     return ["ints", "floats", *([] if sizes else [f"_{name}" for name in Sizes._fields])]
+
+
+def parameters(function: FunctionType, sizes: Sizes | None) -> list[str]:
+    """Those of the lowered function."""
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    places = [_place_of(name, function.__annotations__.get(name)) for name in names]
+    passed = [name for name, place in zip(names, places, strict=True) if not place or place.at]
+    return context(sizes) + passed if any(places) else passed
 
 
 def define(tree: ast.FunctionDef, like: FunctionType, namespace: dict[str, Any]) -> FunctionType:
@@ -107,9 +112,7 @@ class _Lowerer(ast.NodeTransformer):
         self._places = {name: place for name, hint in hints if (place := _place_of(name, hint))}
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        names = [a.arg for a in node.args.args]
-        names = [n for n in names if n not in self._places or self._places[n].is_passed]
-        names = context(self._sizes) + names if self._places else names
+        names = parameters(self._function, self._sizes)
         node.args.args, node.returns = [ast.arg(name) for name in names], None
         node.body = node.body[1:] if ast.get_docstring(node) else node.body
         self.generic_visit(node)
@@ -146,9 +149,9 @@ class _Lowerer(ast.NodeTransformer):
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         match self._place(node.value):
-            case Place(Field() as field, ast.expr() as at):
+            case Place(Field() as field, ast.expr() as at, names):
                 at = ast.BinOp(at, ast.Add(), self.visit(node.slice))
-                return self._access(Place(field, at), node)
+                return self._access(Place(field, at, names), node)
         return self.generic_visit(node)
 
     def _constant(self, name: str, value: float) -> ast.expr:
@@ -161,7 +164,9 @@ class _Lowerer(ast.NodeTransformer):
         for inner in ast.walk(place.at):
             ast.copy_location(inner, node)
         array = ast.Name(place.kind.array, ast.Load())
-        return ast.copy_location(ast.Subscript(array, place.at, node.ctx), node)
+        element: Any = ast.copy_location(ast.Subscript(array, place.at, node.ctx), node)
+        element.field = place.field
+        return element
 
     def _is_number(self, node: ast.expr) -> bool:
         place = self._place(node)
@@ -186,11 +191,11 @@ class _Lowerer(ast.NodeTransformer):
     def _field(self, part: Part, field: Field, row: ast.expr | None) -> Place:
         fields = part.row(field.array)
         before = [other.lengths for other in fields[: fields.index(field)]]
-        position = self._sum(start_of(part, field.array) + before)
+        position = _code(self._sum(start_of(part, field.array) + before))
         if row:
-            stride = self._sum([other.lengths for other in fields])
-            position = f"({ast.unparse(row)}) * ({stride}) + ({position})"
-        return Place(field, _code(position))
+            stride = _code(self._sum([other.lengths for other in fields]))
+            position = ast.BinOp(ast.BinOp(row, ast.Mult(), stride), ast.Add(), position)
+        return Place(field, position, (part.name, field.name))
 
     def _sum(self, terms: list[Lengths]) -> str:
         if self._sizes:
