@@ -16,7 +16,7 @@ class Check:
     def __init__(self, tracker: Tracker, mpy: bool) -> None:
         rows = check_rows(tracker)
         self.modules = export.modules(tracker, mpy)
-        self.files = self.modules | export.probe(mpy) | {"check.bin": rows.tobytes()}
+        self.files = self.modules | export.probe(mpy) | {"check.bin": rows.astype("<f4").tobytes()}
         self.expected = np.array(host_answers(tracker, rows))
 
     def script(self, folder: str) -> str:

@@ -37,6 +37,9 @@ class Board:
         self.run("import os, sys")
         return self._transport.eval(expression)
 
+    def read(self, path: str) -> bytes:
+        return bytes(self._transport.fs_readfile(path))
+
     def write(self, path: str, data: bytes) -> None:
         from mpremote.transport import TransportExecError
 

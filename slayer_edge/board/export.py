@@ -1,26 +1,21 @@
 """Turns a saved model into the files that a board needs."""
 
-import json
 import os
-import struct
 import subprocess
 import tempfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
 
-import numpy as np
-
+from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
+from slayer_edge.board.optimiser import optimise
+from slayer_edge.board.optimiser.shrinking import shrink
+from slayer_edge.board.precision import SHORT_FLOATS, check_precision
 from slayer_edge.board.samples import levels
-from slayer_edge.board.shrink import shrink
-from slayer_edge.core import layout as L
 from slayer_edge.errors import SlayerError, require_extra
-from slayer_edge.model import state_file
 from slayer_edge.model.files import write_atomically
-from slayer_edge.model.stream.arrays import plan_for
-from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.model.stream import sizing
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
 from slayer_edge.tracker import Tracker
 
@@ -48,14 +43,9 @@ def load_for_board(path: Path, profile: str | None, tell: Callable[[str], None])
     tracker.finish_calibration()
     if not tracker.calibrated:
         raise SlayerError(f"{path} has no model yet. Make one with `slayer-edge calibrate`.")
-    before, after = cast(StreamModel, saved.model), cast(StreamModel, tracker.model)
-    if len(before.ring):
+    check_precision(tracker, SHORT_FLOATS.get(wanted.march, 1))
+    if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
-    if after.ints[L.DIAGONAL] > before.ints[L.DIAGONAL]:
-        tell(
-            f"To fit '{wanted.name}', the model now ignores correlation between channels. Check "
-            f"its accuracy with `slayer-edge evaluate --profile {wanted.name}`."
-        )
     return tracker
 
 
@@ -63,7 +53,9 @@ def why_no_refit(saved: Tracker, wanted: Profile, refusal: str) -> str:
     """The profile's `refusal`, unless the classes would fit with fewer clusters each."""
     try:
         wanted.check("channels", len(saved.channels or ()), wanted.channels, "")
-        plan_for(wanted, len(saved.features), len(saved.classes))
+        sizes, classes = image.arrays_of(saved).sizes, len(saved.classes)
+        least = sizing.least_sizes(wanted, sizes.channels, sizes.directions, classes, classes)
+        sizing.check_fits(least, classes, wanted)
     except SlayerError:
         return refusal
     clusters = sum(summary.clusters for summary in saved.summary())
@@ -78,12 +70,23 @@ def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
     files = modules(tracker, False) | (modules(tracker, True) if mpy else {})
     if not os.path.lexists(folder / EXAMPLE):
         files[EXAMPLE] = example(tracker)
+    for name in *superseded(True), *superseded(False):
+        refuse_foreign(folder / name, b"STAMP" if name.endswith(".mpy") else HEADING.encode()[:-1])
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
         write_atomically(folder / name, data)
     for name in () if mpy else superseded(False):  # or they would hold an older model
         (folder / name).unlink(missing_ok=True)
     return files
+
+
+def refuse_foreign(path: Path, mark: bytes) -> None:
+    """Raise unless the file is absent, or has the mark that an export leaves in it."""
+    if os.path.lexists(path) and not (path.is_file() and mark in path.read_bytes()):
+        raise SlayerError(
+            f"{path} was not written by `export`, so nothing was changed. Move it, or choose "
+            "another --out."
+        )
 
 
 def superseded(mpy: bool) -> list[str]:
@@ -101,17 +104,17 @@ def example(tracker: Tracker) -> bytes:
 
 def probe(mpy: bool) -> Files:
     """The module that tests an export, on a board or in an interpreter."""
-    return _files({PROBE: Linker({}, {}).link("slayer_edge.firmware_port.probe")}, mpy)
+    return _files({PROBE: Linker({}).link("slayer_edge.firmware_port.probe")}, mpy)
 
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
     """slayer_ulab and then slayer_node, for a tracker that is within a board's profile."""
-    ints = cast(StreamModel, tracker.model).ints
-    sizes = {i: int(ints[i]) for i in range(L.TOP) if i != L.FOLLOWS}
-    linker = Linker(_model(tracker), sizes)
+    sizes = image.arrays_of(tracker).sizes
+    linker = Linker(image.constants(tracker), sizes)
     node = linker.link("slayer_edge.firmware_port.node")
     ulab = linker.link("slayer_edge.firmware_port.blocks", library=NODE)
     stamp = f"\nSTAMP = {zlib.crc32((node + ulab).encode()) >> 3}\n"
+    node = optimise(node, sizes) if mpy else node
     return _files({ULAB: ulab + stamp, NODE: node + stamp}, mpy)
 
 
@@ -119,49 +122,6 @@ def _files(sources: dict[str, str], mpy: bool) -> Files:
     if mpy:
         return {f"{name}.mpy": _compile(name, text) for name, text in sources.items()}
     return {f"{name}.py": (HEADING + text).encode() for name, text in sources.items()}
-
-
-def _model(tracker: Tracker) -> dict[str, Any]:
-    model = cast(StreamModel, tracker.model)
-    meta, _ = state_file.decode(tracker.to_bytes())
-    meta |= {"window_labels": [], "last": [None, 0.0, False]}
-    del meta["classes"]
-    meta.pop("calibration", None)
-    meta.pop("notes", None)
-    text = json.dumps(meta, separators=(",", ":"), ensure_ascii=False)
-    return {
-        "CHANNELS": tracker.channels,
-        "CHANNEL_COUNT": len(tracker.channels or ()),
-        **_window(tracker),
-        "NAMES": (None, *model.classes),
-        "INTS": model.ints.astype("<i4").tobytes(),
-        "FLOATS": _sparse(model.floats),
-        "FLOAT_BYTES": model.floats.nbytes,
-        "SIZE_COUNT": L.TOP,
-        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
-        "META": f'{text[:-1]},"classes":'.encode(),
-    }
-
-
-def _window(tracker: Tracker) -> dict[str, Any]:
-    channels = len(tracker.channels or ())
-    bands = tracker.windows.bands(channels)
-    return {
-        "WINDOW": tracker.window,
-        "FEATURE_COUNT": len(tracker.features),
-        "SUMS_LENGTH": tracker.windows.sums_length(channels),
-        "WORK_LENGTH": bands.work_length if bands else 0,
-        "PLAN": bands.plan.astype("<i4").tobytes() if bands else b"",
-        "TABLES": bands.tables.astype("<f4").tobytes() if bands else b"",
-    }
-
-
-def _sparse(floats: np.ndarray) -> bytes:
-    packed, at = b"", 0
-    for i, value in enumerate(floats.tolist()):
-        if value or i - at == 255:
-            packed, at = packed + struct.pack("<Bf", i - at, value), i
-    return packed
 
 
 def _compile(name: str, source: str) -> bytes:

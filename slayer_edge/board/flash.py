@@ -4,15 +4,14 @@ import importlib.util
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from slayer_edge.board import export
+from slayer_edge.board import carrying, export, image
+from slayer_edge.board.carrying import STATE
 from slayer_edge.board.check import Check, Findings, parse
 from slayer_edge.board.connection import Board, BoardError
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
 STAGE = "slayer_staged"
-STATE = "state.bin"  # as in firmware_port/main.py
-STATE_COPIES = (f"{STATE}.previous", f"{STATE}.new", STATE)  # oldest first
 LEAST_AGREEMENT = 0.98  # a board's single precision may tip a sample between two classes
 UNCHANGED = "The board's own files are as they were."
 Tell = Callable[[str], None]
@@ -25,42 +24,78 @@ class Choices:
     replace_state: bool = False
 
 
-def flash(board: Board, tracker: Tracker, choices: Choices, tell: Tell) -> None:
+def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     mpy = _takes_mpy(board, tell)
     present = board.value("os.listdir()")
-    check = Check(tracker, mpy)
+    best, saved = carrying.read_state(board, present)
+    adapted = None if choices.replace_state else carrying.adapted_from(model, saved)
+    # The module is built for one set of sizes, and the state's are the ones that must hold.
+    resized = adapted and image.arrays_of(adapted).sizes != image.arrays_of(model).sizes
+    check = Check(adapted if adapted and resized else model, mpy)
     install = dict(check.modules)
-    if choices.replace_main or (choices.example and export.EXAMPLE not in present):
-        install[export.EXAMPLE] = export.example(tracker)
-    states = [name for name in STATE_COPIES if name in present]
+    keeps_main = export.EXAMPLE in present and not _has_stub_main(board)
+    if choices.replace_main or (choices.example and not keeps_main):
+        install[export.EXAMPLE] = export.example(model)
     try:
         board.clear(STAGE)
         board.run(f"os.mkdir({STAGE!r})")
         for name, data in (check.files | install).items():
             board.write(f"{STAGE}/{name}", data)
         board.reset()
-        findings = parse(board.run(check.script(STAGE) + f"probe.try_state({STATE!r})"))
-        _judge(check, findings, tell)
+        _judge(check, parse(board.run(check.script(STAGE))), tell)
+        if adapted and not _loads(board, STATE):
+            install[STATE] = image.saved_state(adapted)
+            board.write(f"{STAGE}/{STATE}", install[STATE])
+            if not _loads(board, f"{STAGE}/{STATE}"):
+                raise BoardError(f"it cannot load the {STATE} that was carried forward")
     except BoardError as error:
         board.reset()
         board.clear(STAGE)
         raise SlayerError(f"{_explain(error, mpy)} {UNCHANGED}") from error
 
     board.reset()
-    # One command, which the board finishes even if the host goes away.
-    steps = [f"os.rename('{STAGE}/{name}', {name!r})" for name in install]
+    stays = not best or (adapted and STATE not in install)
+    aside, steps = ("", []) if stays else carrying.set_aside(best, present)
+    steps += [f"os.rename('{STAGE}/{name}', {name!r})" for name in install]
     steps += [f"os.remove({name!r})" for name in export.superseded(mpy) if name in present]
-    if choices.replace_state:
-        steps += [f"os.rename({name!r}, '{STATE}.unused')" for name in states]
+    # One command, which the board finishes even if the host goes away.
     board.run("\n".join(["import os", *steps]))
     board.clear(STAGE)
 
     tell(f"Installed {', '.join(f'{name} ({len(data):,} B)' for name, data in install.items())}.")
     if export.EXAMPLE not in install:
         kept = "Kept the board's main.py; --replace-main puts the example in its place."
-        tell(kept if export.EXAMPLE in present else "There is no main.py; --example adds one.")
-    if states:
-        tell(_about_state(choices.replace_state, findings["state_loads"] == [1]))
+        tell(kept if keeps_main else "The board has no program; --example adds a main.py.")
+    if adapted:
+        done = f"Carried the board's {STATE} forward, and kept the old file as {aside}"
+        tell(
+            f"{done if aside else f'Kept the {STATE} that the board adapted from this calibration'}"
+            ". A program that loads it goes on from there, and NOT from this model. To start "
+            "from this model, flash with --replace-state."
+        )
+        if resized:
+            tell("It has other sizes than this model, so the module was made from it too.")
+    elif best:
+        why = "" if choices.replace_state else ", as it is not from this calibration"
+        tell(f"Set the board's {STATE} aside as {aside}{why}. The board starts from this model.")
+
+
+def _has_stub_main(board: Board) -> bool:
+    """A Pyboard is sold with one line of comment in its main.py."""
+    return board.read(export.EXAMPLE).strip() in (b"", b"# main.py -- put your code here!")
+
+
+def _loads(board: Board, path: str) -> bool:
+    board.reset()
+    script = (
+        f"import sys\nsys.path.insert(0, {STAGE!r})\nsys.modules.pop({export.NODE!r}, 0)\n"
+        f"import {export.NODE}\n{export.NODE}.Tracker().load({path!r})"
+    )
+    try:
+        board.run(script)
+    except BoardError:
+        return False
+    return True
 
 
 def _takes_mpy(board: Board, tell: Tell) -> bool:
@@ -99,14 +134,3 @@ def _explain(error: BoardError, mpy: bool) -> str:
         "Use a --profile with smaller limits, fewer channels or classes, or a lighter boot.py."
     )
     return f"The model does not fit in the board's free heap. {smaller if mpy else source}"
-
-
-def _about_state(replaced: bool, loads: bool) -> str:
-    if replaced:
-        return f"Set the board's adapted state aside as {STATE}.unused."
-    if loads:
-        return (
-            f"Kept the board's adapted {STATE}. A program that loads it goes on from there, and "
-            "NOT from this model. To start from this model, flash with --replace-state."
-        )
-    return f"Kept the board's {STATE}, which this model cannot load: it is damaged, or another's."

@@ -1,33 +1,36 @@
 """Joins a file of firmware_port/ and the parts of the core that it calls into one small module."""
 
 import ast
-import copy
 import importlib
 import importlib.util
+import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from slayer_edge.board.optimiser.folding import code, fold, substitute
+from slayer_edge.model import lowering
+from slayer_edge.model.schema import ARRAYS, Sizes
+
 PACKAGE = "slayer_edge."
 MODEL = "slayer_edge.firmware_port.model"
+LOWERED = (lowering.CORE, "slayer_edge.firmware_port.bridge")
 Functions = dict[str, ast.FunctionDef]
 
 
 class Linker:
-    """`model` holds the values of firmware_port/model.py, and `sizes` the `ints` that are fixed."""
+    """`model` holds the values of firmware_port/model.py."""
 
-    def __init__(self, model: Mapping[str, Any], sizes: Mapping[int, int]) -> None:
+    def __init__(self, model: Mapping[str, Any], sizes: Sizes | None = None) -> None:
         self._model, self._sizes = model, sizes
         self._statements: list[ast.stmt] = []
-        self._seen = {MODEL}
+        self._seen: set[object] = {MODEL}
         self._linked: set[str] = set()
 
     def link(self, root: str, library: str = "") -> str:
         """The source of `root`. What an earlier call has linked, it imports from `library`."""
-        body = self._read(root)
+        body = [fold(line) for line in self._read(root)]
         self._statements += body
         functions = _functions(self._statements)
-        for line in body:
-            _Folder(self._sizes).visit(_Inliner(functions).visit(line))
         kept = [line for line in body if not _is_optional(line)]
         used = _names(kept)
         while more := sorted(used & functions.keys() - self._linked - _functions(kept).keys()):
@@ -39,34 +42,45 @@ class Linker:
             imports.append(f"from {library} import {', '.join(shared)}")
         self._linked |= _functions(kept).keys()
         data = [f"{name} = {value!r}" for name, value in self._model.items() if name in used]
-        code = [ast.unparse(ast.fix_missing_locations(line)) for line in kept]
-        return "\n\n".join(["\n".join(imports), *data, *code]) + "\n"
+        lines = [ast.unparse(ast.fix_missing_locations(line)) for line in kept]
+        return "\n\n".join(["\n".join(imports), *data, *lines]) + "\n"
 
     def _read(self, name: str) -> list[ast.stmt]:
-        """A module's statements, after those of the modules that it is the first to import."""
+        """A module's statements, after those that it is the first to import."""
         self._seen.add(name)
-        constants = dict(_constants(name))
+        values: dict[str, Any] = {}
         before, body = [], []
         for line in ast.parse(source_of(name)).body:
             other = getattr(line, "module", None) or ""
-            if isinstance(line, ast.ImportFrom) and other.startswith(PACKAGE):
-                values = self._model if other == MODEL else _constants(other)
-                constants |= {n.name: values[n.name] for n in line.names if n.name in values}
-                before += [] if other in self._seen else self._read(other)
-            elif not (_is_text(line) or isinstance(line, ast.Assign | ast.AnnAssign)):
-                body.append(line)
-        numbers = {key: value for key, value in constants.items() if isinstance(value, int | float)}
-        return before + [_Stripper(numbers).visit(line) for line in body]
+            if not (isinstance(line, ast.ImportFrom) and other.startswith(PACKAGE)):
+                body += [] if _is_text(line) else [line]
+            elif other.startswith(LOWERED):
+                for alias in line.names:
+                    values[alias.name] = getattr(importlib.import_module(other), alias.name)
+                    before += self._lower(values[alias.name])
+            elif other == MODEL:
+                values |= {alias.name: self._model.get(alias.name) for alias in line.names}
+            elif other not in self._seen:
+                before += self._read(other)
+        numbers = {k: code(v) for k, v in values.items() if isinstance(v, int | float)}
+        return before + [substitute(_Stripper().visit(line), numbers) for line in body]
+
+    def _lower(self, value: object) -> list[ast.stmt]:
+        body: list[ast.stmt] = []
+        for function in lowering.reachable(value) if inspect.isfunction(value) else ():
+            if function not in self._seen:
+                self._seen.add(function)
+                body.append(ast.parse(ast.unparse(lowering.lower(function, self._sizes))).body[0])
+                for name in function.__code__.co_names:
+                    if inspect.isbuiltin(called := function.__globals__.get(name)):
+                        body += ast.parse(f"from {called.__module__} import {name}").body
+        return body
 
 
 def source_of(module: str) -> str:
     """Read, not imported: firmware_port/ needs modules that only a board has."""
     spec: Any = importlib.util.find_spec(module)
     return spec.loader.get_source(module)
-
-
-def _constants(module: str) -> dict[str, Any]:
-    return vars(importlib.import_module(module)) if module.startswith(PACKAGE + "core.") else {}
 
 
 def _is_text(line: ast.AST) -> bool:
@@ -100,16 +114,14 @@ def _imports(body: list[ast.stmt], used: set[str]) -> list[str]:
 
 
 class _Stripper(ast.NodeTransformer):
-    """Drops annotations and docstrings, and puts values in place of the given names."""
+    """Drops annotations and docstrings, and passes the two arrays in place of `self._memory`."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self._values = values
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        value = self._values.get(node.id, node)
-        if isinstance(value, ast.expr):
-            return copy.deepcopy(value)
-        return ast.parse(repr(value), mode="eval").body
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node.args:
+            case [ast.Attribute(owner, "_memory"), *rest]:
+                arrays = ARRAYS.values()
+                node.args = [*(ast.Attribute(owner, f"_{name}") for name in arrays), *rest]
+        return self.generic_visit(node)
 
     def visit_arg(self, node: ast.arg) -> ast.arg:
         return ast.arg(node.arg)
@@ -123,46 +135,3 @@ class _Stripper(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None
         return self.generic_visit(node)
-
-
-class _Inliner(ast.NodeTransformer):
-    """Replaces calls of the layout's one-line functions, as a call costs a board dearly."""
-
-    def __init__(self, functions: Functions) -> None:
-        layout = _constants(PACKAGE + "core.layout")
-        self._functions = {name: line for name, line in functions.items() if name in layout}
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        match self._functions.get(getattr(node.func, "id", "")):
-            case ast.FunctionDef(args=parameters, body=[ast.Return(value=ast.expr() as value)]):
-                given = dict(zip((p.arg for p in parameters.args), node.args, strict=True))
-                return _Stripper(given).visit(copy.deepcopy(value))
-        return node
-
-
-class _Folder(ast.NodeTransformer):
-    """Puts the model's sizes in place of `ints[...]`, and drops the branches that this decides."""
-
-    def __init__(self, sizes: Mapping[int, int]) -> None:
-        self._sizes = sizes
-
-    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        match self.generic_visit(node):
-            case ast.Subscript(ast.Name("ints"), ast.Constant(int(i))) if i in self._sizes:
-                return ast.Constant(self._sizes[i])
-        return node
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        """A float is an object on the heap. Small integers are not, and 0 and 1 are used most."""
-        value = node.value
-        if isinstance(value, float) and value.is_integer() and 1 < abs(value) < 1 << 29:
-            return ast.Constant(int(value))
-        return node
-
-    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
-        self.generic_visit(node)
-        match node.test:
-            case ast.Compare(ast.Constant(int(a)), [ast.Gt()], [ast.Constant(int(b))]):
-                return node.body if a > b else node.orelse
-        return node

@@ -31,8 +31,7 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
     classes = f"{report['classes']} class{'es' * (report['classes'] > 1)}"
     yield f"{report['profile']}: {channels}, {classes}"
     yield ""
-    shape = "with" if computed["correlations"] else "without"
-    yield f"State (computed): room for {computed['cluster_slots']} clusters, {shape} correlations"
+    yield f"State (computed): room for {computed['cluster_slots']} clusters"
     for part, size in computed["parts"].items():
         yield line(part, f"{size:,} B", "")
     yield line("total", f"{computed['state_bytes']:,} B", f"of {budget['state_bytes']:,} B")

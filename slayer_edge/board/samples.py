@@ -1,14 +1,14 @@
 """Made-up samples that look like a model's classes, and the host's answers to them."""
 
 import dataclasses
-from typing import cast
 
 import numpy as np
 
-from slayer_edge.core import layout as L
+from slayer_edge.board.image import arrays_of
+from slayer_edge.core.records import UNNAMED
+from slayer_edge.model import state_file
 from slayer_edge.model.imitation import imitate
-from slayer_edge.model.stream import arrays
-from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.model.stream import readings
 from slayer_edge.model.windows import Windows
 from slayer_edge.profiles import Profile
 from slayer_edge.tracker import Tracker
@@ -20,29 +20,27 @@ BLOCK = 20  # the probe replays whole blocks
 
 
 def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
-    """Rows for `count` drifting samples, in single precision so that a board sees the same."""
-    model = cast(StreamModel, tracker.model)
-    ints, floats = model.ints, model.floats.astype(float)
-    clusters = arrays.table(ints, floats)[arrays.owners(ints) > 0]
-    noise = np.random.default_rng(0).normal(size=(count, model.width))
-    which = np.arange(count) // min(RUN, max(count // len(clusters), 1)) % len(clusters)
-    x = np.outer(np.arange(count), np.full(model.width, DRIFT / np.sqrt(model.width)))
-    for k, cluster in enumerate(clusters):
-        x[which == k] += arrays.centres(ints, cluster) + noise[which == k] @ _root(ints, cluster).T
-    gain = arrays.vector(ints, floats, L.GAIN)
-    x = x / np.where(gain > 0, gain, np.inf) + arrays.vector(ints, floats, L.ORIGIN)
+    """Rows for `count` drifting samples, in full precision as a sensor would give them."""
+    m, rng = arrays_of(tracker).records, np.random.default_rng(0)
+    named = np.flatnonzero(m.clusters.owner > UNNAMED)
+    k = named[np.arange(count) // min(RUN, max(count // len(named), 1)) % len(named)]
+    axes, back = (matrix.reshape(m.directions, -1) for matrix in (m.view.axes, m.view.back))
+    drift = np.arange(count)[:, None] * DRIFT / np.sqrt(m.directions)
+    points = drift + rng.normal(size=(count, m.directions)) * np.sqrt(m.clusters.scatter[k])
+    leftover = rng.normal(size=(count, m.channels)) * np.sqrt(m.view.noise)
+    values = (points - leftover @ axes.T) @ back + leftover
+    x = readings.centres(m, k) + values / np.where(m.view.gain > 0, m.view.gain, np.inf)
     if tracker.window > 1:
         x = _signal(x, tracker.windows, max(count, MOST_ROWS) // BLOCK * BLOCK)
-    return x.astype("<f4")
+    return x
 
 
 def host_answers(tracker: Tracker, rows: np.ndarray) -> list[int]:
     """Each row's index in `classes`, or -1 before the first answer. Changes nothing."""
-    plain = dataclasses.replace(tracker.profile, numba=False)  # quicker than compiling
-    model = cast(StreamModel, tracker.model)
-    twin = Tracker(plain, channels=tracker.channels, window=tracker.window)
+    meta, sections = state_file.decode(tracker.to_bytes())
+    meta["profile"]["numba"] = False  # quicker than compiling
+    twin = Tracker.from_bytes(state_file.encode(meta | {"last": [None]}, sections))
     twin.windows = tracker.windows.fresh()
-    twin.model = StreamModel(model.ints.copy(), model.floats.copy(), model.classes, plain)
     labels = twin.track(rows).tolist()
     return [-1 if label is None else twin.classes.index(label) for label in labels]
 
@@ -70,16 +68,6 @@ def stand_in(profile: Profile, channels: int, classes: int) -> Tracker:
     if profile.kind == "board":
         profile = dataclasses.replace(profile, numba=False)
     return Tracker(profile).fit(x, [f"class-{c + 1}" for c in y])
-
-
-def _root(ints: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-    """The Cholesky factor of a cluster's covariance."""
-    width = int(ints[L.WIDTH])
-    where = np.diag_indices(width) if ints[L.DIAGONAL] else np.tril_indices(width)
-    root = np.zeros((width, width))
-    root[where] = cluster[ints[L.FACTOR] :][: len(where[0])]
-    np.fill_diagonal(root, 1 / root.diagonal())
-    return root
 
 
 def _signal(features: np.ndarray, windows: Windows, rows: int) -> np.ndarray:

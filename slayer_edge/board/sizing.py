@@ -4,15 +4,17 @@ import importlib.util
 import os
 import shutil
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from slayer_edge.board import export, simulator
+from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import stand_in
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
 from slayer_edge.model import engine
-from slayer_edge.model.stream import arrays
-from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.model.schema import Sizes
+from slayer_edge.model.stream import sizing
+from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.tracker import Tracker
 
@@ -30,12 +32,14 @@ NO_COMPILER = 'The heap was not measured, as mpy-cross is missing. Run: pip inst
 def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
     saved = Tracker.load(path)
     saved.finish_calibration()
-    if not isinstance(saved.model, StreamModel):
+    if not (saved.calibrated and saved.method == "stream"):
         raise SlayerError(f"{path} holds no calibrated model of the stream method.")
     profile = load_profile(name or saved.profile)
     clusters = sum(summary.clusters for summary in saved.summary())
     channels = len(saved.channels or ())
-    report = _start(profile, channels, saved.model.width, len(saved.classes), clusters)
+    sizes, classes = arrays_of(saved).sizes, len(saved.classes)
+    least = sizing.least_sizes(profile, sizes.channels, sizes.directions, clusters, classes)
+    report = _start(profile, least, channels, classes, clusters)
     if report["fits"] is False:
         return report | {"reason": export.why_no_refit(saved, profile, report["reason"])}
     if profile.kind == "board":
@@ -47,48 +51,49 @@ def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
 
 def size_planned(name: str, channels: int, classes: int, interpreter: str | None) -> Report:
     profile = load_profile(name)
-    report = _start(profile, channels, channels, classes, classes)
+    directions = min(max(classes - 1, 1), channels, MOST_DIRECTIONS)
+    least = sizing.least_sizes(profile, channels, directions, classes, classes)
+    report = _start(profile, least, channels, classes, classes)
     if report["fits"] is False:
         return report
     report["notes"].append(STAND_IN)
     return _finish(report, stand_in(profile, channels, classes), interpreter)
 
 
-def _start(profile: Profile, channels: int, width: int, classes: int, clusters: int) -> Report:
+def _start(profile: Profile, least: Sizes, channels: int, classes: int, clusters: int) -> Report:
     """With the smallest model that there could be, which decides whether any fits."""
-    least = arrays.Plan(width, clusters, True, profile.late_labels)
     report: Report = {
         "profile": profile.name,
         "kind": profile.kind,
-        "channels": width,
+        "channels": least.channels,
         "classes": classes,
         "fits": None,
         "reason": None,
         "budget": {"state_bytes": profile.state_bytes, "heap_bytes": profile.heap_bytes},
-        "computed": _computed(least),
+        "computed": _computed(least, profile),
         "measured": None,
         "notes": [],
     }
     try:
         profile.check("channels", channels, profile.channels, "Use fewer channels")
-        arrays.plan_for(profile, width, clusters)
+        sizing.check_fits(least, clusters, profile)
     except SlayerError as error:
         report |= {"fits": False, "reason": str(error)}
     return report
 
 
-def _computed(plan: arrays.Plan) -> Report:
+def _computed(sizes: Sizes, profile: Profile) -> Report:
     return {
-        "state_bytes": plan.bytes,
-        "parts": plan.parts,
-        "cluster_slots": plan.slots,
-        "correlations": not plan.diagonal,
+        "state_bytes": sizing.total_bytes(sizes, profile),
+        "parts": sizing.bytes_by_part(sizes, profile),
+        "cluster_slots": sizes.slots,
+        "directions": sizes.directions,
     }
 
 
 def _finish(report: Report, tracker: Tracker, interpreter: str | None) -> Report:
-    model, profile = cast(StreamModel, tracker.model), tracker.profile
-    report["computed"] = computed = _computed(arrays.plan_of(model.ints, profile.late_labels))
+    profile = tracker.profile
+    report["computed"] = computed = _computed(arrays_of(tracker).sizes, profile)
     if profile.kind == "gateway" and os.name != "posix":
         report["notes"].append("The process's memory is measured on Linux and macOS only.")
     elif profile.kind == "gateway":

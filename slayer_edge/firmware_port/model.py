@@ -9,10 +9,17 @@ WORK_LENGTH: int  # 0 unless the window's features are its spectrum
 PLAN: bytes  # this and TABLES are as core/spectrum.py describes them
 TABLES: bytes
 NAMES: tuple[object, ...]  # by class number, from 1
-INTS: bytes
-FLOATS: bytes  # most are 0, so for each other: a byte to add to the index, then its value
-FLOAT_BYTES: int
-SIZE_COUNT: int  # the first so many ints are built into the code, FOLLOWS apart
+FIXED_NAMES: int  # the first so many cannot change
+INTS: bytes  # most are 0, so for each other: a byte to add to the index, then its value
+FLOATS: bytes  # likewise
+INT_COUNT: int
+FLOAT_COUNT: int
+FIRST_INT: int  # that is saved; the sizes come before it
+SAVED_INTS: int  # where those that are saved end
+SAVED_FLOATS: int
+ORIGIN: bytes  # some saved floats, by which a calibration is known
+ORIGIN_AT: int
 FILE_START: bytes  # a state file's magic and version
 META: bytes  # a state file's JSON, up to the list of classes
+SAME: tuple[tuple[int, int], ...]  # the start and length of each piece of it that a state must have
 STAMP: int  # tells whether slayer_node and slayer_ulab come from one export

@@ -7,7 +7,8 @@ from math import isinf
 from typing import Any
 
 from slayer_edge.core.defaults import LARGEST_READING
-from slayer_edge.core.layout import ANSWER, CLASSES, CONFIDENCE, FOLLOWS, UNKNOWN
+from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.records import Memory
 from slayer_edge.core.spectrum import (
     add_frames,
     close_window,
@@ -17,24 +18,28 @@ from slayer_edge.core.spectrum import (
 )
 from slayer_edge.core.step import step
 from slayer_edge.core.window import slide_levels
+from slayer_edge.firmware_port.bridge import is_listed, report
 from slayer_edge.firmware_port.model import (
     CHANNEL_COUNT,
     CHANNELS,
     FEATURE_COUNT,
-    FLOAT_BYTES,
+    FIRST_INT,
+    FLOAT_COUNT,
     FLOATS,
+    INT_COUNT,
     INTS,
     META,
     NAMES,
     PLAN,
-    SIZE_COUNT,
+    SAVED_FLOATS,
+    SAVED_INTS,
     STAMP,
     SUMS_LENGTH,
     TABLES,
     WINDOW,
     WORK_LENGTH,
 )
-from slayer_edge.firmware_port.storage import find_section, open_state, write_state
+from slayer_edge.firmware_port.storage import find_section, open_state, read_classes, write_state
 
 
 def check_sample(sample: Any) -> None:
@@ -60,23 +65,31 @@ def label_key(label: Any) -> str:
     return key if key.strip() else ""
 
 
+def unpack(kind: str, count: int, packed: bytes) -> Any:
+    values = array(kind, range(count))  # sized with no second copy
+    for i in range(count):
+        values[i] = 0
+    at = 0
+    for i in range(0, len(packed), 5):
+        at += packed[i]
+        values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
+    return values
+
+
 class Tracker:
     """Classifies samples and follows their drift, starting from the exported model."""
 
+    _memory: Memory  # as an argument, the export puts `_ints` and `_floats` in its place
+
     def __init__(self) -> None:
-        self._ints = array("i", INTS)
-        self._floats = floats = array("f", range(FLOAT_BYTES // 4))  # sized with no second copy
-        for i in range(FLOAT_BYTES // 4):
-            floats[i] = 0
-        at = 0
-        for i in range(0, len(FLOATS), 5):
-            at += FLOATS[i]
-            floats[at] = struct.unpack_from("<f", FLOATS, i + 1)[0]
+        self._floats = unpack("f", FLOAT_COUNT, FLOATS)
+        self._ints = unpack("i", INT_COUNT, INTS)
         self._names: list[Any] = list(NAMES)
         self._samples = array("H", bytes(8))  # 64 bits, with no long integer on the heap
         self._window_label = None
         self.label: Any = None
-        self.confidence = 0.0
+        self.state: Any = None
+        self.confidence = self.distance = 0.0
         self.unknown = False
         self.blocks: Any = None
         if WINDOW > 1:
@@ -101,7 +114,7 @@ class Tracker:
 
     @property
     def classes(self) -> list[Any]:
-        return self._names[1:]
+        return [self._names[c] for c in range(1, len(self._names)) if is_listed(self._memory, c)]
 
     def step(self, sample: Any, label: Any = None) -> Any:
         """Return the sample's class, then learn from it."""
@@ -130,44 +143,38 @@ class Tracker:
 
     def save(self, path: str) -> None:
         """A power cut at any moment leaves this state or the one before."""
-        classes = (json.dumps(self.classes) + "}").encode()
+        classes = (json.dumps(self._names[1:]) + "}").encode()
         sections = (
             (b"meta\0\0\0B", len(META) + len(classes), META, classes),
             (b"samplesq", 8, self._samples),
             (b"window\0d", 8, bytes(8)),  # an open window is stale by the time it is loaded
-            (b"ints\0\0\0i", len(INTS), self._ints),
-            (b"floats\0f", FLOAT_BYTES, self._floats),
-            (b"ring\0\0\0h", 0),
+            (
+                b"ints\0\0\0i",
+                4 * (SAVED_INTS - FIRST_INT),
+                memoryview(self._ints)[FIRST_INT:SAVED_INTS],
+            ),
+            (b"floats\0f", 4 * SAVED_FLOATS, memoryview(self._floats)[:SAVED_FLOATS]),
+            (b"ring\0\0\0f", 0),
         )
         write_state(path, sections)
 
     def load(self, path: str) -> None:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
-            meta = file.read(find_section(file, b"meta"))
-            same = meta.startswith(META)
-            if same:  # a board wrote it, so spare the heap all but the classes
-                classes = json.loads(meta[len(META) : -1])
-            else:
-                meta = json.loads(meta)
-                classes = meta["classes"]
-                same = meta["window"] == WINDOW and meta["channels"] == list(CHANNELS)
-            ints = array("i", file.read(find_section(file, b"ints")))
-            same = same and len(ints) == len(self._ints)
-            for i in range(SIZE_COUNT):
-                same = same and (i == FOLLOWS or ints[i] == self._ints[i])
-            if not same or find_section(file, b"floats") != FLOAT_BYTES:
-                raise ValueError("the state is for another model")
-            file.readinto(self._floats)
+            names = [None] + read_classes(file)  # noqa: RUF005
+            find_section(file, b"ints")
+            file.readinto(memoryview(self._ints)[FIRST_INT:SAVED_INTS])
+            find_section(file, b"floats")
+            file.readinto(memoryview(self._floats)[:SAVED_FLOATS])
             find_section(file, b"samples")
             file.readinto(self._samples)
-        self._ints, self._names = ints, [None] + classes  # noqa: RUF005
+        self._names = names
         if WINDOW > 1:
             self._sums[0], self._window_label, self.label = 0.0, None, None
 
     def _step(self, sample: Any, label: Any) -> Any:
         """`sample` is None for rows that are in the window already."""
-        ints, code = self._ints, 0
+        names, code = self._names, 0
         if label is not None and not label_key(label):
             label = None
         if WINDOW > 1:
@@ -191,28 +198,20 @@ class Tracker:
                 return self.label
             sample, label, self._window_label = self._features, self._window_label, None
         if label is not None and (key := label_key(label)):
-            code = 1
-            while code <= ints[CLASSES] and label_key(self._names[code]) != key:
-                code += 1
-        is_new = code > ints[CLASSES]
-        code = step(ints, self._floats, sample, 0, code)
-        self._report()
-        if is_new:
-            if not code:
-                raise ValueError("there is no room for another class")
-            self._names[code] = label
-        return self.label
-
-    def _report(self) -> None:
-        """Take up what the core has left, after one more sample."""
-        ints, samples, i, count = self._ints, self._samples, 0, 1
-        while len(self._names) <= ints[CLASSES]:
-            self._names.append("cluster-" + str(len(self._names)))
-        self.label = self._names[ints[ANSWER]]
-        self.confidence = self._floats[CONFIDENCE]
-        self.unknown = ints[UNKNOWN] > 0
+            code = NEW_NAME
+            for c in range(1, len(names)):
+                if label_key(names[c]) == key:
+                    code = c
+        taken = step(self._memory, sample, 0, code)
+        if code == NEW_NAME and taken:
+            names[taken : taken + 1] = [label]
+        report(self._memory, self, names)
+        samples, i, count = self._samples, 0, 1
         while count:
             count += samples[i]
             samples[i] = count & 0xFFFF
             count >>= 16
             i += 1
+        if code == NEW_NAME and not taken:
+            raise ValueError("there is no room for another class")
+        return self.label

@@ -51,10 +51,3 @@ class Probe:
                 before = gc.mem_alloc()
                 self.node.step(sample)
                 print("garbage", gc.mem_alloc() - before)
-
-    def try_state(self, path: str) -> None:
-        try:
-            self.node.load(path)
-            print("state_loads", 1)
-        except (OSError, ValueError):
-            print("state_loads", 0)

@@ -1,10 +1,20 @@
 """The host's state file, written and read in pieces so that a small heap copes."""
 
+import json
 import os
 import struct
 from typing import Any
 
-from slayer_edge.firmware_port.model import FILE_START
+from slayer_edge.firmware_port.model import (
+    FEATURE_COUNT,
+    FILE_START,
+    FIXED_NAMES,
+    META,
+    NAMES,
+    ORIGIN,
+    ORIGIN_AT,
+    SAME,
+)
 
 try:
     from binascii import crc32
@@ -84,3 +94,21 @@ def find_section(file: Any, name: bytes) -> int:
                 return length
             file.seek(length, 1)
     raise ValueError("the state is for another model")
+
+
+def read_classes(file: Any) -> list[Any]:
+    """Raises ValueError unless the state comes from the calibration that was exported."""
+    meta = file.read(find_section(file, b"meta"))
+    find_section(file, b"floats")
+    file.seek(ORIGIN_AT, 1)
+    same = file.read(4 * FEATURE_COUNT) == ORIGIN
+    if meta.startswith(META):  # a board wrote it, so spare the heap all but the classes
+        classes = json.loads(meta[len(META) : -1])
+        same = same and tuple(classes[:FIXED_NAMES]) == NAMES[1 : 1 + FIXED_NAMES]
+    else:
+        for at, length in SAME:
+            same = same and META[at : at + length] in meta
+        classes = same and json.loads(meta)["classes"]
+    if not same:
+        raise ValueError("the state is for another model")
+    return classes

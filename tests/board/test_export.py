@@ -83,10 +83,8 @@ def test_mpy_comes_beside_the_source_never_stale_and_a_users_main_is_kept(export
 
 
 def test_it_says_what_a_refit_gives_up(export):
-    tracker = blobs(8, 1, profile="laptop", names="abcdefg")[0]
-    assert "correlation" not in export(tracker, "--profile", "pico").stderr
-    result = export(tracker, "--profile", "esp8266")
-    assert "ignores correlation" in result.stderr and "late labels" in result.stderr
+    assert "late labels" in export(pump("laptop")[0], "--profile", "pico").stderr
+    assert "late labels" not in export(pump()[0], "--profile", "pico").stderr
 
 
 def test_too_many_clusters_are_not_blamed_on_the_classes(export, tmp_path):
@@ -108,7 +106,7 @@ def test_labelled_rows_that_are_still_held_go_into_the_model(tmp_path):
     exported = load_for_board(tmp_path / "model", None, print)
     x, _ = sensor.take(1)
     assert exported.step(x[0]) == tracker.step(x[0])
-    assert np.array_equal(exported.model.floats, tracker.model.floats)
+    assert exported.distance == tracker.distance
 
 
 def test_what_cannot_go_on_a_board_is_refused(export, tmp_path):

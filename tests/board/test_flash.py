@@ -64,12 +64,12 @@ def test_the_mpremote_command_can_use_what_was_flashed(flash, drive):
 
 
 @needs_micropython
-def test_main_and_state_are_kept_until_it_is_told_otherwise(flash, used_drive):
+def test_main_is_kept_and_another_models_state_is_set_aside(flash, used_drive):
     before = files(used_drive)
     with PtyBoard(used_drive) as board:
         result = flash(board.port, "--example")
-    assert "Kept the board's main.py" in result.stdout and "cannot load" in result.stdout
-    assert all(files(used_drive)[name] == before[name] for name in ("main.py", "state.bin"))
+    assert "Kept the board's main.py" in result.stdout and "not from this calib" in result.stdout
+    assert files(used_drive)["main.py"] == before["main.py"]
     assert classes(used_drive) == NEW_CLASSES  # so the old source no longer hides the .mpy
 
     with PtyBoard(used_drive) as board:

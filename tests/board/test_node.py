@@ -121,9 +121,8 @@ def test_windows_give_the_hosts_answers(tmp_path):
     answers, _, _ = board_answers(tmp_path, tracker, x[1600:], labels)
     assert answers == tracker.track(x[1600:], labels).tolist() and set(answers) == {None, 0, 1}
     saved = Tracker.load(tmp_path / "state.bin")
-    assert saved.samples == 50 and saved.model.floats == pytest.approx(
-        tracker.model.floats, 1e-2, 1e-2
-    )
+    assert saved.samples == 50
+    assert saved.summary()[1].centres == pytest.approx(tracker.summary()[1].centres, rel=1e-4)
 
 
 @needs_micropython
@@ -158,6 +157,7 @@ def test_a_class_too_many_is_refused(tmp_path):
 try:
     for i in range(1, 30):
         node.step((1.8 + i, 240, 38), "new" + str(i))
+        node.track([(1.8 + i, 240, 38)] * 199)
 except ValueError as error:
     print(error, len(node.classes) < 10, node.step((1.8, 240, 38)))
 """

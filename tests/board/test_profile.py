@@ -52,7 +52,7 @@ def test_too_little_heap_does_not_fit(tmp_path):
 
 def test_too_much_state_does_not_fit_and_shows_its_parts():
     result = cli("profile", "--profile", "esp8266", "--channels", 16, "--classes", 8)
-    assert result.exit_code == 1 and "spreads" in result.stdout
+    assert result.exit_code == 1 and "view of the channels" in result.stdout
     assert "bytes of state, but profile 'esp8266' allows" in result.stdout
 
 

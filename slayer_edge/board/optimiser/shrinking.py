@@ -4,6 +4,8 @@ import ast
 import struct
 from collections import Counter
 
+POOLED_USES = 6  # past these, the longer code takes more than the object would
+
 
 def shrink(source: str) -> str:
     tree = ast.parse(source)
@@ -32,14 +34,16 @@ def _number_parameters(function: ast.FunctionDef) -> None:
 
 
 class _FloatPool(ast.NodeTransformer):
-    """Moves floats that are written once into one array, as each would be an object of its own."""
+    """Moves floats that are seldom written into one array, as each would be an object."""
 
     def __init__(self, tree: ast.AST) -> None:
         self._uses = Counter(n.value for n in ast.walk(tree) if isinstance(n, ast.Constant))
         self.values: list[float] = []
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        if not isinstance(node.value, float) or self._uses[node.value] > 1:
+        if isinstance(node.value, float) and node.value in range(2, 1000):
+            return ast.Constant(int(node.value))  # a small integer takes no heap
+        if not isinstance(node.value, float) or self._uses[node.value] > POOLED_USES:
             return node
-        self.values.append(node.value)
-        return ast.Subscript(ast.Name("_f"), ast.Constant(len(self.values) - 1))
+        self.values += [] if node.value in self.values else [node.value]
+        return ast.Subscript(ast.Name("_f"), ast.Constant(self.values.index(node.value)))

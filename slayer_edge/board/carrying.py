@@ -1,0 +1,45 @@
+"""What becomes of the state that a board has saved, when it is given a model."""
+
+from slayer_edge.board import image
+from slayer_edge.board.connection import Board
+from slayer_edge.errors import SlayerError
+from slayer_edge.tracker import Tracker
+
+STATE = "state.bin"  # as in firmware_port/main.py
+COPIES = (STATE, f"{STATE}.new", f"{STATE}.previous")  # in the order of firmware_port/storage.py
+
+
+def read_state(board: Board, present: list[str]) -> tuple[str, Tracker | None]:
+    """The copy that the board would load, in any format. With none, the name of the first."""
+    names = [name for name in COPIES if name in present]
+    for name in names if set(names) & set(COPIES[:2]) else ():
+        try:
+            return name, Tracker.from_bytes(board.read(name))
+        except SlayerError:
+            continue
+    return next(iter(names), ""), None
+
+
+def adapted_from(model: Tracker, saved: Tracker | None) -> Tracker | None:
+    """`saved` within the model's limits, if it comes from the same calibration."""
+    if not (saved and saved.calibrated and saved.method == model.method):
+        return None
+    kept = image.fixed_names(model)
+    if _origins(saved) != _origins(model) or image.names(saved)[: len(kept)] != kept:
+        return None
+    try:
+        return Tracker.from_bytes(saved.to_bytes(), model.profile)
+    except SlayerError:
+        return None
+
+
+def set_aside(best: str, present: list[str]) -> tuple[str, list[str]]:
+    """A name that is free, and the steps that leave only the best copy, under that name."""
+    names = (f"{STATE}.unused{n if n > 1 else ''}" for n in range(1, len(present) + 2))
+    free = next(name for name in names if name not in present)
+    steps = [f"os.remove({name!r})" for name in COPIES if name in present and name != best]
+    return free, [*steps, f"os.rename({best!r}, {free!r})"]
+
+
+def _origins(tracker: Tracker) -> tuple[object, ...]:
+    return tracker.features, tracker.window, tracker.freeze, image.origin(tracker)

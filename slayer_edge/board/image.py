@@ -1,0 +1,121 @@
+"""A model as a board holds it, taken from its state file."""
+
+import dataclasses
+import json
+import struct
+from typing import Any
+
+import numpy as np
+
+from slayer_edge.core.records import ESTABLISHED, HOST_ONLY, UNSAVED
+from slayer_edge.model import state_file
+from slayer_edge.model.memory import Arrays
+from slayer_edge.model.schema import ARRAYS, PARTS, span
+from slayer_edge.model.stream import saving
+from slayer_edge.tracker import Tracker
+
+KEPT = [name for name in PARTS if name not in HOST_ONLY]
+SAVED = [name for name in KEPT if name not in UNSAVED]
+SHARED_KEYS = ("channels", "window", "window_features", "freeze", "sizes")
+
+
+def arrays_of(tracker: Tracker) -> Arrays:
+    """A copy of the records of a calibrated tracker of the stream method."""
+    return saving.read(*state_file.decode(tracker.to_bytes()))
+
+
+def origin(tracker: Tracker) -> bytes:
+    """Tells one calibration from another. Learning, a refit and a new format leave it as it is."""
+    return arrays_of(tracker).records.view.origin.astype("<f4").tobytes()
+
+
+def names(tracker: Tracker) -> list[Any]:
+    """By class number, from 1."""
+    return state_file.decode(tracker.to_bytes())[0]["classes"]
+
+
+def fixed_names(tracker: Tracker) -> list[Any]:
+    """The first few, which no label on a board can change."""
+    standings = arrays_of(tracker).records.classes.standing[1:]
+    return names(tracker)[: np.cumprod(standings == ESTABLISHED).sum()]
+
+
+def saved_state(tracker: Tracker) -> bytes:
+    """The state file as a board would write it."""
+    arrays = arrays_of(tracker)
+    sections = {"samples": np.array([tracker.samples], np.int64), "window": np.zeros(1)}
+    sections |= {array: _start(arrays, array, SAVED) for array in ARRAYS.values()}
+    sections["ints"] = sections["ints"][len(arrays.sizes) :]
+    meta = _meta(tracker) | {"classes": names(tracker)}
+    return state_file.encode(meta, sections | {"ring": np.zeros(0, np.float32)})
+
+
+def constants(tracker: Tracker) -> dict[str, Any]:
+    """The values of firmware_port/model.py."""
+    arrays, meta = arrays_of(tracker), _meta(tracker)
+    ints, floats = _start(arrays, "ints", SAVED), _start(arrays, "floats", SAVED)
+    text = _json(meta) + b',"classes":'
+    same = [_json({key: meta[key]}) for key in SHARED_KEYS]
+    same += [_json(listing) for listing in meta["fields"].values()]
+    positions = Arrays(arrays.ints, np.arange(len(arrays.floats)))
+    return {
+        "CHANNELS": tracker.channels,
+        "CHANNEL_COUNT": len(tracker.channels or ()),
+        **_window(tracker),
+        "NAMES": (None, *names(tracker)),
+        "FIXED_NAMES": len(fixed_names(tracker)),
+        "INTS": _sparse(ints, "<Bi"),
+        "FLOATS": _sparse(floats, "<Bf"),
+        "INT_COUNT": len(_start(arrays, "ints", KEPT)),
+        "FLOAT_COUNT": len(_start(arrays, "floats", KEPT)),
+        "FIRST_INT": len(arrays.sizes),
+        "SAVED_INTS": len(ints),
+        "SAVED_FLOATS": len(floats),
+        "ORIGIN": origin(tracker),
+        "ORIGIN_AT": 4 * int(positions.records.view.origin[0]),
+        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
+        "META": b"{" + text,
+        "SAME": tuple((1 + text.index(piece), len(piece)) for piece in same),
+    }
+
+
+def _start(arrays: Arrays, array: str, parts: list[str]) -> np.ndarray:
+    if parts != list(PARTS)[: len(parts)]:
+        raise RuntimeError("what a board leaves off must come last in Memory")
+    return getattr(arrays, array)[: span(arrays.sizes, PARTS[parts[-1]], array).stop]
+
+
+def _meta(tracker: Tracker) -> dict[str, Any]:
+    meta, _ = state_file.decode(tracker.to_bytes())
+    for key in "classes", "calibration", "notes", "format":
+        meta.pop(key, None)
+    defaults = {field.name: field.default for field in dataclasses.fields(tracker.profile)}
+    meta["profile"] = {key: v for key, v in meta["profile"].items() if v != defaults[key]}
+    meta |= {"window_labels": [], "last": [None]}
+    return meta | saving.listing(arrays_of(tracker).sizes, SAVED)
+
+
+def _json(table: dict[str, Any]) -> bytes:
+    """As a state file has it, without the braces."""
+    return json.dumps(table, separators=(",", ":"), ensure_ascii=False)[1:-1].encode()
+
+
+def _window(tracker: Tracker) -> dict[str, Any]:
+    channels = len(tracker.channels or ())
+    bands = tracker.windows.bands(channels)
+    return {
+        "WINDOW": tracker.window,
+        "FEATURE_COUNT": len(tracker.features),
+        "SUMS_LENGTH": tracker.windows.sums_length(channels),
+        "WORK_LENGTH": bands.work_length if bands else 0,
+        "PLAN": bands.plan.astype("<i4").tobytes() if bands else b"",
+        "TABLES": bands.tables.astype("<f4").tobytes() if bands else b"",
+    }
+
+
+def _sparse(values: np.ndarray, entry: str) -> bytes:
+    packed, at = b"", 0
+    for i, value in enumerate(values.tolist()):
+        if value or i - at == 255:
+            packed, at = packed + struct.pack(entry, i - at, value), i
+    return packed

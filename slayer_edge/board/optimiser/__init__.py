@@ -1,0 +1,31 @@
+"""Rewrites the core's functions in a linked module, as MicroPython's compiler does not optimise.
+
+Every pass keeps the order of the arithmetic, and so the results.
+"""
+
+import ast
+from collections.abc import Collection
+
+from slayer_edge.board.optimiser.folding import is_core
+from slayer_edge.board.optimiser.inlining import inline_calls
+from slayer_edge.board.optimiser.rewriting import expand_builtins, hoist_rows, unroll
+from slayer_edge.board.optimiser.values import Propagator, Sharer
+from slayer_edge.board.optimiser.variables import allocate
+from slayer_edge.model.schema import Sizes
+
+
+def optimise(source: str, sizes: Sizes, hot: Collection[str] = ()) -> str:
+    """For size, but the `hot` functions for speed. With any of those, `floats` must be a list."""
+    module = ast.parse(source)
+    for function in filter(is_core, module.body):
+        if function.name in hot:
+            unroll(function)
+    inline_calls(module, hot)
+    for function in filter(is_core, module.body):
+        Propagator().run(function)
+        hoist_rows(function)
+        Sharer(sizes, floats_are_exact=bool(hot)).run(function)
+        if function.name in hot:
+            expand_builtins(function)
+        allocate(function)
+    return ast.unparse(ast.fix_missing_locations(module))

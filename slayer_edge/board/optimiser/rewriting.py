@@ -1,0 +1,88 @@
+"""Cheaper ways to write loops, positions, and the built-in functions."""
+
+import ast
+import itertools
+from collections import Counter
+from typing import Any
+
+from slayer_edge.board.optimiser.folding import (
+    ARRAYS,
+    assign,
+    code,
+    is_simple,
+    names,
+    parameters,
+    rewrite,
+    substitute,
+    terms,
+)
+
+LONGEST_UNROLLED = 2500  # nodes
+ROW = "_row_"  # k_row_35 holds k * 35
+
+
+def unroll(function: ast.FunctionDef) -> None:
+    def rule(node: ast.AST) -> Any:
+        match node:
+            case ast.For(ast.Name(i), ast.Call(ast.Name("range"), [ast.Constant(int(n))]), body):
+                inside = [inner for line in body for inner in ast.walk(line)]
+                leaves = any(isinstance(inner, ast.Break | ast.Continue) for inner in inside)
+                if n * len(inside) <= LONGEST_UNROLLED and not leaves:
+                    turns = ([assign(i, code(k)), *body] for k in range(n))
+                    return [substitute(line, {}) for turn in turns for line in turn]
+        return node
+
+    rewrite(function, rule)
+
+
+def hoist_rows(function: ast.FunctionDef) -> None:
+    """Work out where a record starts once, when its row is chosen."""
+    uses = Counter(row for node in ast.walk(function) for row in _rows(node).values())
+    shared = {f"{name}{ROW}{stride}": (name, stride) for (name, stride), n in uses.items() if n > 1}
+
+    def definitions(written: list[str]) -> list[ast.stmt]:
+        return [assign(r, code(f"{n} * {s}")) for r, (n, s) in shared.items() if n in written]
+
+    def rule(node: ast.AST) -> Any:
+        rows = {term: f"{name}{ROW}{stride}" for term, (name, stride) in _rows(node).items()}
+        if rows:
+            rewrite(node, lambda inner: code(rows[inner]) if rows.get(inner) in shared else inner)
+        if isinstance(node, ast.For):
+            node.body[:0] = definitions(names([node.target], ast.Store))
+        elif isinstance(node, ast.Assign | ast.AugAssign):
+            return [node, *definitions(names([node], ast.Store))]
+        return node
+
+    rewrite(function, rule)
+    function.body[:0] = definitions(parameters(function))
+
+
+def _rows(node: ast.AST) -> dict[ast.expr, tuple[str, int]]:
+    rows: dict[ast.expr, tuple[str, int]] = {}
+    if isinstance(node, ast.Subscript) and ast.unparse(node.value) in ARRAYS:
+        for term in terms(node.slice):
+            match term:
+                case ast.BinOp(ast.Name(name), ast.Mult(), ast.Constant(int(stride))):
+                    rows[term] = name, stride
+    return rows
+
+
+def expand_builtins(function: ast.FunctionDef) -> None:
+    """A call of `min` takes as long as several comparisons, and `** 2` as a dozen products."""
+    numbers = itertools.count()
+
+    def held(value: ast.expr) -> tuple[str, str]:
+        """How to write it the first time, and after that."""
+        text, name = f"({ast.unparse(value)})", f"held_{next(numbers)}"
+        return (text, text) if is_simple(value) else (f"({name} := {text})", name)
+
+    def rule(node: ast.AST) -> Any:
+        match node:
+            case ast.Call(ast.Name("min" | "max" as which), [left, right]):
+                (first_a, a), (first_b, b) = held(left), held(right)
+                return code(f"{b} if {first_a} {'>' if which == 'min' else '<'} {first_b} else {a}")
+            case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
+                return code(" * ".join(held(base)))
+        return node
+
+    rewrite(function, rule)

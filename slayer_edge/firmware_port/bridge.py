@@ -1,0 +1,23 @@
+"""What the node reads in the core's records. These are lowered like the core's own functions."""
+
+from typing import Any
+
+from slayer_edge.core.records import ESTABLISHED, Memory
+
+
+def report(m: Memory, node: Any, names: Any) -> None:
+    while len(names) < m.stream.class_top:
+        names.append("cluster-" + str(len(names)))
+    node.label = names[m.answer.label]
+    node.state = names[m.settled.state]
+    node.confidence = m.answer.confidence
+    node.distance = m.answer.distance
+    node.unknown = m.answer.unknown > 0
+
+
+def is_listed(m: Memory, c: int) -> bool:
+    """Not a name that has had no cluster, as a slip of the finger has not."""
+    for k in range(m.stream.top):
+        if m.clusters[k].owner == c:
+            return True
+    return m.classes[c].standing == ESTABLISHED

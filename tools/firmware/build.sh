@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Build MicroPython from Debian's source package into .parts/, skipping what is there already:
+#   unix/bin/micropython    the unix port
+#   firmware/pico.elf       for qemu's mps2-an385: Cortex-M0 code, single precision
+#   firmware/esp8266.elf    the same with an ESP8266's options and 30-bit floats
+set -euo pipefail
+here="$(cd "$(dirname "$0")" && pwd)"
+parts="$here/../../.parts"
+work="$(mktemp -d)"
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+quietly() {
+    "$@" >"$work/log" 2>&1 || { tail -n 30 "$work/log" >&2 && return 1; }
+}
+
+# Debian 12 has no MicroPython, so ask for Debian 13's, with lists apart from the system's.
+fetch_source() {
+    [ -d source ] && return
+    local keys=/usr/share/keyrings/debian-archive-keyring.gpg
+    echo "deb-src [signed-by=$keys] http://deb.debian.org/debian trixie main" >sources.list
+    mkdir -p lists/partial
+    local apt=(apt-get -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache")
+    quietly "${apt[@]}" update
+    quietly "${apt[@]}" source micropython
+    mv micropython-*/ source
+    touch source/lib/micropython-lib/README.md # the build looks for it
+    quietly make -j"$(nproc)" -C source/mpy-cross
+}
+
+build_unix() {
+    quietly make -j"$(nproc)" -C source/ports/unix FROZEN_MANIFEST= MICROPY_PY_BTREE=0 \
+        MICROPY_PY_FFI=0 MICROPY_PY_SSL=0 MICROPY_SSL_MBEDTLS=0 CFLAGS_EXTRA=-Wno-error
+    install -D source/ports/unix/build-standard/micropython "$parts/unix/bin/micropython"
+}
+
+build_firmware() {
+    local port=source/ports/qemu
+    cp "$here/main.c" "$here/options.h" "$port"
+    mkdir -p "$port/boards/$1"
+    sed 's/cortex-m3/cortex-m0plus/; s/thumb2/thumb1/' "$port/boards/MPS2_AN385/mpconfigboard.mk" \
+        >"$port/boards/$1/mpconfigboard.mk"
+    echo 'SECTIONS { /DISCARD/ : { *(.ARM.exidx*) } }' >>"$port/mcu/arm/mps2.ld"
+    quietly make -j"$(nproc)" -C "$port" BOARD="$1" MICROPY_HEAP_SIZE=1000000 MICROPY_VFS_LFS2=1 \
+        FROZEN_MANIFEST="\"freeze('$here', '_boot.py')\"" \
+        CFLAGS_EXTRA="-Wno-error -DLIKE_${1^^} -DMP_CONFIGFILE='<options.h>'"
+    install -D -m 644 "$port/build-$1/firmware.elf" "$parts/firmware/$1.elf"
+}
+
+if [ ! -x "$parts/unix/bin/micropython" ]; then
+    fetch_source
+    build_unix
+fi
+for board in pico esp8266; do
+    if [ ! -f "$parts/firmware/$board.elf" ] && command -v arm-none-eabi-gcc >/dev/null; then
+        fetch_source
+        build_firmware "$board"
+    fi
+done
