@@ -107,7 +107,7 @@ def test_true_and_false_are_labels_as_on_the_host(tmp_path):
     labels = [True, False, "third"] + [None] * 57
     answers, _, _ = board_answers(tmp_path, tracker, x, labels)
     assert answers == tracker.track(x, labels).tolist()
-    assert Tracker.load(tmp_path / "state.bin").classes == [False, True, "third"]
+    assert Tracker.load(tmp_path / "state.bin").classes == tracker.classes == [False, True]
 
 
 @needs_micropython
@@ -156,8 +156,8 @@ def test_a_class_too_many_is_refused(tmp_path):
     script = """
 try:
     for i in range(1, 30):
-        node.step((1.8 + i, 240, 38), "new" + str(i))
-        node.track([(1.8 + i, 240, 38)] * 199)
+        rows = [(1.8 + i + j % 3 / 50, 240 + j % 2, 38 + j % 5 / 10) for j in range(200)]
+        node.track(rows, ["new" + str(i)] * 200)
 except ValueError as error:
     print(error, len(node.classes) < 10, node.step((1.8, 240, 38)))
 """
