@@ -26,6 +26,7 @@ from slayer_edge.model.method import (
 )
 from slayer_edge.model.store import save_from_outside
 from slayer_edge.model.windows import LEVELS, Windows
+from slayer_edge.model.wording import Wording
 from slayer_edge.profiles import Profile, load_profile, profile_from
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
@@ -79,7 +80,7 @@ class Tracker:
 
     def fit(self, x: Any, y: Any = None) -> Self:
         """Calibrate from scratch. Without `y` it finds groups, named cluster-1, cluster-2, ..."""
-        fresh = Tracker(
+        fresh = type(self)(
             self.profile,
             self.method,
             batch_size=self.batch_size,
@@ -114,6 +115,8 @@ class Tracker:
         plain = label is None and self._calibration is None and self.windows.size == 1
         if plain and model and (answer := model.step(sample, self.samples)):
             name, self.events = answer
+            for event in self.events:
+                self.wording.complete(event)
             self.samples += 1
             self._last = None
             return name
@@ -140,9 +143,7 @@ class Tracker:
         """The class of each row, or each whole window, taken on its own. Learns nothing."""
         if self.model is None:
             raise SlayerError("There is no model yet. Call fit(x, y) with about 20 rows a class.")
-        x = inputs.as_block(block, self.channels)
-        features, _, _ = self.windows.fresh().cut(x, None, self.profile)
-        return _label_array([None, *self.classes], self.model.predict(features))
+        return _label_array([None, *self.classes], self.model.predict(self._features_of(block)))
 
     def classify(self, block: Any, labels: Any = None) -> Answers:
         """`track`, with each answer's confidence, unknown flag and distance, and the events."""
@@ -156,6 +157,8 @@ class Tracker:
             self.model.run(x, labels, answers, start, len(x))
         self.samples += len(x)
         self.events = answers.events
+        for event in self.events:
+            self.wording.complete(event)
         if len(x):
             last = answers.names[answers.codes[-1]]
             measures = answers.confidence, answers.unknown, answers.distance
@@ -250,6 +253,10 @@ class Tracker:
         return self.windows.names(self.channels or ())
 
     @property
+    def wording(self) -> Wording:
+        return Wording(self.channels or (), self.windows)
+
+    @property
     def state_bytes(self) -> int:
         """The model's memory, which is fixed once it is calibrated."""
         return self.model.state_bytes if self.model else 0
@@ -334,6 +341,11 @@ class Tracker:
 
     def _latest(self) -> Latest:
         return self._last or (self.model.latest if self.model else Latest())
+
+    def _features_of(self, block: Any) -> np.ndarray:
+        """Of its whole windows, whatever window is open."""
+        x = inputs.as_block(block, self.channels)
+        return self.windows.fresh().cut(x, None, self.profile)[0]
 
     def _accept(self, block: Any, labels: Any) -> tuple[np.ndarray, Labels | None, Sequence[int]]:
         """Check a block, and turn it into samples, their labels, and the rows that end them."""

@@ -24,6 +24,7 @@ from slayer_edge.sources.source import Access
     help="For a fast signal such as vibration: classify the spectrum of every N rows.",
 )
 @rate_option
+@click.option("--freeze", is_flag=True, help="Follow no drift: only labels will change the model.")
 @click.option(
     "--prompt/--no-prompt",
     default=None,
@@ -45,6 +46,7 @@ def command(
     force: bool,
     window: int | None,
     rate: float | None,
+    freeze: bool,
     prompt: bool | None,
     samples: int | None,
     profile: str | None,
@@ -70,6 +72,7 @@ def command(
         profile=profile or "laptop",
         window=window,
         rate=rate,
+        freeze=freeze,
         force=force,
         prompt=prompt,
         samples=samples,

@@ -3,7 +3,7 @@
 from slayer_edge.core.belief import measure, weigh
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME, teach
-from slayer_edge.core.lookout import look_out
+from slayer_edge.core.lookout import look_out, note_values
 from slayer_edge.core.records import Memory
 from slayer_edge.core.step import step
 from slayer_edge.core.view import observe, project
@@ -67,6 +67,8 @@ def step_one(m: Memory, ring: Floats, reading: Floats, n: int) -> int:
 
 def step_on_host(m: Memory, readings: Floats, start: int, label: int) -> int:
     taken = step(m, readings, start, label)
+    if not m.stream.follows:
+        note_values(m)
     if m.stream.fill == 0 and m.stream.batches == 0:
         look_out(m)
     return taken

@@ -62,6 +62,7 @@ LONG_HOLD = 100.0  # samples of a held label that count as one more label
 
 # Events, with times in density checks
 FIRST_DRIFT = 3.0
+RECENT_MEMORY = 30.0  # samples
 REQUEST_GAP = 50
 REQUEST_BURST = 3
 

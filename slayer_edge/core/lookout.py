@@ -3,7 +3,7 @@
 from math import sqrt
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import FIRST_DRIFT, REQUEST_BURST, REQUEST_GAP, TWINS
+from slayer_edge.core.defaults import FIRST_DRIFT, RECENT_MEMORY, REQUEST_BURST, REQUEST_GAP, TWINS
 from slayer_edge.core.records import (
     COLLISION,
     LOST,
@@ -33,12 +33,51 @@ def look_out(m: Memory) -> None:
         if told.number != cluster.number:
             if cluster.owner == UNNAMED and not ask(m, NEW_GROUP, k):
                 continue
+            if told.number:
+                told.seen = 0.0
             told.number = cluster.number
             told.collided = 0
             told.distance = told.scatter = 0.0
         if cluster.owner != UNNAMED and m.stream.follows:
             look_for_drift(m, k)
             look_for_collisions(m, k)
+            told.seen = 0.0
+        elif cluster.owner != UNNAMED and told.seen >= RECENT_MEMORY:
+            look_for_wear(m, k)
+
+
+def note_values(m: Memory) -> None:
+    """A model that stands still shows no drift, so its samples are watched instead."""
+    if m.answer.unknown and m.stream.alarm < 0.5:  # a spike
+        return
+    nearest = m.answer.cluster
+    least = 1e30
+    for k in range(m.stream.top):
+        distance = m.fits[k].distance + m.fits[k].excess
+        if m.clusters[k].owner == m.answer.label and distance < least:
+            nearest = k
+            least = distance
+    told = m.told[nearest]
+    told.seen = min(told.seen + 1.0, RECENT_MEMORY)
+    for j in range(m.channels):
+        told.recent[j] += (m.stream.values[j] - told.recent[j]) / told.seen
+
+
+def look_for_wear(m: Memory, k: int) -> None:
+    """As for drift, but the bar comes down again when the readings go back."""
+    cluster = m.clusters[k]
+    told = m.told[k]
+    largest = total = 0.0
+    for j in range(m.channels):
+        change = told.recent[j] - cluster.home_leftover[j]
+        for i in range(m.directions):
+            change -= m.view.back[i * m.channels + j] * cluster.home[i]
+        largest = max(largest, abs(change))
+        total += change * change
+    moved = max(largest, 0.5 * sqrt(total))  # many channels may each move a little
+    told.distance = min(told.distance, 2.0 * moved)
+    if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
+        told.distance = moved
 
 
 def look_for_drift(m: Memory, k: int) -> None:
@@ -48,7 +87,7 @@ def look_for_drift(m: Memory, k: int) -> None:
     moved = sqrt(squared_distance(m, cluster, cluster.centre, cluster.home))
     scatter = 0.0
     for i in range(m.directions):
-        scatter += cluster.scatter[i]
+        scatter += max(cluster.scatter[i], cluster.shape[i])  # less than it allows is no news
     if not told.scatter:
         told.scatter = scatter
     if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):

@@ -26,7 +26,7 @@ def compare_places(m: Memory, label: int) -> None:
             home = min(home, squared_distance(m, cluster, m.scratch.point, cluster.home))
     rate = STRIDE / MISFIT_MEMORY
     if label:
-        rate *= min(m.classes[label].unlabelled, MISFIT_MEMORY / 4) / STRIDE
+        rate *= min(m.classes[label].unlabelled + m.stream.fill, MISFIT_MEMORY / 4) / STRIDE
     m.drift.misfit += rate * (log(TAILS + now) - m.drift.misfit)
     m.drift.proven_misfit += rate * (log(TAILS + proven) - m.drift.proven_misfit)
     m.drift.home_misfit += rate * (log(TAILS + home) - m.drift.home_misfit)

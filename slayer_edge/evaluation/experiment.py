@@ -8,6 +8,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.errors import SlayerError
+from slayer_edge.evaluation.feature_tracker import FeatureTracker
 from slayer_edge.evaluation.recording import Recording
 from slayer_edge.evaluation.replay import Replay
 from slayer_edge.evaluation.schedule import Schedule
@@ -106,7 +107,16 @@ def calibrate(recording: Recording, plan: Plan) -> Tracker:
             latest[np.flatnonzero(y == code)[-plan.profile.calibration_rows :]] = True
         x, y = x[latest], y[latest]
     batch_size = plan.paper_batch(recording.rows) if plan.method == "paper" else None
-    tracker = Tracker(plan.profile, plan.method, batch_size=batch_size, channels=recording.channels)
+    sensors, windows = recording.sensors, recording.windows
+    plan.profile.check("channels", len(sensors), plan.profile.channels, "Use fewer channels")
+    tracker = FeatureTracker(
+        plan.profile,
+        plan.method,
+        batch_size=batch_size,
+        channels=sensors,
+        window=windows.size,
+        rate=windows.rate,
+    )
     tracker.fit(x, recording.labels(y))
     tracker.samples = first
     return tracker
@@ -123,7 +133,7 @@ def replay(
     """Run one of MODELS from a calibrated state."""
     keep = {"frozen": 0.0, "every label": 1.0}.get(model, plan.schedule.keep)
     run = Replay(
-        Tracker.from_bytes(state, plan.profile),
+        FeatureTracker.from_bytes(state, plan.profile),
         recording,
         replace(plan.schedule, keep=keep, answer=plan.schedule.answer * (model == "tracking")),
         unlabelled=model not in ("frozen", "labelled only"),

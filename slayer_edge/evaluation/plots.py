@@ -17,6 +17,7 @@ from slayer_edge.evaluation.experiment import Evaluation
 
 POINTS = 4000
 LONGEST_NAME = 30
+MOST_COLOURS = 20
 STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, so names in any script show
     "text.parse_math": False,  # a name may hold dollar signs
@@ -60,7 +61,7 @@ def error_over_time(figure: Figure, result: Evaluation) -> None:
             axes.plot(n, [1] * len(n), f"k{mark}", transform=top, clip_on=False, label=kind)
     axes.set(ylabel="error", ylim=(0, max(0.02, 1.05 * axes.get_ylim()[1])))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _count_samples(axes, result)
+    count_samples(axes, result)
     figure.legend(loc="outside right upper", reverse=True)
 
 
@@ -70,8 +71,7 @@ def cluster_paths(figure: Figure, result: Evaluation) -> None:
     n, x, truth = recording.sample(POINTS)
     project, titles = _projection(x, recording.channels)
     times = [result.windows[0].start, *(rows.stop for rows in result.windows)]
-    palette = matplotlib.colormaps["tab10" if len(recording.classes) <= 10 else "tab20"]
-    colours = np.array([*map(palette, np.arange(len(recording.classes)) % palette.N), [0.7] * 4])
+    colours = class_colours(result)
 
     # Columns are the sample number and the one or two projected coordinates.
     points = np.column_stack([n, project(x)])
@@ -97,13 +97,20 @@ def cluster_paths(figure: Figure, result: Evaluation) -> None:
         if view[0]:
             axes.set_xlabel(titles[0])
         else:
-            _count_samples(axes, result)
-    shown = sorted(zip(recording.classes, colours, strict=False), key=lambda c: c[0])[: palette.N]
+            count_samples(axes, result)
+    shown = sorted(zip(recording.classes, colours, strict=False), key=lambda c: c[0])[:MOST_COLOURS]
     figure.legend(
         [Line2D([], [], color=colour, linewidth=3) for _, colour in shown],
-        [_short(name) for name, _ in shown],
+        [short(name) for name, _ in shown],
         loc="outside right upper",
     )
+
+
+def class_colours(result: Evaluation) -> np.ndarray:
+    """By class number, and last the grey of no label."""
+    count = len(result.recording.classes)
+    palette = matplotlib.colormaps["tab10" if count <= 10 else "tab20"]
+    return np.array([*map(palette, np.arange(count) % palette.N), [0.7] * 4])
 
 
 def _draw_path(axes: Axes, stops: list[np.ndarray], view: list[int], colour: np.ndarray) -> None:
@@ -127,7 +134,7 @@ def _projection(
 ) -> tuple[Callable[[np.ndarray], np.ndarray], list[str]]:
     """The channels themselves if they fit on a page, or else their two principal components."""
     if len(channels) <= 2:
-        return lambda rows: rows, [_short(name) for name in channels]
+        return lambda rows: rows, [short(name) for name in channels]
     x = x.clip(*np.percentile(x, [2, 98], axis=0))  # spikes must not choose the view
     mean, scale = x.mean(axis=0), x.std(axis=0)
     scale[np.ptp(x, axis=0) == 0] = np.inf
@@ -143,12 +150,12 @@ def _frame(axes: Axes, points: np.ndarray) -> None:
     axes.set(ylim=(low[1] - margin[1], high[1] + margin[1]))
 
 
-def _count_samples(axes: Axes, result: Evaluation) -> None:
+def count_samples(axes: Axes, result: Evaluation) -> None:
     axes.set(xlabel="sample", xlim=(0, result.recording.rows))
     axes.locator_params(axis="x", nbins=5)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     name = "".join(filter(str.isprintable, name))  # XML cannot hold control characters
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"

@@ -59,6 +59,7 @@ class Replay:
         # By class, before each window and at the end.
         self.centres: list[dict[str, np.ndarray]] = []
         self.tracker = tracker
+        self.calibrated = tracker.summary()
         self._recording, self._schedule, self._unlabelled = recording, schedule, unlabelled
         self._rng = np.random.default_rng(seed)
         self._owed = 0  # labels that the latest request has yet to get

@@ -5,7 +5,7 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from slayer_edge.evaluation import plots, tables
+from slayer_edge.evaluation import plots, signal_plots, tables
 from slayer_edge.evaluation.experiment import Evaluation
 from slayer_edge.evaluation.summary import Summary
 
@@ -13,6 +13,10 @@ PATHS = (
     "Dots are samples, in the colour of their true class; grey ones have no label. Lines are the "
     "tracker's clusters, from the open circle to the filled one. A line should stay among dots of "
     "its own colour."
+)
+MOVES = (
+    "Lines are the medians of each true class, in the sensor's units. Dashed lines are their "
+    "levels at calibration."
 )
 
 
@@ -34,6 +38,8 @@ def section(result: Evaluation, summary: Summary) -> str:
 <h3>Scores</h3>
 {_table(tables.scores(summary))}
 <p class="aside">{tables.LEGEND}</p>
+{_spectra(result)}
+{_moves(result)}
 <h3>Cluster paths</h3>
 {_image(plots.svg(plots.cluster_paths, result), "Cluster paths over the samples")}
 <p class="aside">{PATHS}</p>
@@ -41,6 +47,31 @@ def section(result: Evaluation, summary: Summary) -> str:
 {_table(tables.confusion(summary))}
 <h3>Events</h3>
 {_events(summary)}"""
+
+
+def _spectra(result: Evaluation) -> str:
+    if not result.recording.windows.bands():
+        return ""
+    picture = _image(plots.svg(signal_plots.spectra, result), "Each class's spectrum")
+    tracker = result.runs["tracking"][0].tracker
+    uses = sorted(enumerate(tracker.uses().values()), key=lambda item: -item[1].weight)
+    deciding = ", ".join(f"{tracker.wording.title(j)} ({use.weight:.0%})" for j, use in uses[:5])
+    caption = "The RMS in each band at calibration, in the sensor's units."
+    if len(result.runs["tracking"][0].calibrated) > 1:
+        caption += " Grey bars show each band's part in telling the classes apart."
+        caption += f" The largest parts are {deciding}."
+    return f'<h3>Spectra</h3>\n{picture}\n<p class="aside">{escape(caption)}</p>'
+
+
+def _moves(result: Evaluation) -> str:
+    tracker = result.runs["tracking"][0].tracker
+    moves = signal_plots.largest_moves(result)
+    if not moves:
+        return "<h3>What moved</h3>\n<p>At the end, every class reads as it did at calibration.</p>"
+    picture = _image(plots.svg(signal_plots.moves, result), "The readings that moved, over time")
+    told = (f"{label}: {tracker.wording.sentence(move)}." for label, move in moves)
+    items = "".join(f"<li>{escape(text)}</li>" for text in told)
+    return f'<h3>What moved</h3>\n<ul>{items}</ul>\n{picture}\n<p class="aside">{MOVES}</p>'
 
 
 def _events(summary: Summary) -> str:

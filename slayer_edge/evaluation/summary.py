@@ -21,6 +21,7 @@ def summarise(result: Evaluation) -> Summary:
         "rows": recording.rows,
         "rejected_lines": recording.rejected,
         "channels": list(recording.channels),
+        "window": recording.windows.size,
         "classes": [recording.classes[code] for code in order],
         "initial_labels": result.initial_counts[order].tolist(),
         "scored_labels": result.later_counts[order].tolist(),

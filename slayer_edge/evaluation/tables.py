@@ -32,10 +32,11 @@ def setting(summary: Summary) -> str:
     runs = len(summary["seeds"])
     pace = {"sample": "sample by sample", "batch": "a whole batch ahead"}[summary["protocol"]]
     channels, classes = len(summary["channels"]), len(summary["classes"])
+    unit, column = ("windows", "feature") if summary["window"] > 1 else ("rows", "channel")
     return (
-        f"{summary['rows']:,} rows, {channels} channel{'s' * (channels > 1)}, "
+        f"{summary['rows']:,} {unit}, {channels} {column}{'s' * (channels > 1)}, "
         f"{classes} class{'es' * (classes > 1)}. "
-        f"The first {summary['initial_rows']:,} rows calibrate, "
+        f"The first {summary['initial_rows']:,} {unit} calibrate, "
         f"and {sum(summary['scored_labels']):,} are scored. {later} "
         f"Method {summary['method']} on {summary['profile']} predicts {pace}."
         + (f" Mean of {runs} runs." if runs > 1 else "")

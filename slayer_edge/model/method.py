@@ -65,6 +65,15 @@ class Answers:
             self.codes[start:stop] = lookup[self.codes[start:stop]]
 
 
+class Move(NamedTuple):
+    """A feature at calibration and lately, as the model sees it. `Tracker.wording` tells it."""
+
+    feature: int
+    then: float
+    now: float
+    spreads: float
+
+
 @dataclass(frozen=True)
 class ClassSummary:
     label: Label
@@ -73,6 +82,8 @@ class ClassSummary:
     centres: np.ndarray  # clusters by features, in the user's units
     spreads: np.ndarray  # standard deviations, alike
     homes: np.ndarray  # the centres at calibration, alike
+    recent: np.ndarray  # the centres or, if they are held still, the samples nearest to each
+    moves: Sequence[Move] = ()  # the features that have moved most, if any has
 
     @property
     def clusters(self) -> int:

@@ -30,6 +30,7 @@ def calibrate(
     profile: str,
     window: int | None,
     rate: float | None,
+    freeze: bool,
     force: bool,
     prompt: bool | None,
     samples: int | None,
@@ -57,7 +58,9 @@ def calibrate(
         if not examples.seen:
             raise SlayerError(_why_no_examples(channels, examples.window))
         engine.warm_up(limits, say)
-        tracker = Tracker(limits, channels=channels, window=examples.window, rate=rate)
+        tracker = Tracker(
+            limits, channels=channels, window=examples.window, rate=rate, freeze=freeze
+        )
         tracker.fit(*examples.table())
         save_calibration(store, tracker)
 

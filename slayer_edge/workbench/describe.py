@@ -10,6 +10,7 @@ from rich.table import Table
 
 from slayer_edge.messages import printable
 from slayer_edge.tracker import Tracker
+from slayer_edge.workbench import spectra
 
 _SHOWN_FEATURES = 4  # as many as fit 80 columns
 _LISTED = 8  # names in a sentence
@@ -35,6 +36,8 @@ def facts(tracker: Tracker) -> dict[str, Any]:
         "profile": tracker.profile.name,
         "channels": list(tracker.channels or ()),
         "window": tracker.window,
+        "rate": tracker.windows.rate,
+        "band_edges": bands.edges.tolist() if (bands := tracker.windows.bands()) else None,
         "features": list(tracker.features),
         "samples": tracker.samples,
         "follows_drift": tracker.follows_drift,
@@ -57,6 +60,7 @@ def facts(tracker: Tracker) -> dict[str, Any]:
                 "drift": float(known.drift),
                 "centres": known.centres.tolist(),
                 "spreads": known.spreads.tolist(),
+                **spectra.facts(tracker, known),
             }
             for known in tracker.summary()
         ],
@@ -67,7 +71,8 @@ def show(tracker: Tracker, out: Console) -> None:
     limits, classes = tracker.profile, tracker.summary()
     lines = {
         "Channels": ", ".join(tracker.channels or ["none yet"]),
-        "Window": f"{tracker.window} samples" * (tracker.window > 1),
+        "Window": f"{tracker.window} rows" * (tracker.window > 1),
+        "Rate": f"{rate:g} rows a second" if (rate := tracker.windows.rate) else "",
         "Method": tracker.method,
         "Tracked": f"{tracker.samples:,} {'samples' if tracker.window == 1 else 'windows'}",
         "State": f"{tracker.state_bytes:,} bytes, of {limits.state_bytes:,} under {limits.name}",
@@ -83,6 +88,13 @@ def show(tracker: Tracker, out: Console) -> None:
     show_uses(tracker, out)
     rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", f"{c.drift:.1f}") for c in classes]
     out.print(table(["Class", "Clusters", "Recent share", "Drift (spreads)"], rows))
+    for known in classes:
+        if moves := "; ".join(map(tracker.wording.sentence, known.moves)):
+            out.print(printable(f"{known.label}, since calibration: {moves}."), soft_wrap=False)
+    if tracker.windows.bands():
+        heads = ["Channel", "Class", "Bands, low to high", "RMS", "Loudest band"]
+        out.print(table(heads, spectra.rows(tracker)))
+        return
 
     shown = tracker.features[:_SHOWN_FEATURES]
     clusters = [
@@ -98,7 +110,8 @@ def show(tracker: Tracker, out: Console) -> None:
 def show_uses(tracker: Tracker, out: Console) -> None:
     """Which channels the model relies on, the weightiest first, and why it leaves out the rest."""
     by_reason: dict[str, list[str]] = {"": []}
-    for name, use in sorted(tracker.uses().items(), key=lambda item: -item[1].weight):
+    for j, use in sorted(enumerate(tracker.uses().values()), key=lambda item: -item[1].weight):
+        name = tracker.wording.title(j)
         weight = f" ({use.weight:.0%})" * (not use.why_not and len(tracker.classes) > 1)
         by_reason.setdefault(use.why_not, []).append(name + weight)
     for why, names in by_reason.items():

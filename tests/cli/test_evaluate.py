@@ -227,7 +227,7 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, channels):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;script&gt;x" in page
     assert not re.search('<script|<i>|href=|src="(?!data:)', page)
-    errors_plot, paths_plot = (
+    errors_plot, *_, paths_plot = (
         set(ET.fromstring(base64.b64decode(data)).itertext())
         for data in re.findall(r'base64,([^"]+)', page)
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
-from tests.board.models import cli
+from tests.cli.running import cli
 
 PLAIN = "--profile", "pi-zero-w"
 

@@ -1,6 +1,9 @@
 """From a raw vibration to a model, on the virtual fan."""
 
+import base64
+import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -14,7 +17,7 @@ from slayer_edge.profiles import load_profile
 from slayer_edge.sources.virtual import VirtualPort
 from slayer_edge.sources.virtual_fan import VirtualFan, WearingFan
 from slayer_edge.workbench.oscillation import find_oscillation
-from tests.board.models import cli
+from tests.cli.running import cli
 
 
 def test_the_fans_states_are_equally_loud_however_the_stream_is_cut():
@@ -33,6 +36,41 @@ def test_calibrate_suggests_a_window_that_then_works(tmp_path):
     said = cli(*command, "--window", 256, "--rate", 1600).stdout
     assert "well separated" in said and "--window" not in said
     assert Tracker.load(tmp_path / "fan.state").windows.rate == 1600
+
+
+def fan_file(path, fan, windows):
+    path.write_bytes(fan.header + fan.lines(256 * windows))
+    return path
+
+
+def test_inspect_shows_spectra_and_a_frozen_model_what_moved(tmp_path):
+    fan, state = VirtualFan(), tmp_path / "fan.state"
+    source = fan_file(tmp_path / "fan.csv", fan, 160)
+    cli("calibrate", source, "--state", state, "--window", 256, "--rate", 1600, "--freeze")
+    shown = cli("inspect", state).stdout
+    assert re.search(r"slow +[▁-█]{16} +0.08\d* +18-29 Hz", shown) and "^" in shown
+    assert "frozen" in shown and "since calibration" not in shown
+    tracker = Tracker.load(state)
+    tracker.track(VirtualFan().take(256 * 40)[0] * [1, 2, 1])
+    tracker.save(state)
+    assert re.search(r"slow, since calibration: y .* rose from", cli("inspect", state).stdout)
+    facts = json.loads(cli("inspect", state, "--json").stdout)
+    slow = facts["classes"][0]
+    assert slow["moved"][0]["now"] == pytest.approx(2 * slow["moved"][0]["then"], rel=0.2)
+    assert facts["band_edges"][np.argmax(slow["spectrum"]["x"])] * 1600 == pytest.approx(18, abs=1)
+
+
+def test_the_report_plots_spectra_and_wear_within_a_boards_limits(tmp_path):
+    source = fan_file(tmp_path / "fan.csv", WearingFan(drift=8, label_all=True), 250)
+    options = "--window", 256, "--rate", 1600, "--initial", 40, "--profile", "pico"
+    assert (
+        "'normal' alone"
+        in cli("evaluate", source, *options, "--report", tmp_path / "r.html").stdout
+    )
+    page = (tmp_path / "r.html").read_text("utf-8")
+    _, spectra, moves, _ = map(base64.b64decode, re.findall(r'base64,([^"]+)', page))
+    band = re.search(r"normal: (x at \d+-\d+ Hz) rose", page)[1]
+    assert b">Hz<" in spectra and band.encode() in moves
 
 
 def swing_in(values):

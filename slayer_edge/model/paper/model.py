@@ -190,7 +190,9 @@ class PaperModel:
             share = float(own["count"].sum() / total)
             spreads = np.tile(unit, (len(own), 1))
             homes = np.tile(self._homes[c] * unit + self._origin, (len(own), 1))
-            summaries.append(ClassSummary(label, share, float(drift), centres, spreads, homes))
+            summaries.append(
+                ClassSummary(label, share, float(drift), centres, spreads, homes, centres)
+            )
         return summaries
 
     @property

@@ -7,15 +7,15 @@ import numpy as np
 
 from slayer_edge.core import records as R
 from slayer_edge.model.method import Event, Label, make_event
+from slayer_edge.model.stream import readings
 
 
 def describe(m: Any, names: Sequence[Label | None], n: int) -> Event:
-    """The notice that is waiting. `names` is by class number."""
+    """The notice that is waiting. `names` is by class number. `Wording` completes it."""
     kind, cluster = m.notice.kind, m.clusters[m.notice.cluster]
     if kind == R.STUCK:
         stuck = np.flatnonzero((m.stream.repeats >= m.view.patience) & (m.view.patience > 0))
-        numbers = ", ".join(map(str, stuck + 1))
-        message = f"Channel {numbers} of {m.channels} has stuck. Nothing is learned until it moves."
+        message = "has stuck. Nothing is learned until it moves."
         return make_event("channel_stuck", n, message, channels=stuck.tolist())
     if kind == R.NEW_GROUP:
         message = "A group of samples fits no class: a new state, or a jump. One label names it."
@@ -42,7 +42,9 @@ def describe(m: Any, names: Sequence[Label | None], n: int) -> Event:
         return make_event("new_class", n, message, classes=[label])
     if kind == R.MOVED:
         moved = round(m.told[m.notice.cluster].distance, 1)
-        message = f"{label} has drifted {moved} spreads since calibration."
-        return make_event("drift", n, message, reason="moved", classes=[label], spreads=moved)
+        move = readings.moves(m, np.array([m.notice.cluster]))[0]
+        message = f"{label} has {'drifted' if m.stream.follows else 'changed'} since calibration"
+        details = {"reason": "moved", "classes": [label], "spreads": moved, "move": move}
+        return make_event("drift", n, message, **details)
     message = f"The spread of {label} has doubled or halved."
     return make_event("drift", n, message, reason="density", classes=[label])

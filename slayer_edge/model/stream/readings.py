@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.core import records as R
-from slayer_edge.model.method import ClassSummary, FeatureUse, Group, Label
+from slayer_edge.core.defaults import RECENT_MEMORY
+from slayer_edge.model.method import ClassSummary, FeatureUse, Group, Label, Move
 
+_MOST_MOVES = 3
+_LEAST_MOVE = 1.0  # spreads
 _WHY_NOT = {
     R.CONSTANT: "it did not change during calibration",
     R.ALIKE: "it reads alike in every state",
@@ -25,9 +28,9 @@ def summary(m: Any, names: Sequence[Label | None]) -> list[ClassSummary]:
         if label is not None and len(own):
             moved = (clusters.centre[own] - clusters.home[own]) ** 2 / clusters.scatter[own]
             drift = float(np.average(np.sqrt(moved.sum(axis=1)), weights=clusters.part[own]))
-            homes = _in_units(m, clusters.home[own], clusters.home_leftover[own])
-            now = centres(m, own), spreads(m, own)
-            result.append(ClassSummary(label, float(shares[c]), drift, *now, homes))
+            positions = centres(m, own), spreads(m, own), homes(m, own), recent(m, own)
+            moved_most = [move for move in moves(m, own) if move.spreads >= _LEAST_MOVE]
+            result.append(ClassSummary(label, float(shares[c]), drift, *positions, moved_most))
     return result
 
 
@@ -44,6 +47,27 @@ def groups(m: Any) -> list[Group]:
 
 def centres(m: Any, which: np.ndarray) -> np.ndarray:
     return _in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
+
+
+def homes(m: Any, which: np.ndarray) -> np.ndarray:
+    return _in_units(m, m.clusters.home[which], m.clusters.home_leftover[which])
+
+
+def recent(m: Any, which: np.ndarray) -> np.ndarray:
+    is_watched = (m.told.seen[which] >= RECENT_MEMORY) & (not m.stream.follows)
+    watched = m.told.recent[which] * _unit(m) + m.view.origin
+    return np.where(is_watched[:, None], watched, centres(m, which))
+
+
+def moves(m: Any, which: np.ndarray) -> list[Move]:
+    """The features that these clusters have moved furthest in, for their usual spread."""
+    then, now = homes(m, which), recent(m, which)
+    sizes = np.abs(now - then) * m.view.gain
+    features = np.argsort(-sizes.max(axis=0), kind="stable")[:_MOST_MOVES]
+    return [
+        Move(j, float(then[k, j]), float(now[k, j]), float(sizes[k, j]))
+        for k, j in zip(sizes.argmax(axis=0)[features], features.tolist(), strict=True)
+    ]
 
 
 def spreads(m: Any, which: np.ndarray) -> np.ndarray:
