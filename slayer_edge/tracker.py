@@ -1,5 +1,6 @@
 """The public object: calibration, labels and state around a method."""
 
+import copy
 import dataclasses
 import importlib
 import os
@@ -11,6 +12,7 @@ import numpy as np
 from slayer_edge.errors import SlayerError
 from slayer_edge.model import inputs, state_file
 from slayer_edge.model.calibration import Calibration
+from slayer_edge.model.editor import Editor
 from slayer_edge.model.method import (
     Answers,
     CalibrationRows,
@@ -179,6 +181,36 @@ class Tracker:
         elif not (self._calibration and self._calibration.label(name, n)):
             raise SlayerError(f"Sample {n} is too old to label.")
 
+    def label_now(self, label: Any, rows: Any = None) -> str:
+        """Name the state that the last samples show, or that `rows` do. Says what it did."""
+        return self._editor().label_now(label, self._features(rows))
+
+    def label_group(self, label: Any, group: int) -> None:
+        """Name one of `groups()`, by its id."""
+        self._editor().label_group(label, group)
+
+    def rename_class(self, old: Any, new: Any) -> None:
+        self._editor().rename(old, new)
+
+    def merge_classes(self, source: Any, into: Any) -> None:
+        self._editor().merge(source, into)
+
+    def delete_class(self, label: Any) -> None:
+        self._editor().delete(label)
+
+    def replace_sensor(self, label: Any, rows: Any = None) -> str:
+        """Move every class, so that the last samples, or `rows`, are the known state `label`."""
+        return self._editor().replace_sensor(label, self._features(rows), self.features)
+
+    def continue_from(self, other: "Tracker") -> None:
+        """Take over the stream of a tracker with the same channels: its count, and its state."""
+        self.finish_calibration()
+        self.samples, self.freeze = other.samples, other.freeze
+        same = self.features == other.features
+        self.windows = copy.deepcopy(other.windows) if same else self.windows.fresh()
+        if self.model and other.model:
+            self._editor().continue_from(other.model)
+
     def summary(self) -> list[ClassSummary]:
         return self.model.summary() if self.model else []
 
@@ -338,6 +370,17 @@ class Tracker:
             self._calibration = Calibration(len(self.features), self.profile)
             self._calibration.restore(meta["calibration"], arrays)
         return self
+
+    def _editor(self) -> Editor:
+        self.finish_calibration()  # or later labelled rows would make the model anew
+        if self.model is None:
+            raise SlayerError("There is no model yet. Calibrate first.")
+        return Editor(self.model, self.notes, self.samples)
+
+    def _features(self, rows: Any) -> np.ndarray | None:
+        if rows is None:
+            return None
+        return self.windows.fresh().cut(inputs.as_block(rows, self.channels), None, self.profile)[0]
 
     def _latest(self) -> Latest:
         return self._last or (self.model.latest if self.model else Latest())

@@ -1,102 +1,154 @@
-"""SIGKILL `listen` at random moments while it saves without a break, and load what is left.
+"""SIGKILL `listen`, and commands that edit its model, at random moments. Check what is left.
 
-    python tools/kill_run.py [--kills 200]
+    python tools/kill_run.py [--kills 2000]
 
-This tests the order of writes and renames. It does not test a disk that loses power.
+`listen` saves without a break, while renames, merges and rollbacks follow one another. In every
+fourth round there is no listener, so the commands write the file themselves. This tests the order
+of writes and renames. It does not test a disk that loses power.
 """
 
 import argparse
 import contextlib
+import importlib
+import itertools
+import json
+import os
 import random
-import subprocess
+import signal
 import sys
 import tempfile
-import threading
 import time
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
 
 from slayer_edge import SlayerError, Tracker
-from slayer_edge.sources.virtual import VirtualSensor
+from slayer_edge.cli import main as slayer_edge
+from slayer_edge.model.store import StateStore
+from slayer_edge.runtime.copies import calibration_of, save_calibration
+from slayer_edge.sources.virtual import STATES, VirtualSensor
 
-# This profile starts fastest. Saving is the same code under every profile.
-LISTEN = [sys.executable, "-m", "slayer_edge", "listen", "-", "--profile", "pi-zero-w"]
 PATIENCE_SECONDS = 60
+LONGEST_ROUND_SECONDS = 0.25
 
 
-@dataclass
-class Kills:
-    loaded: int = 0  # both files loaded, and the state was newer than after the kill before
-    during_a_write: int = 0
-    most_files: int = 0
+def fork(work: Callable[[], object]) -> int:
+    """Forked, as starting Python would take longer than the round."""
+    if pid := os.fork():
+        return pid
+    try:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        os.dup2(1, 2)
+        work()
+    finally:
+        os._exit(1)
 
 
-def pour(pipe: IO[bytes], sensor: VirtualSensor) -> None:
-    with contextlib.suppress(BrokenPipeError):
-        pipe.write(sensor.header + sensor.lines(300))
-        while True:
-            pipe.write(sensor.lines(5))
-            time.sleep(0.001)
+def listen(state: Path, samples: int) -> None:
+    os.dup2(samples, 0)
+    options = ["--state", str(state), "--checkpoint-every", "0", "--quiet"]
+    slayer_edge(["listen", "-", *options])
 
 
-def content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
+def edit_for_ever(state: Path, classes: list[str], diary: Path) -> None:
+    """Writes down the classes that each command should leave, and then that it succeeded."""
+    with open(diary, "w", buffering=1) as file:
+        for count in itertools.count(os.getpid() * 1000):
+            if len(classes) < len(STATES):
+                command, classes = ["rollback", "--to", "calibration"], list(STATES)
+            elif count % 3:
+                command = ["classes", "rename", classes[0], f"idle-{count}"]
+                classes = [command[-1], *classes[1:]]
+            else:
+                command, classes = ["classes", "merge", classes[2], classes[1]], classes[:2]
+            print(json.dumps({"edit": " ".join(command), "classes": classes}), file=file)
+            slayer_edge([command[0], str(state), *command[1:]], standalone_mode=False)
+            print(json.dumps({"classes": classes}), file=file)
 
 
-def run_and_kill(state: Path, sensor: VirtualSensor, delay: float) -> None:
-    before, deadline = content(state), time.monotonic() + PATIENCE_SECONDS
-    with subprocess.Popen(
-        [*LISTEN, "--state", str(state), "--checkpoint-every", "0", "--quiet"],
-        stdin=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        bufsize=0,
-    ) as listener:
-        pouring = threading.Thread(target=pour, args=[listener.stdin, sensor])
-        pouring.start()
-        try:
-            while content(state) == before:
-                if listener.poll() is not None:
-                    raise AssertionError(f"listen ended: {listener.stderr.read().decode()}")
-                if time.monotonic() > deadline:
-                    raise AssertionError("listen saved nothing.")
-                time.sleep(0.002)
-            time.sleep(delay)
-        finally:
-            listener.kill()
-            pouring.join()
+def run_and_kill(state: Path, diary: Path, delay: float, *, listening: bool) -> None:
+    sensor, saved = VirtualSensor(os.getpid(), drift=0, labelled_per_state=0), state.read_bytes()
+    classes, deadline = Tracker.load(state).classes, time.monotonic() + PATIENCE_SECONDS
+    read, write = os.pipe()
+    os.write(write, sensor.header + sensor.lines(300))
+    os.set_blocking(write, False)
+    diary.write_text("")
+    children = [fork(lambda: listen(state, read))] if listening else []
+    try:
+        while listening and state.read_bytes() == saved:
+            assert time.monotonic() < deadline, "listen saved nothing"
+            time.sleep(0.002)
+        children.append(fork(lambda: edit_for_ever(state, classes, diary)))
+        while not diary.stat().st_size:
+            assert time.monotonic() < deadline, "no edit began"
+            time.sleep(0.002)
+        end = time.monotonic() + delay
+        while time.monotonic() < end:
+            with contextlib.suppress(BlockingIOError):
+                os.write(write, sensor.lines(3))
+            time.sleep(0.002)
+    finally:
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+        endings = [os.waitpid(child, 0)[1] for child in children]
+        os.close(read)
+        os.close(write)
+    assert all(map(os.WIFSIGNALED, endings)), "a command failed before it was killed"
 
 
-def kill_run(kills: int, seed: int = 0) -> Kills:
-    chance, sensor, result, samples = random.Random(seed), VirtualSensor(seed), Kills(), 0
+def check(store: StateStore, before: Tracker, diary: Path, tally: Counter[str]) -> None:
+    """Raises unless the model is whole, and has every edit that was reported as done."""
+    entries = [json.loads(line) for line in diary.read_text().splitlines()]
+    done = [before.classes, *(entry["classes"] for entry in entries if "edit" not in entry)]
+    after = Tracker.load(store.path)
+    Tracker.load(store.previous)
+    copies = [Tracker.load(copy.path) for copy in store.history.copies()]
+    assert after.classes in (done[-1], entries[-1]["classes"]), "an edit was lost"
+    assert after.classes == done[-1] or copies[-1].classes == done[-1], "no copy to undo with"
+    assert calibration_of(after, store.history), "the calibration was lost"
+    assert after.samples >= before.samples, "samples were lost"
+    x, truth = VirtualSensor(drift=0, labelled_per_state=20).take(60)
+    names = dict(zip(STATES, [*after.classes, after.classes[-1]], strict=False))
+    assert (after.predict(x) == [names[state] for state in truth]).mean() > 0.9, "a poor model"
+    tally["edits and rollbacks were finished"] += len(done) - 1
+    if unfinished := entries[-1].get("edit"):
+        tally[f"kills came during `{unfinished.split()[0]}`"] += 1
+
+
+def kill_run(kills: int, seed: int = 0) -> Counter[str]:
+    for module in "runtime.listener", "runtime.station", "runtime.outputs.log", "sources.files":
+        importlib.import_module(f"slayer_edge.{module}")
+    chance, tally = random.Random(seed), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        state = Path(folder, "model")
-        for _ in range(kills):
-            started = time.time()
-            run_and_kill(state, sensor, chance.uniform(0, 0.1))
-            files = list(Path(folder).iterdir())
-            result.most_files = max(result.most_files, len(files))
-            result.during_a_write += any(
-                "tmp" in file.name and file.stat().st_mtime > started for file in files
-            )
+        state, diary = Path(folder, "models", "pump"), Path(folder, "diary")
+        # This profile needs no compiling. Saving is the same code under every profile.
+        tracker = Tracker("pi-zero-w", channels=VirtualSensor.channels)
+        with StateStore(state) as store:
+            save_calibration(store, tracker.fit(*VirtualSensor().take(600)))
+        for number in range(kills):
+            before, started = Tracker.load(state), time.time()
+            delay = chance.uniform(0, LONGEST_ROUND_SECONDS)
+            run_and_kill(state, diary, delay, listening=number % 4 < 3)
             try:
-                Tracker.load(Path(folder, "model.previous"))
-                before, samples = samples, Tracker.load(state).samples
-                result.loaded += samples > before
-            except SlayerError as error:
-                print(error, file=sys.stderr)
-    return result
+                check(store, before, diary, tally)
+                tally["kills lost nothing"] += 1
+            except (AssertionError, SlayerError) as error:
+                print(f"Kill {number}: {error}", file=sys.stderr)
+            files = list(state.parent.rglob("*"))
+            cut = any(f.suffix == ".tmp" and f.stat().st_mtime > started for f in files)
+            tally["kills came inside a write"] += cut
+            tally["files at most"] = max(tally["files at most"], len(files))
+    return tally
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=2000)
     kills = parser.parse_args().kills
-    result = kill_run(kills)
-    print(f"{result.loaded} of {kills} kills left a newer state that loads")
-    print(f"{result.during_a_write} came in the middle of a write")
-    print(f"the folder never held more than {result.most_files} files")
-    return result.loaded != kills
+    tally = kill_run(kills)
+    for what, count in sorted(tally.items()):
+        print(f"{count:6,} {what}")
+    return tally["kills lost nothing"] != kills
 
 
 if __name__ == "__main__":

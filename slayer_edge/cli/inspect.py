@@ -5,20 +5,23 @@ from pathlib import Path
 
 import click
 
+from slayer_edge.cli._repair import state_argument
+
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@state_argument
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 def command(file: Path, as_json: bool) -> None:
-    """Show a saved model: classes, clusters, drift so far, bytes.
+    """Show a model, its state now, and what it wants labelled.
 
-    It only reads FILE, so it is safe beside a running listener.
+    It asks the listener that is using FILE, or else reads FILE. It changes nothing.
     """
-    from slayer_edge.tracker import Tracker
-    from slayer_edge.workbench import describe
+    from slayer_edge.workbench import describe, status
 
-    tracker = Tracker.load(file)
+    found = status.look_up(file)
     if as_json:
-        click.echo(json.dumps(describe.facts(tracker)))
+        click.echo(json.dumps(describe.facts(found.tracker) | status.facts(found)))
     else:
-        describe.show(tracker, describe.plain_console())
+        out = describe.plain_console()
+        describe.show(found.tracker, out)
+        status.show(found, out)

@@ -41,6 +41,11 @@ if TYPE_CHECKING:
     help="Classify the mean, RMS and peak to peak of every N samples, for signals such as "
     "vibration. Saved in the model.",
 )
+@click.option(
+    "--freeze/--no-freeze",
+    default=None,
+    help="Follow no drift, or follow it again. Saved in the model.",
+)
 @profile_option
 @click.option(
     "--method",
@@ -60,9 +65,12 @@ if TYPE_CHECKING:
 @click.option(
     "--mqtt",
     metavar="URL",
-    help="Publish label changes and events to mqtt[s]://[USER@]HOST[:PORT][/PREFIX].",
+    help="Publish the state and events to mqtt[s]://[USER@]HOST[:PORT][/PREFIX].",
 )
-@click.option("--mqtt-labels", is_flag=True, help="Take labels from PREFIX/NAME/label/set.")
+@click.option(
+    "--mqtt-labels", is_flag=True, help="Take labels from PREFIX/NAME/label/set and label/now."
+)
+@click.option("--home-assistant", is_flag=True, help="Announce each source to Home Assistant.")
 def command(
     sources: tuple[str, ...],
     states: tuple[str, ...],
@@ -71,6 +79,7 @@ def command(
     quiet: bool,
     mqtt: str | None,
     mqtt_labels: bool,
+    home_assistant: bool,
     **options: Any,
 ) -> None:
     """Classify a live stream and follow its drift.
@@ -92,6 +101,8 @@ def command(
     logs_in = access.mqtt_ca or access.mqtt_password_file
     if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
         raise click.UsageError("The --mqtt-... options need --mqtt URL.")
+    if mqtt is None and home_assistant:
+        raise click.UsageError("--home-assistant needs --mqtt URL.")
     broker = None
     if mqtt is not None:
         require_extra("mqtt", "paho")
@@ -111,7 +122,15 @@ def command(
             from slayer_edge.runtime.outputs.mqtt import Mqtt
 
             # First, so that what it says as it closes reaches the others.
-            outputs.insert(0, Mqtt(broker, [s.name for s in sensors], take_labels=mqtt_labels))
+            outputs.insert(
+                0,
+                Mqtt(
+                    broker,
+                    [s.name for s in sensors],
+                    take_labels=mqtt_labels,
+                    home_assistant=home_assistant,
+                ),
+            )
         listener.run(outputs)
 
 

@@ -22,6 +22,7 @@ class View:
     """What calibration chose to look at. It does not change afterwards."""
 
     still: int  # 0, or one of the reasons below why drift may not be followed
+    seeded: int  # clusters that calibration made, which are numbered first
     gate: float  # the squared distance past which a sample fits no cluster
     allowance: float  # the squared leftover that ordinary noise explains
     colour: float  # so many samples tell as much as one with independent noise

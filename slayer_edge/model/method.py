@@ -1,11 +1,12 @@
 """What a method gives the Tracker, and what the Tracker gives back to its users."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from slayer_edge.core.settle import Settled
 from slayer_edge.model.state_file import Arrays
 from slayer_edge.profiles import Profile
 
@@ -107,6 +108,42 @@ class Group:
     current: bool  # whether the last sample was its
 
 
+class Edits(Protocol):
+    """A method's side of `Editor`, which has checked the names. Rows are features."""
+
+    @property
+    def settled(self) -> Settled: ...
+
+    @property
+    def last_group(self) -> int:
+        """The highest group id that has been used."""
+
+    def name(self, number: int) -> Label | None: ...
+
+    def number(self, label: Label | None) -> int:
+        """As `settled` counts the classes, or 0."""
+
+    def rename(self, old: Label, new: Label) -> None: ...
+
+    def merge(self, source: Label, into: Label) -> None: ...
+
+    def delete(self, label: Label) -> None: ...
+
+    def label_group(self, label: Label, group: int) -> None: ...
+
+    def label_rows(self, label: Label, rows: np.ndarray) -> Label | None:
+        """Returns the name that `label` replaced, if any."""
+
+    def replace_sensor(self, label: Label, rows: np.ndarray) -> np.ndarray:
+        """Move every class so that `label` lies on the rows. Returns the offset."""
+
+    def recent(self, samples: int, count: int) -> np.ndarray:
+        """Up to `count` of the last of the `samples` so far, oldest first."""
+
+    def forget_samples(self, last_group: int) -> None:
+        """Those that are kept for late labels. New groups get ids above `last_group`."""
+
+
 class Model(Protocol):
     """A calibrated method. Blocks are C-ordered, float64 and finite."""
 
@@ -165,6 +202,14 @@ class Model(Protocol):
     def uses(self) -> list[FeatureUse]: ...
 
     def groups(self) -> list[Group]: ...
+
+    def edits(self) -> Edits: ...
+
+
+def renumber(settled: Settled, number: Callable[[int], int]) -> None:
+    """Give each class that the settled state refers to a new number."""
+    for field in "state", "before", "rival", "last":
+        setattr(settled, field, number(getattr(settled, field)))
 
 
 def make_event(kind: str, n: int, message: str, **details: object) -> Event:

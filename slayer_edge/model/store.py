@@ -16,6 +16,7 @@ from slayer_edge.model.history import BEFORE_SAVE, Copy, History
 from slayer_edge.model.state_file import DamagedState
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+LOCK_SECONDS = 1.0  # an edit holds the lock for a moment
 Loaded = TypeVar("Loaded")
 
 
@@ -95,7 +96,13 @@ class StateStore:
         if self._keep_damaged_as:
             write_atomically(self._keep_damaged_as, self.path.read_bytes(), like=self.path)
             self._keep_damaged_as = None
+        is_first = not (self.path.exists() or self.previous.exists())
         write_atomically(self.previous, self._last_good or data, like=self.path)
+        if is_first and os.name == "posix" and os.geteuid() == 0:
+            # After `sudo calibrate`, the service that owns the folder must be able to go on.
+            folder = self.path.parent.stat()
+            with contextlib.suppress(OSError):
+                os.chown(self.previous, folder.st_uid, folder.st_gid, follow_symlinks=False)
         write_atomically(self.path, data, like=None if self.path.exists() else self.previous)
         self._last_good = data
 
@@ -121,7 +128,7 @@ class StateStore:
         # A file of its own, because every save replaces the state file. It is opened here, for
         # reading, so that one left behind by `sudo` does not shut the state's owner out.
         descriptor = os.open(self.beside("lock"), os.O_RDONLY | os.O_CREAT, 0o644)
-        lock = locket.lock_file(descriptor, timeout=0)
+        lock = locket.lock_file(descriptor, timeout=LOCK_SECONDS)
         try:
             lock.acquire()
         except locket.LockError:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.history import CALIBRATION
 from slayer_edge.model.store import StateStore
 from slayer_edge.tracker import Tracker
 
@@ -26,11 +27,26 @@ class Checkpoints:
         self._writer: threading.Thread | None = None
         self._error: Exception | None = None
         self._failing = False
+        self._calibration: bytes | None = None  # waiting to go into the history
+        self._history_error: OSError | None = None
+        self._history_failing = False
 
     def changed(self, *, taught: bool) -> None:
         self._unsaved = True
         if taught:
             self._early_due = max(time.monotonic() + LABELS_SETTLE_SECONDS, self._early_allowed)
+
+    def keep_calibration(self, data: bytes) -> None:
+        self._calibration = data
+        self.changed(taught=True)
+
+    def wait(self) -> None:
+        """Until no write is under way or owed, so that the caller can use the store."""
+        if self._writer:
+            self._writer.join()
+        if self._calibration:
+            self._store.history.keep(self._calibration, CALIBRATION)
+            self._calibration = None
 
     def tick(self, tracker: Tracker, now: float) -> None:
         if self._writer:
@@ -60,6 +76,15 @@ class Checkpoints:
             self._error = None
         except (OSError, SlayerError) as error:
             self._error = error
+            return
+        try:
+            if calibration := self._calibration:
+                self._store.history.keep(calibration, CALIBRATION)
+                self._calibration = None
+            self._store.history.keep_daily(data)
+            self._history_error = None
+        except OSError as error:
+            self._history_error = error
 
     def _report(self) -> None:
         if self._error:
@@ -69,6 +94,10 @@ class Checkpoints:
         elif self._failing:
             self._event("checkpoint_restored", f"{self._store.path} is being saved again.")
         self._failing = self._error is not None
+        if self._history_error and not self._history_failing:
+            folder, reason = self._store.history.folder, self._history_error.strerror
+            self._event("history_failed", f"Cannot keep copies in {folder}: {reason}.")
+        self._history_failing = self._history_error is not None
 
     def _failure(self) -> str:
         reason = getattr(self._error, "strerror", None) or str(self._error).rstrip(".")

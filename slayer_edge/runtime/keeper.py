@@ -1,15 +1,64 @@
-"""Keeps one tracker and its files in step."""
+"""Looks after a listener's state file: its lock, its saves, and commands from outside."""
 
-import uuid
+import base64
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
 
-from slayer_edge.model.history import BEFORE_CALIBRATE, CALIBRATION
 from slayer_edge.model.store import StateStore
+from slayer_edge.runtime.checkpoints import Checkpoints
+from slayer_edge.runtime.control import Mailbox, Message
+from slayer_edge.runtime.copies import calibration_of, mark_calibration
+from slayer_edge.runtime.repairs import repair
 from slayer_edge.tracker import Tracker
 
 
-def save_calibration(store: StateStore, tracker: Tracker) -> None:
-    """Save a new model. It, and any that it replaces, can be rolled back to."""
-    tracker.notes["calibration"] = uuid.uuid4().hex
-    data = tracker.to_bytes()
-    store.replace(data, BEFORE_CALIBRATE)
-    store.history.keep(data, CALIBRATION)
+class Keeper:
+    def __init__(self, path: Path, every: float, event: Callable[[str, str], None]) -> None:
+        self._resources = contextlib.ExitStack()
+        self.store = self._resources.enter_context(StateStore(path))
+        self.checkpoints = Checkpoints(self.store, every, event)
+        self._mailbox = Mailbox(self.store.path)
+        self._calibration_is_kept = False
+
+    def open_mailbox(self, say: Callable[[str], None]) -> None:
+        try:
+            self._resources.enter_context(self._mailbox)
+        except OSError as error:
+            self._resources.push(self._mailbox)  # it keeps trying
+            say(f"Commands cannot reach this listener: {error.strerror}, {error.filename}.")
+
+    def keep_calibration(self, tracker: Tracker) -> None:
+        """Once calibration is over, or for a model that has no history here, copy it as it is."""
+        if self._calibration_is_kept or tracker.calibrating:
+            return
+        self._calibration_is_kept = True
+        with contextlib.suppress(OSError):  # saving will say what is wrong with the history
+            if not calibration_of(tracker, self.store.history):
+                mark_calibration(tracker)
+                self.checkpoints.keep_calibration(tracker.to_bytes())
+
+    def tick(
+        self, tracker: Tracker | None, answer: Callable[[Message], Message], now: float
+    ) -> None:
+        if tracker:
+            self.checkpoints.tick(tracker, now)
+        self._mailbox.serve(answer, now)
+
+    def repair(self, tracker: Tracker | None, request: Message) -> tuple[Tracker, Message]:
+        self.checkpoints.wait()
+        return repair(self.store, tracker, request, listening=True)
+
+    def close(self, tracker: Tracker | None) -> None:
+        """Save, and give up the lock."""
+        with self._resources:
+            if tracker:
+                self.checkpoints.finish(tracker)
+
+
+def pack(tracker: Tracker | None) -> str | None:
+    return base64.b64encode(tracker.to_bytes()).decode() if tracker else None
+
+
+def unpack(text: str | None) -> Tracker | None:
+    return Tracker.from_bytes(base64.b64decode(text)) if text else None

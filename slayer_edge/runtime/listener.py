@@ -37,14 +37,14 @@ class Listener:
 
     def run(self, outputs: Sequence[Output]) -> None:
         """Classify until every source has ended, or `stop` is called. Always saves."""
-        from slayer_edge.runtime.models import Models
         from slayer_edge.runtime.station import Station
+        from slayer_edge.runtime.tracker_factory import TrackerFactory
 
         self.outputs = outputs
         try:
-            models = Models(self._settings)
+            factory = TrackerFactory(self._settings)
             self.stations += [
-                Station(sensor, feed, models, self.outputs, alone=len(self._feeds) == 1)
+                Station(sensor, feed, factory, self.outputs, alone=len(self._feeds) == 1)
                 for sensor, feed in zip(self._sensors, self._feeds, strict=True)
             ]
             for output in self.outputs:

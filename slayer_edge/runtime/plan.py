@@ -22,6 +22,7 @@ class Settings:
     method: str | None = None
     batch_size: int | None = None
     window: int | None = None
+    freeze: bool | None = None
     columns: Sequence[str] | None = None
     label_column: str | None = None
     checkpoint_every: float = 600.0

@@ -13,7 +13,7 @@ from slayer_edge.model import engine
 from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
 from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
-from slayer_edge.runtime.keeper import save_calibration
+from slayer_edge.runtime.copies import save_calibration
 from slayer_edge.sources.folders import naming, open_sources
 from slayer_edge.sources.intake import Input
 from slayer_edge.tracker import Tracker

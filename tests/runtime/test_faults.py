@@ -11,7 +11,6 @@ import pytest
 
 from slayer_edge import Tracker
 from tests.runtime.harness import BUSY, COMMAND, IDLE, LIGHT, TAUGHT, lesson, wait_until
-from tools.kill_run import kill_run
 from tools.soak import soak
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -168,10 +167,12 @@ def test_a_fleet_goes_on_when_one_is_absent_one_is_damaged_and_one_is_unplugged(
     assert (tmp_path / "x.state").read_bytes() == b"rubbish"
 
 
-def test_every_kill_leaves_a_state_that_loads():
-    result = kill_run(6)
-    assert result.loaded == 6
-    assert result.most_files <= 5
+def test_no_kill_loses_a_model_or_an_edit():
+    done = subprocess.run(
+        [sys.executable, "-m", "tools.kill_run", "--kills", "12"], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert b" 12 kills lost nothing" in done.stdout
 
 
 @linux_only

@@ -34,7 +34,8 @@ def test_lines_split_across_reads_of_a_pty_get_the_trackers_own_answers(listen, 
     assert [a["n"] for a in answers] == list(range(1500))
     assert [a["label"] for a in answers] == list(expected.labels)
     assert [a["confidence"] for a in answers] == pytest.approx(expected.confidence, abs=1e-4)
-    assert set(answers[-1]) == {"n", "label", "confidence", "unknown"}
+    assert set(answers[-1]) == {"n", "label", "confidence", "unknown", "distance"}
+    assert [a["distance"] for a in answers] == pytest.approx(expected.distance, abs=0.006)
     assert np.mean(expected.labels[sensor.labelled :] == truth[sensor.labelled :]) > 0.98
 
 
@@ -166,6 +167,19 @@ def test_a_saved_model_refuses_another_stream_or_other_options(listen, tmp_path)
     assert windowed.finish() == 1
     assert "--window 1, not 8" in windowed.stderr
     assert state.read_bytes() == before
+
+
+def test_freeze_holds_a_model_still_until_it_is_lifted(listen, tmp_path):
+    state, sensor = tmp_path / "model", VirtualSensor(drift=3)
+    Tracker(channels=sensor.channels).fit(*sensor.take(600)).save(state)
+    drifts = []
+    for options in ["--freeze"], [], ["--no-freeze"]:
+        run = listen("-", "--state", state, *options)
+        run.send(sensor.header + sensor.lines(500))
+        assert run.finish() == 0
+        drifts.append(max(known.drift for known in Tracker.load(state).summary()))
+    assert drifts[0] == drifts[1] == 0
+    assert drifts[2] > 1
 
 
 def test_a_model_from_python_takes_the_names_of_the_first_stream(listen, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from slayer_edge import SlayerError, Tracker
 from slayer_edge.parsing.commands import LateLabel
-from slayer_edge.runtime.outputs.mqtt import parse_label
+from slayer_edge.runtime.names import parse_label
 from slayer_edge.runtime.outputs.mqtt_link import QUEUE_MESSAGES
 from slayer_edge.sources.broker import parse_broker
 from tests.runtime.harness import BUSY, IDLE, LIGHT, TAUGHT, lesson, wait_until

@@ -23,18 +23,19 @@ from slayer_edge.model.method import (
     state_changed,
 )
 from slayer_edge.model.paper import algorithm
+from slayer_edge.model.paper.edits import PaperEdits
 from slayer_edge.model.paper.settings import (
     BATCH_SIZE,
+    CHANGED,
     CLUSTERS_PER_CLASS,
     FARTHEST,
+    FILL,
+    SIZE,
     SMALLEST_BATCH,
     UNKNOWN_RADII,
 )
 from slayer_edge.model.state_file import Arrays
 from slayer_edge.profiles import Profile
-
-# The integers in `ints`: clusters in use, rows of the batch so far, and whether the last changed.
-SIZE, FILL, CHANGED = range(3)
 
 
 class PaperModel:
@@ -121,6 +122,9 @@ class PaperModel:
     def uses(self) -> list[FeatureUse]:
         weight = 1 / max(int(np.count_nonzero(self._gain)), 1)
         return [FeatureUse(weight) if gain else FeatureUse(0, "constant") for gain in self._gain]
+
+    def edits(self) -> PaperEdits:
+        return PaperEdits(self.arrays, self._classes, self._settled)
 
     def groups(self) -> list[Group]:
         return []

@@ -21,3 +21,6 @@ FIRST_COVARIANCE = (1.0, 0.0, 0.1)  # of position, of both, of velocity
 VOTE_MEMORY = 0.98  # what is left of a cluster's votes after each new label
 UNKNOWN_RADII = 1.5  # a sample this far from its nearest cluster fits no class
 FARTHEST = 1e6  # spreads; readings are clipped there, so that float32 state stays finite
+
+# The integers in `ints`: clusters in use, rows of the batch so far, and whether the last changed.
+SIZE, FILL, CHANGED = range(3)

@@ -27,7 +27,7 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         cluster.leeway, cluster.clarity = seed.leeway, seed.clarity
         cluster.doubt = 0.02
         m.told[k].number = k + 1
-    m.stream.top = m.stream.numbered = len(seeds.clusters)
+    m.stream.top = m.stream.numbered = m.view.seeded = len(seeds.clusters)
     m.stream.class_top, m.stream.forming = len(rows), R.FREE
     m.stream.leave, m.stream.untaught = seeds.leave, standing == R.FOUND
     m.stream.follows = not m.view.still

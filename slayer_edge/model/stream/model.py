@@ -30,6 +30,7 @@ from slayer_edge.model.method import (
 )
 from slayer_edge.model.schema import PARTS
 from slayer_edge.model.stream import building, format_1, readings, saving, sizing
+from slayer_edge.model.stream.edits import StreamEdits
 from slayer_edge.model.stream.events import describe
 from slayer_edge.model.stream.seeds import make_seeds
 from slayer_edge.profiles import Profile
@@ -221,6 +222,9 @@ class StreamModel:
 
     def groups(self) -> list[Group]:
         return readings.groups(self.records)
+
+    def edits(self) -> StreamEdits:
+        return StreamEdits(self.arrays, self.names, self.ring)
 
     def _heard(self) -> list[Label | None]:
         """By class number, every name that holds a slot."""

@@ -46,11 +46,11 @@ def groups(m: Any) -> list[Group]:
 
 
 def centres(m: Any, which: np.ndarray) -> np.ndarray:
-    return _in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
+    return in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
 
 
 def homes(m: Any, which: np.ndarray) -> np.ndarray:
-    return _in_units(m, m.clusters.home[which], m.clusters.home_leftover[which])
+    return in_units(m, m.clusters.home[which], m.clusters.home_leftover[which])
 
 
 def recent(m: Any, which: np.ndarray) -> np.ndarray:
@@ -99,5 +99,5 @@ def _unit(m: Any) -> np.ndarray:
     return 1 / np.where(m.view.gain > 0, m.view.gain.astype(float), np.inf)
 
 
-def _in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
+def in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
     return (points @ _matrix(m, m.view.back) + leftovers) * _unit(m) + m.view.origin

@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     import numpy as np
 
     from slayer_edge.parsing.commands import LateLabel
+    from slayer_edge.runtime.logbook import Logbook
     from slayer_edge.tracker import Tracker
 
 Event = dict[str, Any]
 # After these a source's last label says nothing about the present.
-NO_SIGNAL_EVENTS = ("disconnected", "silent", "unavailable", "error")
+NO_SIGNAL_EVENTS = ("disconnected", "silent", "unavailable", "unreadable", "error")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Block:
     labels: list[Any]
     confidence: list[float]
     unknown: list[bool]
+    distance: list[float]
     times: list[str] | None
     values: np.ndarray  # the sample that each answer is for, or the last of its window
 
@@ -36,6 +38,7 @@ class StationView(Protocol):
     live: bool  # a port or a broker, which cannot be kept waiting
     piped: bool  # standard input, which may be a recording or a sensor
     tracker: Tracker | None
+    logbook: Logbook | None
     samples: int  # accepted in this run
     trouble: str | None  # the event that explains why no samples are coming
     done: bool
@@ -47,6 +50,8 @@ class StationView(Protocol):
     def rejected(self) -> int: ...
 
     def label(self, label: LateLabel | str | None) -> None: ...
+
+    def command(self, request: dict[str, Any]) -> dict[str, Any]: ...
 
     def event(self, kind: str, message: str, **details: object) -> None: ...
 

@@ -47,11 +47,13 @@ class JsonLines(Output):
             ends = [source] * len(block.labels)
         else:
             ends = [f', "time": {json.dumps(text)}{source}' for text in block.times]
-        columns = zip(block.labels, block.confidence, block.unknown, ends, strict=True)
+        columns = zip(
+            block.labels, block.confidence, block.unknown, block.distance, ends, strict=True
+        )
         lines = [
             f'{{"n": {n}, "label": {names[label]}, "confidence": {confidence:.4f}, '
-            f'"unknown": {"true" if unknown else "false"}{end}}}\n'
-            for n, (label, confidence, unknown, end) in enumerate(columns, block.first)
+            f'"unknown": {"true" if unknown else "false"}, "distance": {distance:.2f}{end}}}\n'
+            for n, (label, confidence, unknown, distance, end) in enumerate(columns, block.first)
         ]
         self._write(station, lines)
 

@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from slayer_edge.messages import printable
-from slayer_edge.runtime.outputs.base import Block, Output, StationView
+from slayer_edge.runtime.outputs.base import Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.writer import TextWriter
 
 FRAME_SECONDS = 0.25
@@ -80,6 +80,10 @@ class LiveView(Output):
 
     def answers(self, station: StationView, block: Block) -> None:
         self._recent[station].add(block, station.live)
+
+    def event(self, station: StationView, event: Event) -> None:
+        if event["event"] == "state_changed" and station.live and len(self._stations) == 1:
+            self.print(event["message"])
 
     def print(self, text: str) -> None:
         line = Table.grid(padding=(0, 1))

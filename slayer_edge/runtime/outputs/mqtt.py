@@ -1,41 +1,46 @@
-"""Publishes label changes and events, and takes labels if asked to."""
+"""Publishes the settled state, label changes and events, and takes labels if asked to."""
 
-from __future__ import annotations
-
-import contextlib
 import json
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.parsing.commands import LateLabel, Unfit, parse_command
+from slayer_edge.parsing.commands import LateLabel
+from slayer_edge.runtime.names import class_name, parse_label
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output, StationView
+from slayer_edge.runtime.outputs.home_assistant import BIRTH_TOPIC, HomeAssistant
 from slayer_edge.runtime.outputs.mqtt_link import Link
+from slayer_edge.runtime.outputs.summary import Summary
 from slayer_edge.runtime.plan import slug
 from slayer_edge.sources.broker import Broker
 
-LABEL_BYTES = 256
 CLOSE_SECONDS = 3.0
 DROP_REPORT_SECONDS = 60.0
+LABEL_TOPICS = ("label/set", "label/now")
 
 
 class Mqtt(Output):
     """Each source has a connection of its own, so that each has a last will."""
 
-    def __init__(self, broker: Broker, names: Sequence[str], *, take_labels: bool) -> None:
+    def __init__(
+        self, broker: Broker, names: Sequence[str], *, take_labels: bool, home_assistant: bool
+    ) -> None:
         topics = [f"{broker.prefix}/{slug(name)}" for name in names]
         if len(set(topics)) < len(topics):
             raise SlayerError("Two sources would share an MQTT topic. Give each a --name.")
-        subscription = "label/set" if take_labels else None
-        self._links = {
-            name: Link(broker, topic, subscription)
-            for name, topic in zip(names, topics, strict=True)
-        }
+        self._parts: dict[str, tuple[Link, HomeAssistant | None]] = {}
+        for name, topic in zip(names, topics, strict=True):
+            wanted = [f"{topic}/{subtopic}" for subtopic in LABEL_TOPICS if take_labels]
+            device = None
+            if home_assistant:
+                device = HomeAssistant(slug(name), topic, take_labels=take_labels)
+                wanted += device.subscriptions
+            self._parts[name] = Link(broker, topic, wanted), device
         self._publishers: dict[StationView, Publisher] = {}
 
     def start(self, stations: Sequence[StationView]) -> None:
-        self._publishers = {s: Publisher(s, self._links[s.name]) for s in stations}
+        self._publishers = {s: Publisher(s, *self._parts[s.name]) for s in stations}
 
     def answers(self, station: StationView, block: Block) -> None:
         self._publishers[station].answers(block)
@@ -49,19 +54,20 @@ class Mqtt(Output):
 
     def close(self) -> None:
         deadline = time.monotonic() + CLOSE_SECONDS
-        for station in self._publishers:
-            link = self._links[station.name]
-            link.close(deadline)
-            if lost := link.dropped + link.undelivered:
-                station.message(f"{lost} MQTT messages were not delivered. {link.problem or ''}")
+        for publisher in self._publishers.values():
+            publisher.close(deadline)
 
 
 class Publisher:
-    def __init__(self, station: StationView, link: Link) -> None:
+    def __init__(self, station: StationView, link: Link, device: HomeAssistant | None) -> None:
         self._station = station
         self._link = link
+        self._device = device
+        self._summary = Summary(station)
+        self._retained: dict[str, str] = {}  # the last payload of each retained subtopic
         self._answer: tuple[Any, bool] | None = None
-        self._label_payload: str | None = None
+        self._state: tuple[Any] | None = None
+        self._announced: list[str] | None = None
         self._holding_label = False
         self._seen_problem: str | None = None
         self._seen_connections = 0
@@ -70,28 +76,39 @@ class Publisher:
         self._next_drop_report = 0.0
 
     def answers(self, block: Block) -> None:
+        self._summary.add(block)
         for i, answer in enumerate(zip(block.labels, block.unknown, strict=True)):
             if answer != self._answer:
                 self._answer = label, unknown = answer
-                self._publish_label(
+                self._retain(
+                    "label",
                     n=block.first + i,
-                    label=None if label is None else str(label),
+                    label=_text(label),
                     confidence=round(block.confidence[i], 4),
                     unknown=unknown,
+                    distance=round(block.distance[i], 2),
                     **({"time": block.times[i]} if block.times else {}),
                 )
 
     def event(self, event: Event) -> None:
-        self._link.publish("event", _payload(event), retain=False)
-        if event["event"] in NO_SIGNAL_EVENTS:  # or the retained label would pass for a fresh one
+        self._summary.note(event)
+        self._link.publish(f"{self._link.topic}/event", _payload(event), retain=False)
+        if event["event"] == "state_changed":
+            self._publish_state(event["to"], event["n"])
+        elif event["event"] in NO_SIGNAL_EVENTS:  # or what is retained would pass for the present
             self._answer = None
-            self._publish_label(n=event["n"], label=None, confidence=0.0, unknown=True)
+            self._retain(
+                "label", n=event["n"], label=None, confidence=0.0, unknown=True, distance=0.0
+            )
+            self._publish_state(None, event["n"])
 
     def tick(self, now: float) -> None:
         link, station = self._link, self._station
-        while link.inbox and station.started and not station.done:
-            self._take_label(link.inbox.popleft())
         self._follow_connection()
+        if station.started and not station.done:
+            self._follow_model(now)
+            while link.inbox:
+                self._receive(*link.inbox.popleft())
         if link.dropped > self._seen_drops and not link.queue:
             self._seen_drops = link.dropped
             self._restate()  # the status or the last label may be among the dropped
@@ -102,6 +119,28 @@ class Publisher:
             station.event("mqtt_dropped", message, dropped=drops)
         link.flush()
 
+    def close(self, deadline: float) -> None:
+        link = self._link
+        if self._station.samples:
+            self._follow_model(None)
+        link.close(deadline)
+        if lost := link.dropped + link.undelivered:
+            self._station.message(f"{lost} MQTT messages were not delivered. {link.problem or ''}")
+
+    def _follow_model(self, now: float | None) -> None:
+        """A restart, a returning sensor and an edit change these with no `state_changed`."""
+        station, tracker = self._station, self._station.tracker
+        if tracker and station.samples and not station.trouble:
+            self._publish_state(tracker.state, tracker.samples)
+        if now is not None and (self._link.problem or not self._link.connections):
+            return  # only the latest of what follows matters, so an outage need not queue it
+        classes = [str(label) for label in tracker.classes] if tracker else []
+        if self._device and classes != self._announced:
+            self._announced = classes
+            self._device.announce(self._link, classes)
+        if fields := self._summary.take(now, classes):
+            self._retain("summary", **fields)
+
     def _follow_connection(self) -> None:
         link, station = self._link, self._station
         problem, connections = link.problem, link.connections
@@ -111,42 +150,54 @@ class Publisher:
                 self._take_label(b"")
         self._seen_problem = problem
         if connections > self._seen_connections:
-            self._restate(label=self._seen_connections > 0)  # a broker forgets when it restarts
+            self._restate(only_status=not self._seen_connections)  # a restarted broker forgets
             self._seen_connections = connections
             station.event("mqtt_connected", f"Publishing to {link.topic} on {link.address}.")
 
-    def _restate(self, *, label: bool = True) -> None:
-        self._link.publish("status", "online", retain=True)
-        message = ("label", self._label_payload, True)
-        if label and self._label_payload and message not in self._link.queue:
-            self._link.publish("label", self._label_payload, retain=True)
-
-    def _publish_label(self, **fields: Any) -> None:
-        self._label_payload = _payload(fields)
-        self._link.publish("label", self._label_payload, retain=True)
-
-    def _take_label(self, payload: bytes) -> None:
-        try:
-            label = parse_label(payload)
-        except SlayerError as error:
-            self._station.event("label_refused", str(error))
+    def _restate(self, *, only_status: bool = False) -> None:
+        link = self._link
+        link.publish(f"{link.topic}/status", "online", retain=True)
+        if only_status:
             return
-        self._station.label(label)
-        if not isinstance(label, LateLabel):
-            self._holding_label = label is not None
+        self._announced = None
+        for subtopic, payload in self._retained.items():
+            if (f"{link.topic}/{subtopic}", payload, True) not in link.queue:
+                link.publish(f"{link.topic}/{subtopic}", payload, retain=True)
+
+    def _publish_state(self, state: Any, n: int) -> None:
+        if (state,) != self._state:
+            self._state = (state,)
+            self._retain("state", n=n, state=_text(state))
+
+    def _retain(self, subtopic: str, **fields: Any) -> None:
+        self._retained[subtopic] = payload = _payload(fields)
+        self._link.publish(f"{self._link.topic}/{subtopic}", payload, retain=True)
+
+    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        subtopic = topic.removeprefix(f"{self._link.topic}/")
+        if subtopic in LABEL_TOPICS:
+            if not retained:  # a retained one is old, and replayed at every connection
+                self._take_label(payload, now=subtopic == "label/now")
+        elif topic == BIRTH_TOPIC:
+            if payload == b"online" and not retained:
+                self._announced = None
+        elif self._device:
+            self._device.hear(self._link, topic, payload)
+
+    def _take_label(self, payload: bytes, *, now: bool = False) -> None:
+        try:
+            if not now:
+                self._station.label(label := parse_label(payload))
+                if not isinstance(label, LateLabel):
+                    self._holding_label = label is not None
+            elif text := payload.decode("utf-8-sig", "replace").strip():
+                self._station.command({"edit": "label", "name": class_name(text)})
+        except (SlayerError, OSError) as error:
+            self._station.event("label_refused", str(error))
 
 
-def parse_label(payload: bytes) -> LateLabel | str | None:
-    """What follows `!label` in a stream: `idle`, `idle n=1234`, or nothing."""
-    text = payload.decode("utf-8-sig", "replace").strip()
-    # JSON or binary sent here by mistake must not become a class.
-    if len(payload) <= LABEL_BYTES and text.isprintable() and not set(text) & set("{}\ufffd"):
-        with contextlib.suppress(Unfit):
-            return parse_command(f"!label {text.removeprefix('!label')}")
-    raise SlayerError(
-        f"The MQTT label {text[:40]!r} was refused. Send plain text of up to {LABEL_BYTES} "
-        "bytes: `idle` to start labelling, nothing to stop, or `idle n=1234` for one sample."
-    )
+def _text(label: Any) -> str | None:
+    return None if label is None else str(label)
 
 
 def _payload(fields: dict[str, Any]) -> str:

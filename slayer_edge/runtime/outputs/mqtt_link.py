@@ -3,6 +3,7 @@
 import time
 import zlib
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -18,24 +19,23 @@ INBOX_MESSAGE_BYTES = 1024
 
 
 class Link:
-    """Publishes under `topic`, whose `status` says `online` or, as a last will, `offline`."""
+    """The subtopic `status` of `topic` says `online` or, as a last will, `offline`."""
 
-    def __init__(self, broker: Broker, topic: str, subscription: str | None) -> None:
+    def __init__(self, broker: Broker, topic: str, subscriptions: Sequence[str]) -> None:
         self.address = f"{broker.host}:{broker.port}"
         self.topic = topic
         self.dropped = 0
         self.queue: deque[tuple[str, str, bool]] = deque(maxlen=QUEUE_MESSAGES)
         self._sent = 0
         # These are written on paho's thread.
-        self.inbox: deque[bytes] = deque(maxlen=INBOX_MESSAGES)
+        self.inbox: deque[tuple[str, bytes, bool]] = deque(maxlen=INBOX_MESSAGES)
         self._confirmed = 0
 
-        commands = [f"{topic}/{subscription}"] if subscription else []
-        own_topics.update(commands)
+        own_topics.update(subscriptions)
         # The same at every start. The broker then ends a connection that a power cut left open
         # as we arrive, and not later, when its will would leave `offline` standing.
         checksums = zlib.crc32(topic.encode()), zlib.adler32(topic.encode())
-        client = BrokerClient(broker, "slayer{:08x}{:08x}".format(*checksums), commands)
+        client = BrokerClient(broker, "slayer{:08x}{:08x}".format(*checksums), subscriptions)
         client.will_set(f"{topic}/status", "offline", qos=1, retain=True)
         client.max_queued_messages_set(UNCONFIRMED_MESSAGES)
         client.on_publish = self._on_publish
@@ -55,19 +55,19 @@ class Link:
     def undelivered(self) -> int:
         return len(self.queue) + self._sent - self._confirmed
 
-    def publish(self, subtopic: str, payload: str, *, retain: bool) -> None:
+    def publish(self, topic: str, payload: str, *, retain: bool) -> None:
         if len(self.queue) == QUEUE_MESSAGES:
             self.flush()
         self.dropped += len(self.queue) == QUEUE_MESSAGES
-        self.queue.append((subtopic, payload, retain))
+        self.queue.append((topic, payload, retain))
 
     def flush(self) -> None:
         """Hand paho as much as it may hold. Never waits."""
         while self.queue and self._client.is_connected():
             if self._sent - self._confirmed >= UNCONFIRMED_MESSAGES:
                 return
-            subtopic, payload, retain = self.queue[0]
-            result = self._client.publish(f"{self.topic}/{subtopic}", payload, 1, retain)
+            topic, payload, retain = self.queue[0]
+            result = self._client.publish(topic, payload, 1, retain)
             if result.rc == MQTTErrorCode.MQTT_ERR_QUEUE_SIZE:
                 return
             self._sent += 1  # paho keeps it for the next connection, if this one just broke
@@ -80,7 +80,7 @@ class Link:
             time.sleep(0.01)
         if not self._client.is_connected():
             return
-        self.publish("status", "offline", retain=True)
+        self.publish(f"{self.topic}/status", "offline", retain=True)
         while self.undelivered and not self.problem and time.monotonic() < deadline:
             self.flush()
             time.sleep(0.01)
@@ -93,5 +93,5 @@ class Link:
         self._confirmed += 1
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        if not message.retain:  # a retained message is an old one, replayed at every connection
-            self.inbox.append(bytes(message.payload[:INBOX_MESSAGE_BYTES]))
+        payload = bytes(message.payload[:INBOX_MESSAGE_BYTES])
+        self.inbox.append((message.topic, payload, message.retain))

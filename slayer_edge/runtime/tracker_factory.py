@@ -11,7 +11,7 @@ from slayer_edge.runtime.plan import Settings
 from slayer_edge.tracker import Tracker
 
 
-class Models:
+class TrackerFactory:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.profile = load_profile(settings.profile or "laptop")
@@ -23,6 +23,7 @@ class Models:
             batch_size=self.settings.batch_size,
             channels=channels,
             window=self.settings.window or 1,
+            freeze=bool(self.settings.freeze),
         )
 
     def resume(self, store: StateStore, recovered: Callable[[str], None]) -> Tracker | None:
@@ -37,6 +38,8 @@ class Models:
                     f"{store.path} was made {made}. "
                     f"Leave {flag} out, or start a new model with another --state."
                 )
+        if tracker and self.settings.freeze is not None:
+            tracker.freeze = self.settings.freeze
         return tracker
 
     def warm_up(self, profile: Profile, report: Callable[[str], None]) -> None:

@@ -1,0 +1,216 @@
+"""A person's edits, carried out on the core's records. They are rare, so none is compiled."""
+
+from typing import Any
+
+import numpy as np
+
+from slayer_edge.core import records as R
+from slayer_edge.core.belief import measure, squared_distance
+from slayer_edge.core.block import ring_entry
+from slayer_edge.core.groups import adopt, found, pull, retire
+from slayer_edge.core.kmeans import refresh_shape
+from slayer_edge.core.labels import open_class
+from slayer_edge.core.places import go_back, prove
+from slayer_edge.errors import SlayerError
+from slayer_edge.model.inputs import label_key
+from slayer_edge.model.memory import Arrays
+from slayer_edge.model.method import NO_ROOM, Label, renumber
+from slayer_edge.model.stream.readings import in_units
+
+ALIKE = 3.0**2  # a held state whose mean is nearer than this to a cluster cannot be told from it
+LEAST_PART = 0.1
+
+
+class StreamEdits:
+    def __init__(self, arrays: Arrays, names: list[Any], ring: np.ndarray) -> None:
+        self._arrays, self._m, self._names, self._ring = arrays, arrays.records, names, ring
+        self.settled, self.last_group = self._m.settled, self._m.stream.numbered
+
+    def name(self, number: int) -> Label | None:
+        return self._names[number]
+
+    def number(self, label: Label | None) -> int:
+        used = np.flatnonzero(self._m.classes.standing).tolist() if label is not None else []
+        return next((c for c in used if label_key(self._names[c]) == label_key(label)), 0)
+
+    def rename(self, old: Label, new: Label) -> None:
+        c = self.number(old)
+        if (hearsay := self.number(new)) not in (0, c):  # a name that never got a cluster
+            self._vacate(hearsay, c)
+        self._names[c] = new
+        self._establish(c)
+
+    def merge(self, source: Label, into: Label) -> None:
+        m, gone, kept = self._m, self.number(source), self.number(into)
+        own = np.flatnonzero(np.isin(m.clusters.owner, [gone, kept]))
+        parts = m.clusters.part[own] * m.classes.prior[m.clusters.owner[own]]
+        m.clusters.owner[own] = kept
+        m.clusters.part[own] = np.maximum(parts / parts.sum(), LEAST_PART)
+        for k in own:
+            refresh_shape(m, m.clusters[k])
+        for column in m.classes.prior, m.classes.belief, m.classes.share:
+            column[kept] += column[gone]
+        m.classes[kept].standing = max(m.classes.standing[[gone, kept]])
+        self._vacate(gone, kept)
+
+    def delete(self, label: Label) -> None:
+        m, gone = self._m, self.number(label)
+        for k in np.flatnonzero(m.clusters.owner == gone):
+            retire(m, k)
+        self._vacate(gone, 0)
+
+    def label_group(self, label: Label, group: int) -> None:
+        m = self._m
+        (k,) = np.flatnonzero((m.clusters.number == group) & (m.clusters.owner == R.UNNAMED))
+        self._hand_over(k, label)
+        if k == m.answer.cluster:
+            self._calm_down()
+
+    def label_rows(self, label: Label, rows: np.ndarray) -> Label | None:
+        """Returns the name that it replaced, if the rows are a class that was found unlabelled."""
+        before, names = self._arrays.copy(), list(self._names)
+        try:
+            replaced = self._label_rows(label, rows)
+        except SlayerError:
+            self._arrays.ints[:], self._arrays.floats[:] = before.ints, before.floats
+            self._names[:] = names
+            raise
+        self._calm_down()
+        return replaced
+
+    def replace_sensor(self, label: Label, rows: np.ndarray) -> np.ndarray:
+        """Start from the calibration, since what was followed lately may be the offset itself."""
+        m, c, clusters = self._m, self.number(label), self._m.clusters
+        for k in np.flatnonzero(clusters.owner == R.UNNAMED):
+            retire(m, k)
+        # A cluster that came later has its home where the sensor had drifted to by then.
+        named = clusters.owner > R.UNNAMED
+        later = named & (clusters.number > m.view.seeded)
+        if (seeded := named & ~later).any():
+            for now, home in (
+                (clusters.proven, clusters.home),
+                (clusters.leftover, clusters.home_leftover),
+            ):
+                home[later] = now[later] - (now - home)[seeded].mean(axis=0)
+        clusters.centre = clusters.proven = clusters.home
+        clusters.leftover = clusters.home_leftover
+        clusters.own = clusters.velocity = clusters.residuals = clusters.count = clusters.votes = 0
+        m.drift.leftover, m.drift.loudness, m.told.distance = 0, 1.0, 0
+        m.drift.misfit = m.drift.home_misfit = 0.0
+        prove(m)
+        for k in np.flatnonzero(named):
+            refresh_shape(m, clusters[k])
+
+        own = np.flatnonzero(clusters.owner == c)
+        places = in_units(m, clusters.home[own], clusters.home_leftover[own])
+        place = places[np.abs((places - rows.mean(axis=0)) * m.view.gain).sum(axis=1).argmin()]
+        scatter = self._split(rows)[0].var(axis=0) / clusters.shape[own].max(axis=0)
+        if scatter.max() > ALIKE:  # the hold went through several of the class's clusters
+            place = np.average(places, axis=0, weights=clusters.part[own])
+        shift = rows.mean(axis=0) - place
+        m.view.origin += shift
+        m.classes.belief = np.arange(m.slots) == c
+        self.forget_samples(0)
+        self._calm_down()
+        return shift
+
+    def recent(self, samples: int, count: int) -> np.ndarray:
+        m, ring = self._m, self._ring.reshape(-1, ring_entry(self._m))
+        entries = ring[
+            np.arange(samples - min(count, samples, len(ring)), samples) % max(len(ring), 1)
+        ]
+        entries = entries[entries[:, 0] > 0]
+        k, (points, leftovers) = (
+            entries[:, 0].astype(int) - 1,
+            np.hsplit(entries[:, 1:], [m.directions]),
+        )
+        leftovers = leftovers + m.clusters.leftover[k] + m.drift.leftover
+        return in_units(m, points + m.clusters.centre[k], leftovers)
+
+    def forget_samples(self, last_group: int) -> None:
+        self._ring[:] = 0
+        self._m.stream.numbered = max(self._m.stream.numbered, last_group)
+
+    def _label_rows(self, label: Label, rows: np.ndarray) -> Label | None:
+        m, c = self._m, self.number(label)
+        k, gaps = self._locate(rows)
+        if k != R.FREE and m.clusters[k].owner not in (c, R.UNNAMED):
+            cluster = m.clusters[k]
+            if m.classes[cluster.owner].standing == R.FOUND:
+                replaced = self._names[cluster.owner]
+                self.merge(replaced, label) if c else self.rename(replaced, label)
+                return replaced
+            if squared_distance(m, cluster, m.scratch.point, cluster.proven) > ALIKE:
+                go_back(m, False)  # it took this state for its own drift
+                prove(m)
+                k, gaps = self._locate(rows)
+        own = np.flatnonzero(m.clusters.owner == c) if c else np.zeros(0, int)
+        owner = m.clusters[k].owner if k != R.FREE else R.FREE
+        if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.FREE) else ALIKE):
+            cluster = m.clusters[own[gaps[own].argmin()]]
+            pull(m, cluster, 1.0)
+            cluster.proven, cluster.own = cluster.centre, 0
+            self._establish(c)
+        elif owner > R.UNNAMED and np.sum(m.clusters.owner == owner) == 1:
+            raise SlayerError(
+                f"The sensor reads just as {self._names[owner]} does, so nothing was changed. If "
+                "the sensor was replaced or has shifted, add --new-sensor. If the name is wrong, "
+                "rename or merge the class."
+            )
+        else:
+            self._hand_over(self._new_cluster(label, rows) if k == R.FREE else k, label)
+        return None
+
+    def _locate(self, rows: np.ndarray) -> tuple[int, np.ndarray]:
+        """Make their mean the current sample. Returns the cluster that it is like, and all gaps."""
+        m = self._m
+        m.scratch.point, m.scratch.leftover = (part.mean(axis=0) for part in self._split(rows))
+        measure(m)
+        gaps = np.where(m.clusters.part > 0, m.fits.distance + m.fits.excess, np.inf)
+        return int(gaps.argmin()) if gaps.min() < ALIKE else R.FREE, gaps
+
+    def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's point in the view, and its leftover."""
+        m = self._m
+        values = np.clip((rows - m.view.origin) * m.view.gain, -1e6, 1e6)
+        points = values @ m.view.axes.reshape(m.directions, -1).T
+        return points, values - points @ m.view.back.reshape(m.directions, -1)
+
+    def _new_cluster(self, label: Label, rows: np.ndarray) -> int:
+        m = self._m
+        if (k := found(m, R.UNNAMED + 1)) == R.FREE:  # for a class, which has first claim on slots
+            raise SlayerError(NO_ROOM.format(label))
+        cluster, (points, leftovers) = m.clusters[k], self._split(rows)
+        cluster.shape = cluster.scatter = np.maximum(points.var(axis=0), 0.5 * cluster.shape)
+        cluster.leeway = max(2 * leftovers.var(axis=0).sum() / m.view.allowance, 1.0)
+        cluster.samples, cluster.doubt = len(rows), 1 / len(rows)
+        return k
+
+    def _hand_over(self, k: int, label: Label) -> None:
+        m = self._m
+        if not (c := self.number(label)):
+            if not (c := open_class(m)):
+                raise SlayerError(NO_ROOM.format(label))
+            self._names[c] = label
+        adopt(m, k, c)
+        if m.stream.forming != R.FREE:  # it may be these very samples
+            retire(m, m.stream.forming)
+        self._establish(c)
+
+    def _establish(self, c: int) -> None:
+        m = self._m
+        m.classes[c].standing, m.stream.untaught, m.notice.kind = R.ESTABLISHED, 0, 0
+
+    def _calm_down(self) -> None:
+        """The samples that fitted nothing are explained, so they lower no more confidences."""
+        self._m.stream.alarm = self._m.stream.strain = 0.0
+
+    def _vacate(self, gone: int, heir: int) -> None:
+        m = self._m
+        renumber(m.settled, lambda c: heir if c == gone else c)
+        m.clusters.rival[m.clusters.rival == gone] = R.UNNAMED
+        m.answer.label = heir if m.answer.label == gone else m.answer.label
+        m.stream.held = m.notice.kind = 0
+        m.classes[gone].standing = R.VACANT
+        m.classes[gone].belief = m.classes[gone].share = 0.0
+        self._names[gone] = f"cluster-{gone}"

@@ -1,0 +1,184 @@
+"""How a command reaches the listener that holds a state: by files in a folder beside that state.
+
+The folder gets its permissions from the state, so it admits only those who may write the model.
+A request belongs to whoever deletes it: the listener to carry it out, or its sender to give up.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import locket
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.model.files import make_folder
+
+Message = dict[str, Any]
+POLL_SECONDS = 0.1
+LARGEST_REQUEST = 1 << 16
+UNCLAIMED_SECONDS = 600.0
+
+
+class NoAnswer(SlayerError):
+    """A listener is running, but did not take the request."""
+
+
+class Mailbox:
+    """The listener's end, open inside a `with` block. The caller holds the state's lock."""
+
+    def __init__(self, state: Path) -> None:
+        self._state, self._folder = state, _folder(state)
+        self._access: object = None
+        self._is_open = False
+        self._next_poll = 0.0
+        self._open = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        self._make()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._open.close()
+
+    def serve(self, answer: Callable[[Message], Message], now: float) -> None:
+        if now < self._next_poll:
+            return
+        self._next_poll = now + POLL_SECONDS
+        with contextlib.suppress(OSError):  # the sender sees that there was no answer
+            if not (self._is_open and self._folder.exists()):
+                self._make()
+            trusted = self._follow_access()
+            for name in sorted(name for name in os.listdir(self._folder) if name.endswith(".ask")):
+                self._reply(self._folder / name, answer if trusted else _refuse)
+
+    def _follow_access(self) -> bool:
+        """False if others could post requests under permissions that have now changed."""
+        if (access := _access(self._state)) == self._access:
+            return True
+        before = self._folder.stat()
+        make_folder(self._folder, self._state, for_readers=False)
+        self._access = access
+        return not before.st_mode & 0o077
+
+    def _make(self) -> None:
+        self._open.close()
+        self._is_open, self._access = False, _access(self._state)
+        if self._folder.exists():
+            for leftover in self._folder.iterdir():  # by name, in case the folder is not ours
+                if leftover.suffix in (".ask", ".reply", ".part", ".lock"):
+                    leftover.unlink(missing_ok=True)
+            self._folder.rmdir()
+        make_folder(self._folder, self._state, for_readers=False)
+        self._open.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._open.enter_context(_alive(self._folder, os.O_CREAT))
+        self._is_open = True
+
+    def _reply(self, path: Path, answer: Callable[[Message], Message]) -> None:
+        with open(path, "rb") as file:
+            text = file.read(LARGEST_REQUEST)
+        path.unlink()
+        try:
+            reply = answer(json.loads(text))
+        except (SlayerError, OSError) as error:
+            reply = {"error": str(error)}
+        except (ValueError, LookupError, TypeError):
+            reply = {"error": "The listener does not know this request. Restart it."}
+        _post(path.with_suffix(".reply"), reply)
+        for old in self._folder.glob("*.reply"):  # left by senders that were killed
+            if time.time() - old.stat().st_mtime > UNCLAIMED_SECONDS:
+                old.unlink()
+
+
+def ask(state: Path, request: Message, patience: float) -> Message | None:
+    """The listener's reply, or None if there is no listener that we may talk to."""
+    folder = _folder(state)
+    path = folder / f"{time.time_ns()}-{os.urandom(4).hex()}.ask"
+    reply, deadline = path.with_suffix(".reply"), time.monotonic() + patience
+    if not _is_listening(folder):
+        return None
+    try:
+        _post(path, request)
+    except FileNotFoundError:
+        return None  # it has just stopped
+    try:
+        while not reply.exists():
+            listening = _is_listening(folder)
+            if (not listening or time.monotonic() > deadline) and _withdraw(path):
+                if not listening:
+                    return None
+                raise NoAnswer(
+                    f"The listener that holds {state} did not answer in {patience:.0f} s, and "
+                    "nothing was changed. It may be compiling, or stopped with Ctrl-Z."
+                )
+            if not (listening or reply.exists()) or time.monotonic() > deadline + patience:
+                raise NoAnswer(
+                    "The listener stopped before it answered. `slayer-edge rollback` lists a new "
+                    "copy if it had begun; `slayer-edge inspect` shows the model as it is."
+                )
+            time.sleep(0.02)
+        answer = json.loads(reply.read_bytes())
+    finally:
+        _withdraw(path)
+        _withdraw(reply)
+    if "error" in answer:
+        raise SlayerError(answer["error"])
+    return answer
+
+
+def _refuse(request: Message) -> Message:
+    raise SlayerError("The state's permissions have just changed. Try again.")
+
+
+def _folder(state: Path) -> Path:
+    return state.with_name(f"{state.name}.control")
+
+
+def _access(state: Path) -> object:
+    try:
+        found = state.stat()
+    except FileNotFoundError:
+        return None
+    return found.st_mode, found.st_uid, found.st_gid
+
+
+def _alive(folder: Path, flags: int = 0) -> Any:
+    """A lock that the listener holds. Testing the state's own would get in the way of a start."""
+    descriptor = os.open(folder / "listener.lock", os.O_RDONLY | flags, 0o644)
+    return locket.lock_file(descriptor, timeout=1 if flags else 0.05, retry_period=0.01)
+
+
+def _is_listening(folder: Path) -> bool:
+    try:
+        with _alive(folder):
+            return False
+    except locket.LockError:
+        return True
+    except OSError:
+        return False
+
+
+def _post(path: Path, message: Message) -> None:
+    """Whole or not at all. It is not synced, so it seldom reaches the disk."""
+    part = path.with_suffix(".part")
+    try:
+        with open(part, "x") as file:
+            if os.name == "posix":
+                with contextlib.suppress(PermissionError):
+                    os.fchmod(file.fileno(), 0o644)  # whatever the umask: the folder is the guard
+            json.dump(message, file)
+        part.replace(path)
+    finally:
+        _withdraw(part)
+
+
+def _withdraw(path: Path) -> bool:
+    try:
+        path.unlink()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,59 @@
+"""The slow figures of a sensor, for a dashboard: confidence, problems, and hours in each state."""
+
+import time
+from typing import Any
+
+from slayer_edge.runtime.outputs.base import Block, Event, StationView
+
+EVERY_SECONDS = 60.0
+REQUEST_SECONDS = 24 * 3600.0  # after this a request that nobody answered stops being an alarm
+ENDS = {"checkpoint_restored": "checkpoint_failed", "output_resumed": "output_stalled"}
+
+
+class Summary:
+    def __init__(self, station: StationView) -> None:
+        self._station = station
+        self._faults: set[str] = set()
+        self._sum, self._count = 0.0, 0
+        self._confidence: float | None = None
+        self._due = 0.0
+        self._shown: object = None
+
+    def add(self, block: Block) -> None:
+        self._sum += sum(block.confidence)
+        self._count += len(block.confidence)
+
+    def note(self, event: Event) -> None:
+        if event["event"] in ENDS.values():
+            self._faults.add(event["event"])
+        self._faults.discard(ENDS.get(event["event"], ""))
+
+    def take(self, now: float | None, classes: list[str]) -> dict[str, Any] | None:
+        """The figures, if they are due or a problem has come or gone. A `now` of None insists."""
+        station, problems = self._station, self._problems()
+        shown = problems, classes, bool(station.samples)
+        if now is not None and now < self._due and shown == self._shown:
+            return None
+        self._due, self._shown = (now or 0) + EVERY_SECONDS, shown
+        if self._count:
+            self._confidence = round(self._sum / self._count, 4)
+        self._sum, self._count = 0.0, 0
+        totals = station.logbook.totals()[:-1] if station.logbook else []
+        return {
+            "confidence": None if station.trouble else self._confidence,
+            "problems": problems,
+            "hours": {str(t["state"]): round(t["seconds"] / 3600, 4) for t in totals},
+        }
+
+    def _problems(self) -> list[str]:
+        station, problems = self._station, sorted(self._faults)
+        tracker, logbook = station.tracker, station.logbook
+        if station.trouble:
+            problems.append(station.trouble)
+        if not (tracker and logbook and tracker.calibrated):
+            return [*problems, "no_model"]
+        if tracker.state is None and logbook.since is not None:
+            problems.append("unknown")
+        if any(time.time() - r["unix_time"] < REQUEST_SECONDS for r in logbook.requests):
+            problems.append("label_request")
+        return problems
