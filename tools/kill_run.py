@@ -29,7 +29,7 @@ from slayer_edge.runtime.copies import calibration_of, save_calibration
 from slayer_edge.sources.virtual import STATES, VirtualSensor
 
 PATIENCE_SECONDS = 60
-LONGEST_ROUND_SECONDS = 0.25
+PRELOADED = "cli.listen cli.classes cli.rollback runtime.listener runtime.station sources.files"
 
 
 def fork(work: Callable[[], object]) -> int:
@@ -66,7 +66,7 @@ def edit_for_ever(state: Path, classes: list[str], diary: Path) -> None:
             print(json.dumps({"classes": classes}), file=file)
 
 
-def run_and_kill(state: Path, diary: Path, delay: float, *, listening: bool) -> None:
+def run_and_kill(state: Path, diary: Path, part: float, *, listening: bool) -> None:
     sensor, saved = VirtualSensor(os.getpid(), drift=0, labelled_per_state=0), state.read_bytes()
     classes, deadline = Tracker.load(state).classes, time.monotonic() + PATIENCE_SECONDS
     read, write = os.pipe()
@@ -79,14 +79,15 @@ def run_and_kill(state: Path, diary: Path, delay: float, *, listening: bool) -> 
             assert time.monotonic() < deadline, "listen saved nothing"
             time.sleep(0.002)
         children.append(fork(lambda: edit_for_ever(state, classes, diary)))
-        while not diary.stat().st_size:
-            assert time.monotonic() < deadline, "no edit began"
-            time.sleep(0.002)
-        end = time.monotonic() + delay
-        while time.monotonic() < end:
+        # One edit is let through, to learn how long they take. The kill falls soon after.
+        began, end = time.monotonic(), deadline
+        while (now := time.monotonic()) < end:
+            if end == deadline and diary.read_text().count("\n") >= 2:
+                end = now + part * (now - began)
             with contextlib.suppress(BlockingIOError):
-                os.write(write, sensor.lines(3))
-            time.sleep(0.002)
+                os.write(write, sensor.lines(2))
+            time.sleep(0.003)
+        assert end < deadline, "no edit was finished"
     finally:
         for child in children:
             os.kill(child, signal.SIGKILL)
@@ -116,7 +117,7 @@ def check(store: StateStore, before: Tracker, diary: Path, tally: Counter[str]) 
 
 
 def kill_run(kills: int, seed: int = 0) -> Counter[str]:
-    for module in "runtime.listener", "runtime.station", "runtime.outputs.log", "sources.files":
+    for module in PRELOADED.split():
         importlib.import_module(f"slayer_edge.{module}")
     chance, tally = random.Random(seed), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
@@ -125,10 +126,10 @@ def kill_run(kills: int, seed: int = 0) -> Counter[str]:
         tracker = Tracker("pi-zero-w", channels=VirtualSensor.channels)
         with StateStore(state) as store:
             save_calibration(store, tracker.fit(*VirtualSensor().take(600)))
+        tracker.track(VirtualSensor().take(9)[0])  # so that each child inherits the core
         for number in range(kills):
             before, started = Tracker.load(state), time.time()
-            delay = chance.uniform(0, LONGEST_ROUND_SECONDS)
-            run_and_kill(state, diary, delay, listening=number % 4 < 3)
+            run_and_kill(state, diary, chance.uniform(0, 1.5), listening=number % 4 < 3)
             try:
                 check(store, before, diary, tally)
                 tally["kills lost nothing"] += 1
@@ -144,8 +145,9 @@ def kill_run(kills: int, seed: int = 0) -> Counter[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=2000)
-    kills = parser.parse_args().kills
-    tally = kill_run(kills)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    tally = kill_run(kills := arguments.kills, arguments.seed)
     for what, count in sorted(tally.items()):
         print(f"{count:6,} {what}")
     return tally["kills lost nothing"] != kills

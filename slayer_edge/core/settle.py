@@ -6,7 +6,7 @@ interleave do not keep changing the state.
 """
 
 SETTLE_DOUBT = 4.5  # sure answers that it takes to leave a state, with no recent false start
-SETTLE_MEMORY = 200.0  # samples for which a false start adds one more
+SETTLE_MEMORY = 1000.0  # samples for which a false start adds one more
 SETTLE_RELIEF = 5.0  # answers against the state that one for it cancels
 SETTLE_UNKNOWN = 0.1  # what an unknown sample counts for: changes of state pass through those
 SETTLE_MAJORITY = 0.8  # of the needed doubt, the lead that the next state must have

@@ -54,14 +54,14 @@ class Logbook:
             others = [old for old in self.requests if _subject(old) != _subject(request)]
             self._notes["requests"] = [*others, request | {"unix_time": now}][-KEPT_REQUESTS:]
 
-    def review(self, now: float, *, taught: bool) -> None:
+    def review(self, *, taught: bool) -> None:
         """Catch up with the model, after a block of samples or an edit."""
         tracker = self._tracker
         self._state = tracker.state
         if tracker.classes != self._classes:
             self._follow_names(tracker.classes)
         if taught or self._groups_may_differ:
-            self._follow_groups(now)
+            self._follow_groups()
         if taught:  # a label answers every request, but for a group that is still unnamed
             self._notes["requests"] = [r for r in self.requests if "group" in r]
 
@@ -130,19 +130,22 @@ class Logbook:
         for label in classes:
             self._counter(label)
 
-    def _follow_groups(self, now: float) -> None:
-        began, ended, pace = self._strange or (now, now, 0.0)
-        before, groups = self._notes["groups"], {}
-        for group in self._tracker.groups():
-            new = {"first_seen": began, "last_seen": ended, "seconds": 0.0, "samples": 0}
-            seen = groups[str(group.id)] = before.get(str(group.id), new)
-            if group.samples > seen["samples"]:
-                seen["seconds"] += pace * (group.samples - seen["samples"])
-                seen["last_seen"] = ended
-            seen["samples"] = group.samples
+    def _follow_groups(self) -> None:
+        found = self._tracker.groups()
+        ids = [str(group.id) for group in found]
+        groups = {key: seen for key, seen in self._notes["groups"].items() if key in ids}
+        if self._strange:
+            began, ended, pace = self._strange
+            for key, group in zip(ids, found, strict=True):
+                new = {"first_seen": began, "last_seen": ended, "seconds": 0.0, "samples": 0}
+                seen = groups.setdefault(key, new)
+                if group.samples > seen["samples"]:
+                    seen["seconds"] += pace * (group.samples - seen["samples"])
+                    seen["last_seen"] = ended
+                seen["samples"] = group.samples
         self._notes["groups"], self._groups_may_differ = groups, False
         self._notes["requests"] = [
-            r for r in self.requests if "group" not in r or str(r["group"]) in groups
+            r for r in self.requests if "group" not in r or str(r["group"]) in ids
         ]
 
 

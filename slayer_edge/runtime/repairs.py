@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
@@ -105,7 +104,7 @@ def edit(tracker: Tracker | None, request: Message) -> tuple[Tracker, str]:
         message = tracker.label_now(name)
     else:
         raise LookupError(kind)
-    Logbook(tracker).review(time.time(), taught=kind in ("label", "new-sensor"))
+    Logbook(tracker).review(taught=kind in ("label", "new-sensor"))
     return tracker, message
 
 

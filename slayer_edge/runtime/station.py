@@ -203,7 +203,7 @@ class Station:
 
     def _changed(self, *, taught: bool) -> None:
         assert self.tracker and self.logbook
-        self.logbook.review(self._clock.now, taught=taught)
+        self.logbook.review(taught=taught)
         if self._keeper:
             self._keeper.checkpoints.changed(taught=taught)
             self._keeper.keep_calibration(self.tracker)

@@ -30,7 +30,9 @@ class StreamEdits:
         return self._names[number]
 
     def number(self, label: Label | None) -> int:
-        used = np.flatnonzero(self._m.classes.standing).tolist() if label is not None else []
+        if label is None:
+            return 0
+        used = np.flatnonzero(self._m.classes.standing).tolist()
         return next((c for c in used if label_key(self._names[c]) == label_key(label)), 0)
 
     def rename(self, old: Label, new: Label) -> None:
@@ -55,13 +57,15 @@ class StreamEdits:
 
     def delete(self, label: Label) -> None:
         m, gone = self._m, self.number(label)
-        for k in np.flatnonzero(m.clusters.owner == gone):
+        for k in np.flatnonzero(m.clusters.owner == gone).tolist():
             retire(m, k)
         self._vacate(gone, 0)
 
     def label_group(self, label: Label, group: int) -> None:
         m = self._m
-        (k,) = np.flatnonzero((m.clusters.number == group) & (m.clusters.owner == R.UNNAMED))
+        (k,) = np.flatnonzero(
+            (m.clusters.number == group) & (m.clusters.owner == R.UNNAMED)
+        ).tolist()
         self._hand_over(k, label)
         if k == m.answer.cluster:
             self._calm_down()
@@ -81,7 +85,7 @@ class StreamEdits:
     def replace_sensor(self, label: Label, rows: np.ndarray) -> np.ndarray:
         """Start from the calibration, since what was followed lately may be the offset itself."""
         m, c, clusters = self._m, self.number(label), self._m.clusters
-        for k in np.flatnonzero(clusters.owner == R.UNNAMED):
+        for k in np.flatnonzero(clusters.owner == R.UNNAMED).tolist():
             retire(m, k)
         # A cluster that came later has its home where the sensor had drifted to by then.
         named = clusters.owner > R.UNNAMED
@@ -98,7 +102,7 @@ class StreamEdits:
         m.drift.leftover, m.drift.loudness, m.told.distance = 0, 1.0, 0
         m.drift.misfit = m.drift.home_misfit = 0.0
         prove(m)
-        for k in np.flatnonzero(named):
+        for k in np.flatnonzero(named).tolist():
             refresh_shape(m, clusters[k])
 
         own = np.flatnonzero(clusters.owner == c)
