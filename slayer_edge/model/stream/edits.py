@@ -99,7 +99,8 @@ class StreamEdits:
         clusters.centre = clusters.proven = clusters.home
         clusters.leftover = clusters.home_leftover
         clusters.own = clusters.velocity = clusters.residuals = clusters.count = clusters.votes = 0
-        m.drift.leftover, m.drift.loudness, m.told.distance = 0, 1.0, 0
+        m.drift.leftover, m.drift.loudness = 0, 1.0
+        m.told.distance = m.told.seen = 0
         m.drift.misfit = m.drift.home_misfit = 0.0
         prove(m)
         for k in np.flatnonzero(named).tolist():
