@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import importlib
 import os
+import reprlib
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from slayer_edge.model.method import (
     Labels,
     Latest,
     Model,
+    label_array,
     make_event,
 )
 from slayer_edge.model.store import save_from_outside
@@ -71,6 +73,17 @@ class Tracker:
         self.windows = Windows(window, rate=rate)
         self._freeze = bool(freeze)
         self._reset()
+
+    def __repr__(self) -> str:
+        settings = [repr(self.profile.name), repr(self.method)]
+        settings += [f"window={self.window}"] * (self.window > 1) + ["freeze=True"] * self.freeze
+        facts = ["not calibrated"]
+        if self.model:
+            facts = [f"classes={reprlib.repr(self.classes)}", f"state={self.state!r}"]
+            facts.append("follows drift" if self.follows_drift else "follows no drift")
+        if self.channels:
+            facts.insert(0, f"channels={reprlib.repr(list(self.channels))}")
+        return f"<Tracker({', '.join(settings)}): {', '.join(facts)}, {self.samples:,} samples>"
 
     def _reset(self) -> None:
         self.samples = 0  # so far, which is also the number of the next
@@ -130,11 +143,11 @@ class Tracker:
         before = self._latest().label
         answers = self.classify(block, labels)
         if self.window == 1:
-            return _label_array(answers.names, answers.codes)
+            return label_array(answers.names, answers.codes)
         # Until its window is full, a row repeats the answer before.
         lengths = np.diff([0, *answers.rows, len(block)])
         codes = np.r_[len(answers.names), answers.codes][lengths > 0]
-        return _label_array([*answers.names, before], codes).repeat(lengths[lengths > 0])
+        return label_array([*answers.names, before], codes).repeat(lengths[lengths > 0])
 
     def partial_fit(self, x: Any, y: Any = None) -> Self:
         """Learn from the rows, as `track` does."""
@@ -143,9 +156,16 @@ class Tracker:
 
     def predict(self, block: Any) -> np.ndarray:
         """The class of each row, or each whole window, taken on its own. Learns nothing."""
-        if self.model is None:
-            raise SlayerError("There is no model yet. Call fit(x, y) with about 20 rows a class.")
-        return _label_array([None, *self.classes], self.model.predict(self._features_of(block)))
+        model, features = self._to_predict(block)
+        return label_array([None, *self.classes], model.predict(features))
+
+    def predict_proba(self, block: Any, *, in_order: bool = False) -> np.ndarray:
+        """As `predict`, but the probability of each of `classes`, in a column for each.
+
+        With `in_order`, the rows are the stream's next, so the state before each counts too.
+        """
+        model, features = self._to_predict(block)
+        return model.probabilities(features, bool(in_order))
 
     def classify(self, block: Any, labels: Any = None) -> Answers:
         """`track`, with each answer's confidence, unknown flag and distance, and the events."""
@@ -390,6 +410,11 @@ class Tracker:
         x = inputs.as_block(block, self.channels)
         return self.windows.fresh().cut(x, None, self.profile)[0]
 
+    def _to_predict(self, block: Any) -> tuple[Model, np.ndarray]:
+        if self.model is None:
+            raise SlayerError("There is no model yet. Call fit(x, y) with about 20 rows a class.")
+        return self.model, self._features_of(block)
+
     def _accept(self, block: Any, labels: Any) -> tuple[np.ndarray, Labels | None, Sequence[int]]:
         """Check a block, and turn it into samples, their labels, and the rows that end them."""
         x = inputs.as_block(block, self.channels)
@@ -449,11 +474,3 @@ class Tracker:
     def _method(self) -> type[Model]:
         module = importlib.import_module(f"slayer_edge.model.{self.method}.model")
         return getattr(module, METHODS[self.method])
-
-
-def _label_array(names: Sequence[Label | None], codes: np.ndarray) -> np.ndarray:
-    """Numbers come back as a numeric array; text, and anything mixed, as the objects themselves."""
-    kinds = {type(name) for name in names[1:]}
-    if kinds in ({int}, {float}, {bool}) and codes.all():
-        return np.array([names[1], *names[1:]]).take(codes)
-    return np.array(names, object).take(codes)

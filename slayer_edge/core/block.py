@@ -1,7 +1,6 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME, teach
 from slayer_edge.core.lookout import look_out, note_values
 from slayer_edge.core.records import Memory
@@ -27,8 +26,9 @@ def track(
 ) -> int:
     """Step through the rows from `start`; row 0 is sample `first`. `labels` may be empty.
 
-    Returns the next row to do. It stops after a notice, when `changes` is full (`changes[0]` is
-    where they end), and after a NEW_NAME, which it replaces by the class that took it.
+    Returns the next row to do, negated if there is something to tell. It stops after a notice,
+    when `changes` is full (`changes[0]` is where they end), and after a NEW_NAME, which it replaces
+    by the class that took it.
     """
     changes[0] = 1
     for i in range(start, len(answers)):
@@ -50,19 +50,8 @@ def track(
         if label == NEW_NAME:
             labels[i] = taken
         if label == NEW_NAME or m.notice.kind or changes[0] + CHANGE > len(changes):
-            return i + 1
-    return len(answers)
-
-
-def step_one(m: Memory, ring: Floats, reading: Floats, n: int) -> int:
-    """The class of unlabelled sample n, negated if there is an event. 0 for a bad reading."""
-    for j in range(m.channels):
-        if not abs(reading[j]) <= LARGEST_READING:
-            return 0
-    step_on_host(m, reading, 0, 0)
-    if len(ring):
-        keep(m, ring, n)
-    return -m.answer.label if m.notice.kind or m.answer.changed else m.answer.label
+            return -(i + 1)
+    return len(answers) if changes[0] == 1 else -len(answers)
 
 
 def step_on_host(m: Memory, readings: Floats, start: int, label: int) -> int:
@@ -74,15 +63,18 @@ def step_on_host(m: Memory, readings: Floats, start: int, label: int) -> int:
     return taken
 
 
-def predict(m: Memory, readings: Floats, answers: Ints) -> None:
-    """Classify each row on its own. This disturbs the model, so pass a copy."""
-    for i in range(len(answers)):
-        m.stream.leave = 1.0
+def predict(m: Memory, readings: Floats, beliefs: Floats, in_order: bool) -> None:
+    """Write a row of class probabilities for each sample. This disturbs the model: pass a copy."""
+    classes = m.stream.class_top
+    for i in range(len(beliefs) // classes):
+        if not in_order:
+            m.stream.leave = 1.0
         observe(m, readings, i * m.channels)
         project(m)
         measure(m)
         weigh(m)
-        answers[i] = m.answer.label
+        for c in range(classes):
+            beliefs[i * classes + c] = m.classes[c].belief
 
 
 def ring_entry(m: Memory) -> int:

@@ -1,57 +1,81 @@
-"""Compiles a function of the core, and all that it calls, with numba."""
+"""Compiles a function, and all that it calls, with numba, and keeps the result in a cache."""
 
 import ast
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import inspect
+import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+import platformdirs
 from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 
 from slayer_edge.messages import say
-from slayer_edge.model import lowering
+from slayer_edge.model import assembly, lowering, schema
 from slayer_edge.model.assembly import DOUBLE, INT, SINGLE, Array, Assembly
 
+COMPILING = "Compiling for this machine. This happens once, and takes a few seconds."
 # Kernels allocate nothing, so they do without numba's reference counts.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _say_once = functools.cache(say)
 
 
-def compile_lazily(root: Any, cache: Path) -> Callable[..., Any]:
+class _Announcer(event.Listener):
+    """Speaks before the first kernel that turns out not to be in the cache."""
+
+    def __init__(self) -> None:
+        self.kernels: list[Any] = []
+        self.say: Callable[[str], None] = say
+        self.has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_spoken and started.data["dispatcher"] in self.kernels:
+            self.say(COMPILING)
+            self.has_spoken = True
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+announcer = _Announcer()
+event.register("numba:compile", announcer)
+
+
+@functools.cache
+def compile_lazily(root: Any) -> Any:
     """If `root` takes a `Memory`, the result takes `ints` and `floats` in its place."""
     function = _entry(root) if root.__module__.startswith(lowering.CORE) else _ordinary(root)
+    cache = _cache_for(root)
     # numba reads this as it wraps a function; other users of numba keep their own setting.
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache)
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        kernel = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # nowhere to keep a cache, as for a system user with no home
         _say_once(
             f"Cannot write to {cache.parent}, so this compiles at every start. "
             "Set XDG_CACHE_HOME to a folder that can be written."
         )
-        return numba.njit(**_OPTIONS)(function)
+        kernel = numba.njit(**_OPTIONS)(function)
     finally:
         config.CACHE_DIR = usual
+    announcer.kernels.append(kernel)
+    return kernel
 
 
-@contextmanager
-def announcing(function: Callable[..., Any], on_compile: Callable[[], None]) -> Iterator[None]:
-    """Call `on_compile` if `function` turns out not to be in the cache."""
+def compile_for(root: Any, *arguments: Any) -> Callable[..., Any]:
+    """For arguments of just these types, which saves working them out at each call."""
+    return compile_lazily(root).compile(tuple(map(numba.typeof, arguments)))
 
-    class Announcer(event.Listener):
-        def on_start(self, started: Any) -> None:
-            if started.data["dispatcher"].py_func.__name__ == function.__name__:
-                on_compile()
 
-        def on_end(self, ended: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Announcer()):
-        yield
+def _cache_for(root: Any) -> Path:
+    """Named after the source, as numba misses a change in a file that is only called."""
+    files = [*map(inspect.getfile, (root, lowering, schema, assembly)), __file__]
+    sources = [*sorted(lowering.SOURCES.values()), *(Path(file).read_bytes() for file in files)]
+    return platformdirs.user_cache_path("slayer-edge") / f"{zlib.crc32(b''.join(sources)):08x}"
 
 
 def _ordinary(root: Any) -> Any:
@@ -68,14 +92,11 @@ def _entry(root: Any) -> Any:
     has_model = lowering.uses_records(root)
 
     def write(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        values = []
-        for kind, value in zip(
-            signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
-        ):
+        values = cgutils.unpack_tuple(builder, packed[0])
+        for i, kind in enumerate(signature.args[0]):
             if isinstance(kind, numba.types.Array):
-                array = context.make_array(kind)(context, builder, value)
-                value = Array(array.data, array.nitems)
-            values.append(value)
+                array = context.make_array(kind)(context, builder, values[i])
+                values[i] = Array(array.data, array.nitems)
         if has_model:
             at = (builder.gep(values[0].start, [INT(i)]) for i in range(len(sizes)))
             values[2:2] = map(builder.load, at)

@@ -2,25 +2,18 @@
 
 import functools
 import importlib.util
-import inspect
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 
 from slayer_edge import messages
-from slayer_edge.core.block import track
+from slayer_edge.core.block import predict, track
 from slayer_edge.core.spectrum import slide_spectrum_block
 from slayer_edge.core.window import slide_levels_block
 from slayer_edge.model import lowering
-from slayer_edge.model.memory import Arrays
 from slayer_edge.model.schema import Sizes
 from slayer_edge.profiles import Profile, load_profile
-
-COMPILING = "Compiling for this machine. This happens once, and takes a few seconds."
 
 
 def compiles(profile: Profile) -> bool:
@@ -48,7 +41,22 @@ def kernel(function: Any, profile: Profile, sizes: Sizes | None = None) -> Calla
 
     If it takes a `Memory`, give its sizes here, and call it with `ints` and `floats` in its place.
     """
-    return _compiled(function) if compiles(profile) else plain(function, sizes)
+    if not compiles(profile):
+        return plain(function, sizes)
+    from slayer_edge.model import compiler
+
+    return compiler.compile_lazily(function)
+
+
+def bound(
+    function: Any, profile: Profile, sizes: Sizes, *arrays: np.ndarray
+) -> Callable[[int, int], int]:
+    """A kernel with its arrays filled in, which makes a call cheap. It still takes two integers."""
+    if not compiles(profile):
+        return functools.partial(_lowered(function, sizes), *(array.data for array in arrays))
+    from slayer_edge.model import compiler
+
+    return functools.partial(compiler.compile_for(function, *arrays, 0, 0), *arrays)
 
 
 def plain(function: Any, sizes: Sizes | None) -> Callable[..., Any]:
@@ -61,17 +69,23 @@ def plain(function: Any, sizes: Sizes | None) -> Callable[..., Any]:
 
 
 def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
-    """Load the kernels that `listen` needs. If they must be compiled, it says so first."""
-    if compiles(load_profile(profile)):
-        from slayer_edge.model.compiler import announcing
+    """Load the core's kernels now. If they must be compiled, `say` is told first."""
+    if not compiles(load_profile(profile)):
+        return
+    from slayer_edge.model.compiler import announcer, compile_for
 
-        with announcing(track, lambda: say(COMPILING)):
-            empty = Arrays.empty(Sizes(1, 1, 1, 1))
-            arrays = (np.zeros(0, dtype) for dtype in ["f4", "f8", "i2", "i2", "f4", "?", "f4"])
-            _compiled(track)(empty.ints, empty.floats, *arrays, np.zeros(1, "i8"), 0, 0)
-        none, sizes = np.empty(0), np.zeros(2, np.int32)
-        _compiled(slide_levels_block)(2, 1, none, none, 0, none)
-        _compiled(slide_spectrum_block)(sizes, none, none, none, none, 0, none)
+    def arrays(*dtypes: str) -> list[np.ndarray]:
+        return [np.zeros(0, dtype) for dtype in dtypes]
+
+    usual, announcer.say = announcer.say, say
+    try:
+        outputs = arrays("i2", "f4", "?", "f4", "i8")
+        compile_for(track, *arrays("i4", "f4", "f4", "f8", "i2"), *outputs, 0, 0)
+        compile_for(predict, *arrays("i4", "f4", "f8", "f4"), False)
+        compile_for(slide_levels_block, 0, 0, *arrays("f8", "f8"), 0, *arrays("f8"))
+        compile_for(slide_spectrum_block, *arrays("i4", "f8", "f8", "f8", "f8"), 0, *arrays("f8"))
+    finally:
+        announcer.say = usual
 
 
 @functools.lru_cache(32)
@@ -80,16 +94,3 @@ def _lowered(root: Any, sizes: Sizes) -> Callable[..., Any]:
     for function in lowering.reachable(root):
         lowering.define(lowering.lower(function, sizes), function, namespace)
     return namespace[root.__name__]
-
-
-@functools.cache
-def _compiled(function: Any) -> Callable[..., Any]:
-    from slayer_edge.model import assembly, compiler, schema
-
-    # The cache is named after the source, as numba misses a change in a file that is only called.
-    files = (
-        Path(inspect.getfile(part)) for part in (function, lowering, schema, assembly, compiler)
-    )
-    sources = [*sorted(lowering.SOURCES.values()), *(file.read_bytes() for file in files)]
-    cache = platformdirs.user_cache_path("slayer-edge") / f"{zlib.crc32(b''.join(sources)):08x}"
-    return compiler.compile_lazily(function, cache)

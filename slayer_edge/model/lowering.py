@@ -143,7 +143,7 @@ class _Lowerer(ast.NodeTransformer):
         owner = self._place(node.value)
         if not owner:
             return self.generic_visit(node)
-        if owner.kind is Memory:
+        if owner.kind is Memory and node.attr in Sizes._fields:
             return _code(self._sum([(node.attr,)]))
         return self._access(self._place(node), node)
 

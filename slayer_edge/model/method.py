@@ -1,6 +1,6 @@
 """What a method gives the Tracker, and what the Tracker gives back to its users."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -35,8 +35,18 @@ class CalibrationRows:
     least_spreads: np.ndarray  # to assume for each feature, however steady it was
 
 
+class Answer(NamedTuple):
+    """One row of `Answers`, under the keys that `listen` writes."""
+
+    n: int
+    label: Label | None
+    confidence: float
+    unknown: bool
+    distance: float
+
+
 class Answers:
-    """One answer for each sample of a block, starting with sample `first`."""
+    """One answer for each sample of a block, from sample `first` on. `DataFrame` takes it as is."""
 
     def __init__(self, first: int, count: int) -> None:
         self.first = first
@@ -50,6 +60,19 @@ class Answers:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def __iter__(self) -> Iterator[Answer]:
+        return map(Answer, *(column.tolist() for column in self.to_dict().values()))
+
+    def __repr__(self) -> str:
+        counts = f"{len(self)} samples, {self.unknown.sum()} unknown, {len(self.events)} events"
+        return f"<Answers from n={self.first}: {counts}>"
+
+    def to_dict(self) -> dict[str, np.ndarray]:
+        """The same as whole columns, which is quicker for a long block."""
+        n = np.arange(self.first, self.first + len(self))
+        columns = n, label_array(self.names, self.codes), self.confidence, self.unknown
+        return dict(zip(Answer._fields, (*columns, self.distance), strict=True))
 
     @property
     def labels(self) -> np.ndarray:
@@ -194,6 +217,9 @@ class Model(Protocol):
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Class numbers, from 1. Changes nothing."""
 
+    def probabilities(self, x: np.ndarray, in_order: bool) -> np.ndarray:
+        """Rows by classes. `in_order` takes the rows as the stream's next. Changes nothing."""
+
     def label(self, label: Label, n: int, age: int) -> None:
         """A late label for sample n, which `age` samples have followed."""
 
@@ -210,6 +236,14 @@ def renumber(settled: Settled, number: Callable[[int], int]) -> None:
     """Give each class that the settled state refers to a new number."""
     for field in "state", "before", "rival", "last":
         setattr(settled, field, number(getattr(settled, field)))
+
+
+def label_array(names: Sequence[Label | None], codes: np.ndarray) -> np.ndarray:
+    """Numbers come back as a numeric array; text, and anything mixed, as the objects themselves."""
+    kinds = {type(name) for name in names[1:]}
+    if kinds in ({int}, {float}, {bool}) and codes.all():
+        return np.array([names[1], *names[1:]]).take(codes)
+    return np.array(names, object).take(codes)
 
 
 def make_event(kind: str, n: int, message: str, **details: object) -> Event:

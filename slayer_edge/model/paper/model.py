@@ -167,6 +167,17 @@ class PaperModel:
         )
         return algorithm.labels(self._clusters)[nearest]
 
+    def probabilities(self, x: np.ndarray, in_order: bool) -> np.ndarray:
+        """By each class's nearest centroid, as if its noise were Gaussian. Order plays no part."""
+        z, clusters = self._scaled(x), self._clusters
+        squared = np.full((len(x), len(self._classes)), np.inf)
+        for c, centroid in zip(
+            algorithm.labels(clusters), algorithm.forecast(clusters), strict=True
+        ):
+            squared[:, c - 1] = np.minimum(squared[:, c - 1], ((z - centroid) ** 2).sum(axis=1))
+        weights = np.exp((squared.min(axis=1, keepdims=True) - squared) / 2)
+        return weights / weights.sum(axis=1, keepdims=True)
+
     def label(self, label: Label, n: int, age: int) -> None:
         row = self._ints[FILL] - 1 - age
         if age >= len(self._y) or (row < 0 and not self._x[row].any()):  # or never written

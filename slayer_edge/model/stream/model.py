@@ -1,17 +1,20 @@
 """The default method's model: the core's records, and the names of its classes."""
 
+import functools
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import hypot
 from typing import Any, Self
 
 import numpy as np
 
 from slayer_edge.core import block
 from slayer_edge.core import records as R
+from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.engine import kernel, plain
+from slayer_edge.model.engine import bound, kernel, plain
 from slayer_edge.model.inputs import label_key
 from slayer_edge.model.memory import Arrays
 from slayer_edge.model.method import (
@@ -43,6 +46,7 @@ WHY_STILL = {
     "against the calibration. A label accepts the present as normal.",
 }
 _NO_LABELS = np.zeros(0, np.int16)
+_PLAIN_SAMPLES = (list, tuple, np.ndarray)
 
 
 class StreamModel:
@@ -60,10 +64,12 @@ class StreamModel:
         for c, name in enumerate(names, 1):
             self.names[c] = self.names[c] if name is None else name
         self._frozen = False
-        self._reading = np.zeros(self.width)
         self._changes = np.zeros(1 + 256 * block.CHANGE, np.int64)
-        self._pack: Any = struct.Struct(f"{self.width}d").pack_into
-        self._step = kernel(block.step_one, profile, arrays.sizes)
+        self._one = Answers(0, 1)  # for `step`, with short ways to its sample and its answer
+        self._reading, self._code = np.zeros(self.width), self._one.codes.data
+        packer = struct.Struct(f"{self.width}d")
+        self._pack = functools.partial(packer.pack_into, self._reading.data, 0)
+        self._track_one: Callable[[int, int], int] = self._bind_and_track
 
     @classmethod
     def calibrate(cls, rows: CalibrationRows, profile: Profile, batch_size: int | None) -> Self:
@@ -150,18 +156,15 @@ class StreamModel:
         return Latest(self.names[last.label], last.confidence, bool(last.unknown), last.distance)
 
     def step(self, sample: Any, n: int) -> tuple[Label, Sequence[Event]] | None:
-        if type(sample) not in (list, tuple, np.ndarray):
-            return None
         try:
-            self._pack(self._reading, 0, *sample)
-        except (struct.error, TypeError):
+            if type(sample) not in _PLAIN_SAMPLES or not hypot(*sample) <= LARGEST_READING:
+                return None
+            self._pack(*sample)
+        except (struct.error, TypeError, OverflowError):
             return None
-        code = self._step(self.arrays.ints, self.arrays.floats, self.ring, self._reading, n)
-        if code >= 0:
-            return (self.names[code], ()) if code else None
-        s, names = self.records.settled, self.names
-        change = state_changed(n, names[s.before], names[s.state], s.lasted)
-        return names[-code], [change] * self.records.answer.changed + self._take_notice(n)
+        if self._track_one(n, 0) > 0:
+            return self.names[self._code[0]], ()
+        return self.names[self._code[0]], self._state_changes(n) + self._take_notice(n)
 
     def run(
         self, x: np.ndarray, labels: Labels | None, answers: Answers, start: int, stop: int
@@ -172,13 +175,9 @@ class StreamModel:
         codes = self._encode(labels, start, stop) if labels else _NO_LABELS
         asked = codes.copy()  # as `track` writes over a NEW_NAME
         while start < stop:
-            done = track(*state, codes, *outputs, self._changes, answers.first, start)
+            done = abs(track(*state, codes, *outputs, self._changes, answers.first, start))
             answers.name(start, done, self.names[1 : answers.codes[start:done].max() + 1])
-            for i, before, after, lasted in (
-                self._changes[1 : self._changes[0]].reshape(-1, 4).tolist()
-            ):
-                names = self.names[before], self.names[after]
-                answers.events.append(state_changed(answers.first + i, *names, lasted))
+            answers.events += self._state_changes(answers.first)
             start, n = done, answers.first + done - 1
             is_new = labels and asked[done - 1] == NEW_NAME
             if labels and is_new:
@@ -189,10 +188,16 @@ class StreamModel:
             answers.events += self._take_notice(n)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        codes = np.zeros(len(x), np.int16)
+        return self.probabilities(x, in_order=False).argmax(axis=1) + 1
+
+    def probabilities(self, x: np.ndarray, in_order: bool) -> np.ndarray:
+        beliefs = np.zeros((len(x), self.records.stream.class_top), np.float32)
+        copies = self.arrays.ints.copy(), self.arrays.floats.copy()
         predict = kernel(block.predict, self.profile, self.arrays.sizes)
-        predict(self.arrays.ints.copy(), self.arrays.floats.copy(), x.ravel(), codes)
-        return np.cumsum([name is not None for name in self._listed()])[codes]
+        predict(*copies, x.ravel(), beliefs.ravel(), in_order)
+        # What an unnamed group would take is shared out among the classes.
+        named = beliefs[:, [name is not None for name in self._listed()]].astype(float) + 1e-300
+        return named / named.sum(axis=1, keepdims=True)
 
     def label(self, label: Label, n: int, age: int) -> None:
         entry = block.ring_entry(self.records)
@@ -260,6 +265,21 @@ class StreamModel:
             f"{label} is a new name on what looks like {seen_as}. More labels will confirm it."
         )
         return [make_event("label_doubted", n, message, classes=[label, seen_as])]
+
+    def _bind_and_track(self, first: int, start: int) -> int:
+        """Put off until the first `step`, so that a model which is only read compiles nothing."""
+        one, sizes = self._one, self.arrays.sizes
+        inputs = self.arrays.ints, self.arrays.floats, self.ring, self._reading, _NO_LABELS
+        outputs = one.codes, one.confidence, one.unknown, one.distance, self._changes
+        self._track_one = bound(block.track, self.profile, sizes, *inputs, *outputs)
+        return self._track_one(first, start)
+
+    def _state_changes(self, first: int) -> list[Event]:
+        rows = self._changes[1 : self._changes[0]].reshape(-1, block.CHANGE).tolist()
+        return [
+            state_changed(first + i, self.names[before], self.names[after], lasted)
+            for i, before, after, lasted in rows
+        ]
 
     def _take_notice(self, n: int) -> list[Event]:
         notice = self.records.notice
