@@ -11,6 +11,7 @@ from slayer_edge.parsing.layout import Layout, Part
 
 STALE_GAPS = 5  # a value is not current after this many of its channel's longest recent gaps
 _FIRST_GAP = 720.0  # assumed until a channel has reported twice: seconds, or lines
+_JITTER = 0.5  # seconds that a network or a busy host may add to any gap
 _TRUSTED_GAPS = 5  # after these, one outage can only lengthen the usual gap so far
 _GLITCH = 2  # samples that may be lost with no alarm
 _PATIENCE = 32  # lines that may wait in silence for every channel's first value
@@ -38,7 +39,7 @@ class _Held:
             return f"{self.name} has not reported yet"
         if self.number is None:
             return f"{self.name} is unavailable"
-        if now - self.heard > STALE_GAPS * self.usual_gap:
+        if now - self.heard > max(STALE_GAPS * self.usual_gap, _JITTER):
             return f"{self.name} has been silent for far longer than usual"
         return None
 
@@ -130,7 +131,12 @@ class Holder:
             return True
         # Sensors that report in a burst may have been joined in the middle of one.
         gap = min((self._channels[i].usual_gap for i in in_round), default=0)
-        return not self._strict and self._clocks is not None and 0 < 0.75 * gap < step
+        return (
+            not self._strict
+            and self._clocks is not None
+            and gap > 0
+            and step > max(0.75 * gap, _JITTER)
+        )
 
     def _is_complete(self) -> bool:
         timed = self._time or not (self._layout.start and self._layout.times)

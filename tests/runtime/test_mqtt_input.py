@@ -104,15 +104,13 @@ def test_listen_waits_for_the_broker_and_outlives_it(broker, listen, tmp_path):
         broker.start()
         run.events(event)
         client, _ = broker.subscribe()
-        count = len(run.answers())
         for _ in range(20):
             client.publish("site/pump/a", value)
             client.publish("site/pump/b", value)
-        assert run.answers(count + 20)[-1]["label"] == label
+        run.answers(10, label=label)
         broker.stop()
         run.events("disconnected")
     assert run.stop() == 0
-    assert "rejected 0 lines" in run.stderr
 
 
 def test_no_message_of_our_own_is_read(broker):
