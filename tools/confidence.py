@@ -27,7 +27,7 @@ def score(path: Path, labelled: int | None) -> list[float]:
     bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
     calibration_error = np.abs(np.bincount(bins, ~wrong - confidence)).sum() / len(wrong)
     sure_and_wrong = wrong & (confidence >= SURE)
-    means = (np.mean(flags) for flags in (frozen, wrong, answers.unknown, sure_and_wrong))
+    means = [float(np.mean(flags)) for flags in (frozen, wrong, answers.unknown, sure_and_wrong)]
     return [*means, calibration_error]
 
 

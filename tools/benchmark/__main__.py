@@ -11,18 +11,21 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from tools.benchmark import command, library, vibration
+from tools.benchmark import command, library, targets, vibration
 from tools.benchmark.streams import from_file, rotating
+
+PARTS = ["targets", "tracker", "listen", "startup", "scaling", "vibration"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stream", type=Path, help="CSV with no header and the label last")
-    parser.add_argument("--only", choices=["tracker", "listen", "startup", "scaling", "vibration"])
+    parser.add_argument("--only", choices=PARTS)
     options = parser.parse_args()
     narrow = from_file(options.stream) if options.stream else rotating(2, 4)
     streams = [narrow, rotating(16, 4)]
     parts = {
+        "targets": lambda: targets.table(*streams),
         "tracker": lambda: library.rates(streams),
         "listen": lambda: command.rates(streams),
         "startup": lambda: command.delays(narrow),
@@ -34,7 +37,7 @@ def main() -> None:
     )
     machine = f"{os.cpu_count()} cores, {platform.machine()}"
     print(f"{machine}, Python {platform.python_version()}, {versions}")
-    for name in [options.only] if options.only else parts:
+    for name in [options.only] if options.only else PARTS:
         for header, *rows in parts[name]():
             print()
             for row in header, ["---"] * len(header), *rows:

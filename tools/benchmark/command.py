@@ -12,7 +12,7 @@ import tty
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -77,13 +77,14 @@ def listening(stream: Stream, profile: str = "laptop", **environment: str) -> It
     with tempfile.TemporaryDirectory() as folder, _pty() as (port, device):
         stream.fit(profile).save(state := Path(folder, "model"))
         command = [SLAYER, "listen", device, "--state", str(state)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
+        pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, text=False, env=os.environ | environment, **pipes) as process:
             files = Path(f"/proc/{process.pid}/fd")
             while not any(os.path.realpath(file) == device for file in files.iterdir()):
                 time.sleep(0.005)
             time.sleep(0.1)  # pyserial empties a port just after it opens it
             _send(port, [b"\n"])  # a port's first line is never a sample
+            assert process.stdout
             try:
                 yield Listener(port, process.stdout, process.pid, stream.window)
             finally:
@@ -100,6 +101,7 @@ def _pyserial_rate(lines: list[bytes]) -> float:
     with _pty() as (port, device):
         command = [sys.executable, "-c", PYSERIAL_LOOP, device, str(len(lines))]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout
             process.stdout.readline()
             started = time.perf_counter()
             _send(port, lines)
@@ -157,10 +159,11 @@ def delays(stream: Stream) -> Iterator[Table]:
 def _seconds(command: list[str], given: bytes = b"") -> float:
     """The median time to a command's first line of output."""
     times = []
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     for _ in range(5):
         started = time.perf_counter()
-        with subprocess.Popen(command, **pipes) as process:
+        with subprocess.Popen(command, text=False, **pipes) as process:
+            assert process.stdin and process.stdout
             process.stdin.write(given)
             process.stdin.close()
             if not process.stdout.readline():

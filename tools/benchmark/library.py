@@ -8,10 +8,11 @@ import numba
 import numpy as np
 from river.cluster import KMeans
 from sklearn.cluster import MiniBatchKMeans
+from threadpoolctl import threadpool_limits
 
 from tools.benchmark.streams import Stream, Table, per_second, rotating
 
-ROUNDS = 7
+ROUNDS = 15
 BLOCK = 1024
 # Each prepares a run, untimed, and returns it with the number of samples that it takes.
 Run = tuple[Callable[[], object], int]
@@ -24,14 +25,15 @@ def track(stream: Stream) -> Run:
 
 
 def step(stream: Stream) -> Run:
-    tracker, rows = stream.fit(), stream.x[:30_000].tolist()
+    tracker, rows = stream.fit(), stream.x[:15_000].tolist()
     return lambda: [tracker.step(row) for row in rows], len(rows)
 
 
 def river(stream: Stream) -> Run:
     model = KMeans(n_clusters=len(set(stream.y_cal)), seed=0)
-    rows = [dict(enumerate(row)) for row in stream.x[:10_000].tolist()]
-    return lambda: [(model.predict_one(row), model.learn_one(row)) for row in rows], len(rows)
+    rows = [dict(enumerate(row)) for row in stream.x[:5000].tolist()]
+    predict, learn = model.predict_one, model.learn_one
+    return lambda: [(predict(row), learn(row)) for row in rows], len(rows)
 
 
 def scikit_learn(stream: Stream) -> Run:
@@ -59,30 +61,24 @@ def _nearest_centroid(x: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return labels
 
 
-def best_rates(stream: Stream, *contenders: Contender, rounds: int = ROUNDS) -> list[float]:
-    """They take turns, so that a busy moment does not fall on one of them alone."""
-    best = [0.0] * len(contenders)
-    for _ in range(rounds):
-        for i, contender in enumerate(contenders):
-            run, samples = contender(stream)
-            started = time.perf_counter()
-            run()
-            best[i] = max(best[i], samples / (time.perf_counter() - started))
+def best_rates(*entries: tuple[Contender, Stream], rounds: int = ROUNDS) -> list[float]:
+    """In processor time on one thread. They take turns, so that a busy moment falls on all."""
+    best = [0.0] * len(entries)
+    with threadpool_limits(1):
+        for _ in range(rounds):
+            for i, (contender, stream) in enumerate(entries):
+                run, samples = contender(stream)
+                started = time.thread_time()
+                run()
+                best[i] = max(best[i], samples / (time.thread_time() - started))
     return best
 
 
 def rates(streams: list[Stream]) -> Iterator[Table]:
-    table = [["Stream", "Work", "Rate", "Beside", "Its rate", "Ratio"]]
+    table = [["Stream", "`track`", "`step`", "River", "scikit-learn", "Frozen centroids"]]
     for stream in streams:
-        by_block, by_sample, *peers = best_rates(stream, track, step, river, scikit_learn, frozen)
-        for work, ours, peer, theirs in [
-            ("`track`", by_block, "River", peers[0]),
-            ("`track`", by_block, "scikit-learn", peers[1]),
-            ("`track`", by_block, "frozen centroids", peers[2]),
-            ("`step`", by_sample, "River", peers[0]),
-        ]:
-            ratio = f"{ours / theirs:.3g}"
-            table.append([stream.name, work, per_second(ours), peer, per_second(theirs), ratio])
+        entries = ((contender, stream) for contender in (track, step, river, scikit_learn, frozen))
+        table.append([stream.name, *map(per_second, best_rates(*entries))])
     yield table
 
 
@@ -92,24 +88,18 @@ def scaling() -> Iterator[Table]:
         stream = rotating(2, 4, n)
         tracker = stream.fit()
         tracemalloc.start()
-        started = time.perf_counter()
+        started = time.thread_time()
         for i in range(0, n, 10_000):
             tracker.track(stream.x[i : i + 10_000])
-        seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
+        seconds, peak = time.thread_time() - started, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         table.append([f"{n:,}", f"{seconds:.3f} s", f"{peak:,} B", f"{tracker.state_bytes:,} B"])
     yield table
-    yield [
-        ["Channels", "Independent", "State", "Correlated", "State"],
-        *(
-            [str(width), *_cost(width, 4), *_cost(width, 4, correlated=True)]
-            for width in (2, 4, 8, 16, 32, 64, 128)
-        ),
-    ]
-    yield [["Clusters", "Time", "State"], *([str(k), *_cost(2, k)] for k in (2, 4, 8, 16, 32))]
+    sizes = [(2, 4), (8, 4), (32, 4), (128, 4), (2, 16), (2, 32)]
+    yield [["Channels", "Classes", "Time a sample", "State"], *(_cost(*size) for size in sizes)]
 
 
-def _cost(width: int, classes: int, correlated: bool = False) -> list[str]:
-    stream = rotating(width, classes, 20_000, correlated)
-    (rate,) = best_rates(stream, track, rounds=3)
-    return [f"{1e6 / rate:.2f} µs", f"{stream.fit().state_bytes:,} B"]
+def _cost(width: int, classes: int) -> list[str]:
+    stream = rotating(width, classes, 20_000, correlated=True)
+    (rate,) = best_rates((track, stream), rounds=5)
+    return [str(width), str(classes), f"{1e6 / rate:.2f} µs", f"{stream.fit().state_bytes:,} B"]

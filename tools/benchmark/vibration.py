@@ -48,9 +48,8 @@ def rates() -> Iterator[Table]:
     fan = VirtualFan()
     x_cal, y_cal = fan.take(fan.labelled)
     stream = Stream("fan", x_cal, y_cal, fan.take(2000 * WINDOW)[0], WINDOW)
-    ours, plain, tuned = library.best_rates(
-        stream, library.track, *map(_pipeline, (_plainly, _tuned))
-    )
+    contenders = library.track, _pipeline(_plainly), _pipeline(_tuned)
+    ours, plain, tuned = library.best_rates(*((each, stream) for each in contenders), rounds=7)
     rows = [("`track`", ours, "plain numpy", plain), ("`track`", ours, "tuned numpy", tuned)]
     lines = stream.lines()
     for profile in "laptop", "pi-zero-w":

@@ -1,0 +1,1 @@
+"""Checks and measurements for the project itself. They are not installed."""
