@@ -50,7 +50,7 @@ def listen(state: Path, samples: int) -> None:
     slayer_edge(["listen", "-", *options])
 
 
-def edit_for_ever(state: Path, classes: list[str], diary: Path) -> None:
+def edit_for_ever(state: Path, classes: list, diary: Path) -> None:
     """Writes down the classes that each command should leave, and then that it succeeded."""
     with open(diary, "w", buffering=1) as file:
         for count in itertools.count(os.getpid() * 1000):

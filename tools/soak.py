@@ -64,12 +64,13 @@ def soak(samples: int, profile: str = "laptop") -> Soak:
         command = [sys.executable, "-m", "slayer_edge", "listen", os.ttyname(slave)]
         options = ["--state", str(state), "--checkpoint-every", "1", "--profile", profile]
         with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as listener:
+            assert listener.stdout
             try:
                 port.write(b"\n" + sensor.header)
                 for first in range(0, rounds * ROUND, ROUND):
                     port.write(sensor.lines(ROUND))
                     port.flush()
-                    labels = []
+                    labels: list[bytes] = []
                     while len(labels) < ROUND:
                         line = listener.stdout.readline()
                         if not (answer := ANSWER.match(line)):

@@ -78,7 +78,9 @@ def listening(stream: Stream, profile: str = "laptop", **environment: str) -> It
         stream.fit(profile).save(state := Path(folder, "model"))
         command = [SLAYER, "listen", device, "--state", str(state)]
         pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, text=False, env=os.environ | environment, **pipes) as process:
+        with subprocess.Popen(
+            command, text=False, env=os.environ | environment, **pipes
+        ) as process:
             files = Path(f"/proc/{process.pid}/fd")
             while not any(os.path.realpath(file) == device for file in files.iterdir()):
                 time.sleep(0.005)
