@@ -22,11 +22,21 @@ from slayer_edge.tracker import Tracker
 NODE, ULAB, PROBE, EXAMPLE = "slayer_node", "slayer_ulab", "slayer_probe", "main.py"
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 160_000
+C_ONLY = ("atmega328p",)
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
 Files = dict[str, bytes]
 
 
-def load_for_board(path: Path, profile: str | None, tell: Callable[[str], None]) -> Tracker:
+def target_for(profile: Profile, asked: str | None) -> str:
+    """MicroPython, unless C is asked for or is all that the board can run."""
+    if asked == "micropython" and profile.march in C_ONLY:
+        raise SlayerError(f"'{profile.name}' cannot run MicroPython. Use `export --target c`.")
+    return asked or ("c" if profile.march in C_ONLY else "micropython")
+
+
+def load_for_board(
+    path: Path, profile: str | None, tell: Callable[[str], None], target: str | None = "micropython"
+) -> Tracker:
     """The saved model within a board's limits. `tell` hears what it had to give up."""
     saved = Tracker.load(path)
     wanted = load_profile(profile or saved.profile)
@@ -43,7 +53,8 @@ def load_for_board(path: Path, profile: str | None, tell: Callable[[str], None])
     tracker.finish_calibration()
     if not tracker.calibrated:
         raise SlayerError(f"{path} has no model yet. Make one with `slayer-edge calibrate`.")
-    check_precision(tracker, SHORT_FLOATS.get(wanted.march, 1))
+    is_c = target_for(wanted, target) == "c"
+    check_precision(tracker, 1 if is_c else SHORT_FLOATS.get(wanted.march, 1))
     if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
     return tracker

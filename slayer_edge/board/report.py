@@ -39,7 +39,11 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
         yield from ("", "Module files, the model included (measured)")
         for name, size in computed["module_bytes"].items():
             yield line(name, f"{size:,} B", "loaded only with ulab" * ("ulab" in name))
-    if measured:
+    if report.get("target") == "c":
+        from slayer_edge.board.c import report as c_report  # not for a mere listing
+
+        yield from c_report.describe(report, line)
+    elif measured:
         program = "MicroPython" if report["kind"] == "board" else "Python"
         yield from ("", f"Measured on this machine, in a {measured['pointer_bits']}-bit {program}")
         for key, (name, form) in _MEASURES.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from slayer_edge.board import export, simulator
+from slayer_edge.board.c import report as c_report
 from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import stand_in
 from slayer_edge.errors import SlayerError
@@ -29,7 +30,7 @@ STAND_IN = "This is a stand-in model. A class that needs several clusters takes 
 NO_COMPILER = 'The heap was not measured, as mpy-cross is missing. Run: pip install ".[board]"'
 
 
-def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
+def size_saved(path: Path, name: str | None, interpreter: str | None, target: str | None) -> Report:
     saved = Tracker.load(path)
     saved.finish_calibration()
     if not (saved.calibrated and saved.method == "stream"):
@@ -43,13 +44,15 @@ def size_saved(path: Path, name: str | None, interpreter: str | None) -> Report:
     if report["fits"] is False:
         return report | {"reason": export.why_no_refit(saved, profile, report["reason"])}
     if profile.kind == "board":
-        tracker = export.load_for_board(path, name, report["notes"].append)
+        tracker = export.load_for_board(path, name, report["notes"].append, target)
     else:
         tracker = Tracker.load(path, profile)
-    return _finish(report, tracker, interpreter)
+    return _finish(report, tracker, interpreter, target)
 
 
-def size_planned(name: str, channels: int, classes: int, interpreter: str | None) -> Report:
+def size_planned(
+    name: str, channels: int, classes: int, interpreter: str | None, target: str | None
+) -> Report:
     profile = load_profile(name)
     directions = min(max(classes - 1, 1), channels, MOST_DIRECTIONS)
     least = sizing.least_sizes(profile, channels, directions, classes, classes)
@@ -57,7 +60,7 @@ def size_planned(name: str, channels: int, classes: int, interpreter: str | None
     if report["fits"] is False:
         return report
     report["notes"].append(STAND_IN)
-    return _finish(report, stand_in(profile, channels, classes), interpreter)
+    return _finish(report, stand_in(profile, channels, classes), interpreter, target)
 
 
 def _start(profile: Profile, least: Sizes, channels: int, classes: int, clusters: int) -> Report:
@@ -91,9 +94,13 @@ def _computed(sizes: Sizes, profile: Profile) -> Report:
     }
 
 
-def _finish(report: Report, tracker: Tracker, interpreter: str | None) -> Report:
+def _finish(
+    report: Report, tracker: Tracker, interpreter: str | None, target: str | None
+) -> Report:
     profile = tracker.profile
     report["computed"] = computed = _computed(arrays_of(tracker).sizes, profile)
+    if export.target_for(profile, target) == "c":
+        return c_report.judge(report, tracker)
     if profile.kind == "gateway" and os.name != "posix":
         report["notes"].append("The process's memory is measured on Linux and macOS only.")
     elif profile.kind == "gateway":

@@ -12,3 +12,8 @@ board_option = click.option(
     metavar="NAME_OR_TOML",
     help="The board; `slayer-edge profile` lists them.  [default: the saved model's]",
 )
+target_option = click.option(
+    "--target",
+    type=click.Choice(["micropython", "c"], case_sensitive=False),
+    help="The board's language.  [default: micropython, if the board can run it]",
+)

@@ -1,33 +1,44 @@
 """`slayer-edge export`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from slayer_edge.cli._board import board_option, state_option
+from slayer_edge.cli._board import board_option, state_option, target_option
 
 
 @click.command()
 @state_option
 @board_option
+@target_option
 @click.option(
     "--out",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to write to. A main.py that is there is kept.",
+    help="The folder to write to. A main.py or an example that you edited is kept.",
 )
 @click.option(
     "--mpy", is_flag=True, help="Also write the modules as .mpy, which needs far less heap."
 )
-def command(state: Path, profile: str | None, out: Path, mpy: bool) -> None:
-    """Write the MicroPython module, and an example main.py."""
+@click.option(
+    "--name", help="For C: the start of every name, to tell two models apart.  [default: slayer]"
+)
+def command(
+    state: Path, profile: str | None, target: str | None, out: Path, mpy: bool, name: str | None
+) -> None:
+    """Write the model as a MicroPython module or a C library, with an example."""
     from slayer_edge.board import export
     from slayer_edge.messages import say
 
-    tracker = export.load_for_board(state, profile, say)
+    tracker = export.load_for_board(state, profile, say, target)
+    if export.target_for(tracker.profile, target) == "c":
+        return _export_c(tracker, out, mpy, name)
+    if name is not None:
+        raise click.UsageError("--name is for --target c.")
     written = export.export(tracker, out, mpy)
-    for name, data in written.items():
-        click.echo(f"{out / name}  {len(data):,} B")
+    for path, data in written.items():
+        click.echo(f"{out / path}  {len(data):,} B")
     if export.EXAMPLE not in written:
         say(f"Kept the {export.EXAMPLE} that was there. Delete it to get this model's example.")
     profile = tracker.profile.name
@@ -36,3 +47,17 @@ def command(state: Path, profile: str | None, out: Path, mpy: bool) -> None:
         say("Copy the .mpy files to the board without the .py modules, which it would prefer.")
     elif tracker.profile.heap_bytes < export.HEAP_FOR_SOURCE:
         say(f"'{profile}' may lack the heap to compile source. Export with --mpy.")
+
+
+def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
+    from slayer_edge.board.c.export import export
+    from slayer_edge.messages import say
+
+    if mpy:
+        raise click.UsageError("--mpy is for MicroPython.")
+    written, kept = export(tracker, out, name)
+    for path, data in written.items():
+        click.echo(f"{out / path}  {len(data):,} B")
+    for path in kept:
+        say(f"Kept the {path} that was there. Delete it to get this model's.")
+    say(f"A sample is {', '.join(tracker.channels)}, in that order.")

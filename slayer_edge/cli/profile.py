@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from slayer_edge.cli._board import MODEL_FILE
+from slayer_edge.cli._board import MODEL_FILE, target_option
 
 USUAL_SIZE = 3
 
@@ -16,6 +16,7 @@ USUAL_SIZE = 3
 @click.option("--state", type=MODEL_FILE, help="A saved model to measure.")
 @click.option("--channels", type=click.IntRange(min=1), help="With no model yet.  [default: 3]")
 @click.option("--classes", type=click.IntRange(min=1), help="With no model yet.  [default: 3]")
+@target_option
 @click.option("--micropython", metavar="PATH", help="The interpreter.  [default: from PATH]")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 def command(
@@ -23,6 +24,7 @@ def command(
     state: Path | None,
     channels: int | None,
     classes: int | None,
+    target: str | None,
     micropython: str | None,
     as_json: bool,
 ) -> None:
@@ -47,10 +49,10 @@ def command(
     from slayer_edge.board import sizing
 
     if state:
-        result = sizing.size_saved(state, profile, micropython)
+        result = sizing.size_saved(state, profile, micropython, target)
     else:
         sizes = channels or USUAL_SIZE, classes or USUAL_SIZE
-        result = sizing.size_planned(str(profile), *sizes, micropython)
+        result = sizing.size_planned(str(profile), *sizes, micropython, target)
     for line in [json.dumps(result)] if as_json else report.describe(result):
         click.echo(printable(line).rstrip())
     if result["fits"] is False:

@@ -1,0 +1,45 @@
+"""Writes a model's C into a folder, and loses nothing that the user wrote there."""
+
+import os
+import zlib
+from pathlib import Path
+
+from slayer_edge.board.c.footprint import node_bytes
+from slayer_edge.board.c.sources import DEFAULT_NAME, sources
+from slayer_edge.board.export import refuse_foreign
+from slayer_edge.model.files import write_atomically
+from slayer_edge.tracker import Tracker
+
+MARK = "Written by `slayer-edge export`."
+
+
+def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, bytes], list[str]]:
+    """Returns the files that were written, and the paths of those that were kept as they were."""
+    name = DEFAULT_NAME if name is None else name
+    profile, files, kept = tracker.profile, {}, []
+    remedy = "Use a shorter window or fewer channels"
+    profile.check("bytes of RAM", node_bytes(tracker), profile.heap_bytes, remedy)
+    for path, text in sources(tracker, name).items():
+        if path.startswith(f"{name}_node."):
+            refuse_foreign(folder / path, MARK.encode())
+            files[path] = f"/* {MARK} To change it, export again. */\n{text}".encode()
+        elif not os.path.lexists(folder / path) or _is_unedited(folder / path, name):
+            files[path] = _sealed(path, name, text.encode())
+        else:
+            kept.append(path)
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / path, data)
+    return files, kept
+
+
+def _sealed(path: str, name: str, body: bytes) -> bytes:
+    """With a first line that shows whether the rest has been edited, and whose it is."""
+    sign = "//" if path.endswith((".c", ".ino")) else "#"
+    check = zlib.crc32(name.encode() + body)
+    return f"{sign} {MARK} Once you edit it, an export keeps it. ({check:08x})\n".encode() + body
+
+
+def _is_unedited(path: Path, name: str) -> bool:
+    data = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
+    return data == _sealed(path.name, name, data.partition(b"\n")[2])

@@ -1,0 +1,112 @@
+"""A model's flash, RAM and stack in C, measured with the board's compiler where that is present."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from slayer_edge.board.c import structs
+from slayer_edge.board.c.sources import name_bytes, sources
+from slayer_edge.board.image import arrays_of
+from slayer_edge.errors import SlayerError
+from slayer_edge.tracker import Tracker
+
+
+class Toolchain(NamedTuple):
+    prefix: str
+    flags: str
+    library_stack: int = 128  # allowed for a call into the float library, which has no figures
+    flash_bytes: int | None = None  # where `march` names one chip
+
+
+_ARM = "-mthumb --specs=nano.specs -mcpu=cortex"
+TOOLCHAINS = {  # by a profile's `march`
+    "atmega328p": Toolchain("avr-", "-mmcu=atmega328p", 32, 32256),
+    "armv6m": Toolchain("arm-none-eabi-", f"{_ARM}-m0plus"),
+    "armv7m": Toolchain("arm-none-eabi-", f"{_ARM}-m3"),
+    "armv7emsp": Toolchain("arm-none-eabi-", f"{_ARM}-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
+    "rv32imc": Toolchain("riscv32-esp-elf-", "-march=rv32imc"),
+    "xtensa": Toolchain("xtensa-lx106-elf-", "-mlongcalls"),
+    "xtensawin": Toolchain("xtensa-esp32-elf-", "-mlongcalls"),
+}
+_STEPPING = ["slayer_init", "slayer_step", "slayer_teach"]
+_SAVING = ["slayer_save", "slayer_load"]
+
+
+def node_bytes(tracker: Tracker) -> int:
+    """sizeof(slayer_node_t) with 32-bit ints, to within its padding."""
+    arrays, channels = arrays_of(tracker), len(tracker.channels or ())
+    words = sum(structs.count(arrays, structs.IN_RAM, array) for array in ("ints", "floats")) + 4
+    names = arrays.sizes.slots - 1
+    if tracker.window > 1:
+        bands = tracker.windows.bands(channels)
+        words += 1 + tracker.windows.sums_length(channels) + arrays.sizes.channels
+        words, names = words + (bands.work_length if bands else 0), names + 1
+    return 4 * words + names * name_bytes(tracker)
+
+
+def why_unmeasured(march: str) -> str:
+    """Empty if `measure` can."""
+    if march not in TOOLCHAINS:
+        return f"the profile's `march` is none of {', '.join(TOOLCHAINS)}"
+    compiler = TOOLCHAINS[march].prefix + "gcc"
+    return "" if shutil.which(compiler) else f"there is no `{compiler}` on PATH"
+
+
+def measure(tracker: Tracker) -> dict[str, Any]:
+    """Flash includes what the node takes from the float and maths libraries."""
+    tools = TOOLCHAINS[tracker.profile.march]
+    gcc = [tools.prefix + "gcc", *tools.flags.split(), "-Os", "-std=gnu99"]
+    gcc += ["-ffunction-sections", "-fdata-sections"]
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, files = Path(temporary), sources(tracker)
+        files["node.c"] = '#include "slayer_node.h"\nslayer_node_t node = {0};\n'
+        for name in "slayer_node.h", "slayer_node.c", "node.c":
+            (folder / name).write_text(files[name], "utf-8")
+        _run(folder, *gcc, "-c", "-fstack-usage", "-save-temps", "slayer_node.c", "node.c")
+
+        def sizes(kept: list[str]) -> tuple[int, int]:
+            link = ["-nostartfiles", "-Wl,--gc-sections,-e,slayer_init", "-o", "node.elf"]
+            link += [f"-Wl,-u,{name}" for name in ["node", *kept]]
+            if tools.prefix == "avr-":  # or what is too large would not link, and have no size
+                link += [f"-Wl,--defsym=__{r}_REGION_LENGTH__=0xff00" for r in ("TEXT", "DATA")]
+            _run(folder, *gcc, *link, "slayer_node.o", "node.o", "-lm")
+            code, data, zeros = map(
+                int, _run(folder, tools.prefix + "size", "node.elf").split()[6:9]
+            )
+            return code + data, data + zeros
+
+        (flash, ram), (flash_with_saving, _) = sizes(_STEPPING), sizes(_STEPPING + _SAVING)
+        stack = _deepest(*((folder / f"slayer_node.{end}").read_text() for end in ("s", "su")))
+        return {
+            "compiler": f"{gcc[0]} {_run(folder, gcc[0], '-dumpversion').strip()} -Os",
+            "flash_bytes": flash,
+            "saving_flash_bytes": flash_with_saving - flash,
+            "ram_bytes": ram,
+            "stack_bytes": stack + tools.library_stack,
+        }
+
+
+def _deepest(assembly: str, usage: str) -> int:
+    """The frames of the longest chain of calls. No function is recursive."""
+    frames: dict[str, int] = {}
+    for name, size in re.findall(r"(?m):(\w+)[\w.]*\t(\d+)\t", usage):
+        frames[name] = max(frames.get(name, 0), int(size))  # of a function and its clones
+    bodies = dict(re.findall(r"(?ms)^([A-Za-z][\w.]*):$(.*?)^\s*\.size\s+\1,", assembly))
+
+    @cache
+    def depth(function: str) -> int:
+        called = set(re.findall(r"[\w.]+", bodies[function])) & bodies.keys() - {function}
+        return frames.get(function.split(".")[0], 0) + max(map(depth, called), default=0)
+
+    return max(map(depth, _STEPPING + _SAVING))
+
+
+def _run(folder: Path, *command: str) -> str:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise SlayerError(f"{command[0]} failed: {done.stderr.strip()[-1000:]}")
+    return done.stdout

@@ -1,0 +1,205 @@
+"""Fills in the templates: a model's C files, by their paths in the exported folder."""
+
+import json
+import math
+import re
+import zlib
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from slayer_edge.board import image
+from slayer_edge.board.c import structs, text
+from slayer_edge.board.c.program import Program
+from slayer_edge.board.c.values import VIEW
+from slayer_edge.board.samples import levels
+from slayer_edge.core import labels, records
+from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.spectrum import slide_spectrum
+from slayer_edge.core.step import step
+from slayer_edge.core.window import slide_levels
+from slayer_edge.errors import SlayerError
+from slayer_edge.model import state_file
+from slayer_edge.model.inputs import label_key
+from slayer_edge.model.memory import Arrays
+from slayer_edge.model.windows import LEVELS
+from slayer_edge.tracker import Tracker
+
+DEFAULT_NAME = "slayer"
+TEMPLATES = {
+    "slayer_node.h": "node.h",
+    "slayer_node.c": "node.c",
+    "library.properties": "library.properties",
+    "CMakeLists.txt": "library.cmake",
+    "examples/Classify/Classify.ino": "example.ino",
+    "examples/cmake/main.c": "example.c",
+    "examples/cmake/CMakeLists.txt": "example.cmake",
+}
+ROWS = "rows"  # a model with no window
+NAME_BYTES, NAME_BYTES_IF_TIGHT, TIGHT_STATE = 32, 12, 2048
+Values = dict[str, Any]
+
+
+def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
+    """For a tracker that is within a board's profile. `name` starts each name that C can see."""
+    if not re.fullmatch("[a-z][a-z0-9_]{0,30}", name):
+        raise SlayerError(
+            f"{name!r} cannot start a name in C. Use up to 31 small letters, digits and "
+            "underscores, with a letter first."
+        )
+    kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
+    arrays, program = image.arrays_of(tracker), translated(kind)
+    code = {
+        "core": program.source(),
+        "soft_float": _template("soft_float.c", kind).rstrip(),
+        "memory_types": structs.memory_types(program),
+        "view_type": text.join(structs.struct(program, VIEW)),
+        "pass_ints": structs.passes(program, "ints"),
+        "pass_floats": structs.passes(program, "floats"),
+    }
+    # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
+    values = {key: _renamed(value, name) for key, value in code.items()}
+    values |= _model(tracker, arrays) | _window(tracker) | _example(tracker)
+    values |= _state_file(
+        tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
+    )
+    return {
+        _renamed(path, name): Template(_renamed(_template(source, kind), name)).substitute(values)
+        for path, source in TEMPLATES.items()
+    }
+
+
+@cache
+def translated(kind: str) -> Program:
+    slide = slide_levels if kind == LEVELS else slide_spectrum
+    program = Program([step] if kind == ROWS else [step, slide], in_flash=["plan", "tables"])
+    for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
+        program.constant(constant, module)
+    return program
+
+
+def name_bytes(tracker: Tracker) -> int:
+    least = NAME_BYTES_IF_TIGHT if tracker.profile.state_bytes < TIGHT_STATE else NAME_BYTES
+    return max(least, *(len(_utf8(label_key(name))) + 1 for name in _names(tracker)))
+
+
+def _template(source: str, kind: str) -> str:
+    """Lines between `@if` and `@end` are for one kind of model."""
+    kinds = (kind,) if kind == ROWS else (kind, "window")
+    whole = files(__package__).joinpath("templates", source).read_text("utf-8")
+    return re.sub(r"(?ms)^@if (\w+)\n(.*?)^@end\n", lambda m: m[2] * (m[1] in kinds), whole)
+
+
+def _renamed(code: str, name: str) -> str:
+    return re.sub(r"\bslayer_", f"{name}_", re.sub(r"\bSLAYER_", f"{name.upper()}_", code))
+
+
+def _names(tracker: Tracker) -> list[Any]:
+    """For each slot from 1. A class that no label has named keeps the name given here."""
+    saved = dict(enumerate(image.names(tracker), 1))
+    slots = range(1, image.arrays_of(tracker).sizes.slots)
+    return [f"cluster-{c}" if saved.get(c) is None else saved[c] for c in slots]
+
+
+def _model(tracker: Tracker, arrays: Arrays) -> Values:
+    names = [label_key(name) for name in _names(tracker)]
+    if unfit := next((name for name in names if "\0" in name), None):
+        raise SlayerError(f"The class {unfit!r} has a zero byte, which ends text in C. Rename it.")
+    return arrays.sizes._asdict() | {
+        "features": arrays.sizes.channels,
+        "channels": len(tracker.channels or ()),
+        "channel_names": ", ".join(map(text.string, tracker.channels or ())),
+        "name_bytes": name_bytes(tracker),
+        "names": _lines([text.string(name) for name in names]),
+        "samples": tracker.samples,
+        "view": "\n".join(text.indent(structs.values(arrays, VIEW))),
+        "memory": structs.memory_values(arrays),
+        "largest": f"{LARGEST_READING:g}",
+        "largest_bits": f"0x{np.float32(LARGEST_READING).view(np.uint32):X}",
+    }
+
+
+def _window(tracker: Tracker) -> Values:
+    channels = len(tracker.channels or ())
+    values: Values = {
+        "window": tracker.window,
+        "sums_length": tracker.windows.sums_length(channels),
+    }
+    if bands := tracker.windows.bands(channels):
+        values["work_length"] = bands.work_length
+        for key, table in ("plan", bands.plan), ("tables", bands.tables):
+            values[key] = "\n".join(text.listed([text.number(value) for value in table]))
+    return values
+
+
+def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
+    """Every length is fixed, so that a node finds each value by counting."""
+    names = [_json(name) for name in _names(tracker)]
+    stamp = zlib.crc32(_utf8("".join(names)), stamp)
+    start = b'{"export":"%08x",' % stamp + image.constants(tracker)["META"][1:]
+    longest = 2 * name_bytes(tracker)  # in quotes, with each character escaped
+    meta_length = len(start) + sum(1 + max(len(_utf8(name)), longest) for name in names) + 2
+    lengths = {
+        ("names", "B"): len(names) * name_bytes(tracker),
+        ("samples", "q"): 8,
+        ("ints", "i"): 4 * structs.count(arrays, structs.SAVED, "ints"),
+        ("floats", "f"): 4 * structs.count(arrays, structs.SAVED, "floats"),
+    }
+    heads = {f"{name}_section": _section(name, code, n) for (name, code), n in lengths.items()}
+    heads["empty_sections"] = _section("window", "d", 8) + bytes(8) + _section("ring", "f", 0)
+    meta_end = state_file.HEADER.size + state_file.SECTION.size + meta_length
+    size = meta_end + sum(map(len, heads.values())) + sum(lengths.values())
+    size += state_file.CHECKSUM.size
+    header = state_file.HEADER.pack(state_file.MAGIC, state_file.VERSION, size)
+    pieces = [header, _section("meta", "B", meta_length)]
+    pieces += [start[at : at + 72] for at in range(0, len(start), 72)]
+    return {
+        "state_bytes": size,
+        "classes_end": meta_end - len("]}"),
+        "file_start": "".join(f"\n{text.INDENT}{text.string(piece)}" for piece in pieces),
+        "json_bytes": max(len(_utf8(name)) for name in names) + 1,
+        "json_names": _lines([text.string(name) for name in names]),
+        "sections": "\n".join(
+            f"static const char {name}[] IN_FLASH =\n{text.INDENT}{text.string(head)};"
+            for name, head in heads.items()
+        ),
+    }
+
+
+def _example(tracker: Tracker) -> Values:
+    by_class = levels(tracker)
+    pairs = [[f"{{{text.number(a)}, {text.number(b)}}}" for a, b in row] for row in by_class]
+    keys = [json.dumps(channel) for channel in tracker.channels or ()]
+    prints = []
+    for j, key in enumerate(keys):
+        noise = min(row[j][1] for row in by_class) or 1e-4
+        digits = min(max(2 - math.floor(math.log10(noise)), 0), 20)  # to a hundredth of the noise
+        start = text.string(f"{', ' if j else '{'}{key}: ")
+        prints += [f"  Serial.print(F({start}));", f"  Serial.print(sample[{j}], {digits});"]
+    return {
+        "rate": f"{tracker.windows.rate or (1000 if tracker.windows.bands() else 10):g}",
+        "pretend": text.join(text.indent([f"{{{', '.join(row)}}}," for row in pairs])),
+        "pretend_classes": len(pairs),
+        "pretend_run": 100 if tracker.window == 1 else 10 * tracker.window,
+        "json_keys": _lines([text.string(key) for key in keys]),
+        "serial_prints": "\n".join(prints),
+    }
+
+
+def _section(name: str, code: str, length: int) -> bytes:
+    return state_file.SECTION.pack(name.encode(), code.encode(), length)
+
+
+def _lines(values: list[str]) -> str:
+    return "\n".join(f"{text.INDENT}{value}," for value in values)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _utf8(name: str) -> bytes:
+    return name.encode(errors="surrogatepass")

@@ -1,0 +1,119 @@
+@if rows
+/* Reads a sensor and classifies it. It prints each sample, for `slayer-edge listen` to read.
+@end
+@if window
+/* Reads a sensor by the clock, and prints a line of JSON for each window.
+@end
+ * Put your own driver in read_sensor().
+ */
+#include <slayer_node.h>
+
+const float RATE = $rate; // samples a second; keep to the rate of the calibration
+
+static slayer_node_t node;
+
+// Each class's level and noise by channel, to try things out before a sensor is wired.
+const float PRETEND[$pretend_classes][SLAYER_CHANNELS][2] PROGMEM = {
+$pretend
+};
+
+// One value a channel, in the order of SLAYER_CHANNEL_NAMES and the units of the calibration.
+void read_sensor(float *sample) {
+  static unsigned long n;
+  if (n % $pretend_run == 0) {
+    Serial.println(F("# these readings are made up: see read_sensor"));
+  }
+  for (int j = 0; j < SLAYER_CHANNELS; j++) {
+    const float *made_up = PRETEND[n / $pretend_run % $pretend_classes][j];
+    float noise = random(-1000, 1001) / 577.0f;
+    sample[j] = pgm_read_float(made_up) + pgm_read_float(made_up + 1) * noise;
+  }
+  n++;
+}
+
+void print_name(const char *name) {
+  Serial.print('"');
+  for (; *name; name++) {
+    if (*name == '"' || *name == '\\') {
+      Serial.print('\\');
+    }
+    Serial.print((unsigned char)*name < ' ' ? ' ' : *name);
+  }
+  Serial.print('"');
+}
+
+// Returns false if the sample is late. The clock then starts again, since a hurried run of samples
+// would distort the signal.
+bool wait_for_sample() {
+  static unsigned long before;
+  const unsigned long period = 1e6f / RATE + 0.5f;
+  if (micros() - before > period + period / 4) {
+    before = micros();
+    return false;
+  }
+  while (micros() - before < period) {
+    yield();
+  }
+  before += period;
+  return true;
+}
+
+void setup() {
+  Serial.begin(115200);
+  slayer_init(&node);
+}
+
+@if rows
+void loop() {
+  float sample[SLAYER_CHANNELS];
+  wait_for_sample();
+  read_sensor(sample);
+  const char *label = slayer_step(&node, sample);
+  if (!label) {
+    Serial.println(F("# error: a reading is not finite, or is too large"));
+    return;
+  }
+
+  // Names on every line let a listener join at any time.
+$serial_prints
+  Serial.println('}');
+
+  // A comment, as a listener would take a `label` field for the truth.
+  if (slayer_state_changed(&node)) {
+    Serial.print(F("# the node says "));
+    if (slayer_state(&node)) {
+      print_name(slayer_state(&node));
+    } else {
+      Serial.print(F("unknown"));
+    }
+    Serial.println();
+  }
+}
+@end
+@if window
+void loop() {
+  float sample[SLAYER_CHANNELS];
+  const char *label;
+  long late = -1; // the first sample always is
+  do {
+    late += !wait_for_sample();
+    read_sensor(sample);
+    label = slayer_step(&node, sample);
+    if (slayer_status(&node) == SLAYER_BAD_READING) {
+      Serial.println(F("# error: a reading is not finite, or is too large"));
+    }
+  } while (slayer_status(&node) != SLAYER_OK);
+
+  // Late samples would shift the spectrum, and give a sure but wrong answer.
+  if (late > SLAYER_WINDOW / 50) {
+    Serial.println(F("# error: read_sensor is too slow for RATE"));
+    return;
+  }
+  Serial.print(F("{\"state\": "));
+  print_name(label);
+  Serial.print(F(", \"confidence\": "));
+  Serial.print(slayer_confidence(&node), 3);
+  Serial.print(F(", \"unknown\": "));
+  Serial.println(slayer_unknown(&node) ? F("true}") : F("false}"));
+}
+@end

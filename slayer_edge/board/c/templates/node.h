@@ -1,0 +1,108 @@
+/* Classifies a sensor's samples, and follows their drift.
+ *
+ *     static slayer_node_t node;
+ *     slayer_init(&node);
+ *     const char *label = slayer_step(&node, sample);
+ *
+ * All that changes is in the node, so each node is independent, and may belong to its own thread.
+ */
+#ifndef SLAYER_NODE_H
+#define SLAYER_NODE_H
+
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLAYER_CHANNELS $channels /* readings in a sample, in the order and units of the calibration */
+#define SLAYER_CHANNEL_NAMES {$channel_names}
+#define SLAYER_WINDOW $window /* samples for each answer */
+#define SLAYER_SLOTS $slots /* classes are numbered from 1, and stay below this */
+#define SLAYER_NAME_BYTES $name_bytes /* for a class's name in UTF-8, with the 0 that ends it */
+#define SLAYER_STATE_BYTES $state_bytes /* of a saved state */
+
+typedef struct slayer_node slayer_node_t;
+
+typedef enum {
+    SLAYER_OK, /* there is a new answer, or the state was loaded */
+    SLAYER_WAITING, /* no new answer: the window is not full yet */
+    SLAYER_BAD_READING, /* one is not finite, or is beyond $largest; the node is as it was */
+    SLAYER_BAD_LABEL, /* too long, or not printable UTF-8; the node is as it was */
+    SLAYER_NO_ROOM, /* there is a new answer, but no slot for the label's class */
+    SLAYER_NO_STATE, /* the bytes are not a whole state: blank, cut short or damaged */
+    SLAYER_OTHER_MODEL /* the state was saved by another export */
+} slayer_status_t;
+
+/* Start from the exported model. */
+void slayer_init(slayer_node_t *node);
+
+/* Return the sample's class, then learn from it. Until a window is full, the answer before stands.
+ * NULL if the sample was refused, or there has been no answer yet. The text is the node's.
+ */
+const char *slayer_step(slayer_node_t *node, const float sample[]);
+
+/* slayer_step for a sample whose class is known. A new name makes a new class. NULL is no label. */
+const char *slayer_teach(slayer_node_t *node, const float sample[], const char *label);
+
+/* What became of the last sample. */
+slayer_status_t slayer_status(const slayer_node_t *node);
+
+/* Of the last answer: the chance that it is right, whether its sample fitted no class, and how far
+ * that lay from the class, in spreads.
+ */
+float slayer_confidence(const slayer_node_t *node);
+int slayer_unknown(const slayer_node_t *node);
+float slayer_distance(const slayer_node_t *node);
+
+/* The settled state, which a spike or a flicker does not change. NULL while it is unknown. */
+const char *slayer_state(const slayer_node_t *node);
+
+/* Whether the last sample changed the settled state. */
+int slayer_state_changed(const slayer_node_t *node);
+
+/* The name of the class with this number, or NULL if there is none. */
+const char *slayer_class(const slayer_node_t *node, int number);
+
+/* Write a state file, which `slayer-edge` opens. Returns SLAYER_STATE_BYTES, or 0 if `size` is less. */
+size_t slayer_save(const slayer_node_t *node, void *buffer, size_t size);
+
+/* Resume from a state that this export saved. Unless it returns SLAYER_OK, the node is as it was. */
+slayer_status_t slayer_load(slayer_node_t *node, const void *buffer, size_t size);
+
+/* The same with no buffer: byte number `at` goes to `put`, in order, or comes from `get`. */
+typedef void slayer_put_t(size_t at, unsigned char value, void *context);
+typedef unsigned char slayer_get_t(size_t at, void *context);
+void slayer_write(const slayer_node_t *node, slayer_put_t *put, void *context);
+slayer_status_t slayer_read(slayer_node_t *node, slayer_get_t *get, size_t size, void *context);
+
+/* ---- The rest is here only so that a node can be declared. It changes between releases. ---- */
+
+#define SLAYER_FEATURES $features /* what the model sees: the channels, or their features in a window */
+#define SLAYER_DIRECTIONS $directions /* of the view that calibration chose */
+#define SLAYER_BATCH $batch /* samples in a mini-batch */
+
+$memory_types
+
+struct slayer_node {
+    slayer_memory_t memory;
+    unsigned long long samples;
+    slayer_status_t status;
+    int has_answer;
+    char names[SLAYER_SLOTS - 1][SLAYER_NAME_BYTES]; /* of the classes from 1 */
+@if window
+    int window_labels; /* different ones in the open window, up to 2 */
+    char window_label[SLAYER_NAME_BYTES];
+    float sums[$sums_length]; /* the open window */
+    float features[SLAYER_FEATURES];
+@end
+@if spectrum
+    float work[$work_length]; /* here, to keep the stack small */
+@end
+};
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,48 @@
+"""Builds for an AVR, with Arduino's own builder or with avr-gcc, and runs under simavr."""
+
+import re
+from typing import NamedTuple
+
+from slayer_edge.board.c import text
+from tests.board.c.machines import HERE, needs, run, write
+
+needs_avr = needs("avr-gcc", "simavr", "arduino-builder")
+
+
+class Sketch(NamedTuple):
+    lines: list[str]  # that it printed
+    flash_bytes: int
+    spare_bytes: int  # of RAM, that neither a variable nor the stack ever touched
+
+
+def run_example(folder, tracker, loops):
+    """The exported sketch on an Uno, stopped after so many calls of its loop()."""
+    library = write(folder / "libraries/slayer_node", tracker)
+    sketch = library / "examples/Classify/Classify.ino"
+    source = sketch.read_text().replace("void loop()", "void example_loop()")
+    source = re.sub(r"RATE = \S+;", "RATE = 200;", source)  # simavr takes its time over a wait
+    sketch.write_text(f"{source}#define LOOPS {loops}\n{(HERE / 'uno_probe.h').read_text()}")
+    (folder / "build").mkdir()
+    command = "arduino-builder -compile -fqbn arduino:avr:uno -libraries libraries -tools /usr/bin"
+    command += " -hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-builder"
+    command += " -prefs compiler.cpp.extra_flags=-DDECIMAL_DIG=9"  # Debian's core does not build
+    built = run(folder, *command.split(), "-build-path", folder / "build", sketch)
+    *lines, spare = _simulate(folder, "atmega328p", "build/Classify.ino.elf")
+    return Sketch(lines, int(re.search(r"Sketch uses (\d+)", built)[1]), int(spare))
+
+
+def replay(folder, tracker, rows):
+    """Each row's label and cycles, and the state that is then saved. The chip has room for both."""
+    write(folder, tracker)
+    (folder / "rows.h").write_text(",\n".join(map(text.number, rows.ravel())))
+    flags = "-mmcu=atmega1284p -Os -std=c99 -Wall -Wextra -Werror -I. -o replay.elf"
+    run(folder, "avr-gcc", *flags.split(), HERE / "avr_replay.c", "slayer_node.c", "-lm")
+    lines = _simulate(folder, "atmega1284p", "replay.elf")
+    labels, cycles = zip(*(line.split() for line in lines[: len(rows)]), strict=True)
+    return list(labels), list(map(int, cycles)), bytes.fromhex("".join(lines[len(rows) :]))
+
+
+def _simulate(folder, chip, program):
+    """simavr shows each line of the serial port in green, with a dot for a control character."""
+    shown = run(folder, "simavr", "-m", chip, "-f", "16000000", program, errors_too=True)
+    return re.findall(r"\x1b\[32m(.*?)\.\.?\n", shown)

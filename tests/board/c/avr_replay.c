@@ -1,0 +1,50 @@
+/* Prints the label and the cycles of each row in rows.h, and then the saved state in hex. */
+#include <avr/interrupt.h>
+#include <avr/pgmspace.h>
+#include <avr/sleep.h>
+#include <stdio.h>
+
+#include "slayer_node.h"
+
+static const float rows[] PROGMEM = {
+#include "rows.h"
+};
+
+static slayer_node_t node;
+static unsigned char state[SLAYER_STATE_BYTES];
+
+static int put(char c, FILE *stream)
+{
+    (void)stream;
+    loop_until_bit_is_set(UCSR0A, UDRE0);
+    UDR0 = c;
+    return 0;
+}
+
+int main(void)
+{
+    const size_t count = sizeof rows / sizeof *rows / SLAYER_CHANNELS;
+    UCSR0B = 1 << TXEN0;
+    TCCR1B = 3; /* a tick for every 64 cycles */
+    fdevopen(put, NULL);
+    slayer_init(&node);
+    for (size_t i = 0; i < count; i++) {
+        float sample[SLAYER_CHANNELS];
+        memcpy_P(sample, rows + i * SLAYER_CHANNELS, sizeof sample);
+        if (i == count / 2 && SLAYER_WINDOW == 1) { /* a restart */
+            slayer_save(&node, state, sizeof state);
+            slayer_init(&node);
+            slayer_load(&node, state, sizeof state);
+        }
+        unsigned before = TCNT1;
+        const char *label = slayer_step(&node, sample);
+        unsigned long cycles = 64UL * (TCNT1 - before);
+        printf("%s %lu\n", label ? label : "None", cycles);
+    }
+    slayer_save(&node, state, sizeof state);
+    for (size_t i = 0; i < sizeof state; i++) {
+        printf(i % 32 == 31 || i == sizeof state - 1 ? "%02x\n" : "%02x", state[i]);
+    }
+    cli();
+    sleep_mode(); /* which ends simavr */
+}

@@ -1,0 +1,105 @@
+"""Builds an export and runs it: on the host under sanitizers, and on Cortex-M under qemu."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from slayer_edge.board.c.sources import sources
+
+HERE = Path(__file__).parent
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wdouble-promotion", "-Wconversion", "-Werror"]
+OK, WAITING, BAD_READING, BAD_LABEL, NO_ROOM, NO_STATE, OTHER_MODEL = range(7)
+NANOSECONDS = 64  # that qemu's clock runs for each instruction
+REPLY = np.dtype(
+    [("label", "S64"), ("state", "S64")]
+    + [(name, "<i4") for name in ("status", "unknown", "changed")]
+    + [("confidence", "<f4"), ("distance", "<f4"), ("ticks", "<u4"), ("stack", "<u4")]
+)
+
+
+class Cortex(NamedTuple):
+    flags: str
+    machine: str
+    megahertz: int  # of the machine's SysTick
+    ram_bytes: int
+
+
+M0 = Cortex("-mcpu=cortex-m0 -mthumb", "microbit", 16, 16384)
+M4F = Cortex("-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16", "mps2-an386", 25, 65536)
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"no {missing}: .ci/run installs them")
+
+
+needs_gcc = needs("gcc", "g++")
+needs_arm = needs("arm-none-eabi-gcc", "qemu-system-arm")
+
+
+def run(folder, *command, errors_too=False):
+    done = subprocess.run(
+        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=900
+    )
+    assert done.returncode == 0, (done.stdout[-2000:] + done.stderr[-4000:]).decode(
+        errors="replace"
+    )
+    return (done.stdout + done.stderr * errors_too).decode(errors="replace")
+
+
+def write(folder, tracker, name="slayer"):
+    for path, text in sources(tracker, name).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, "utf-8")
+    return folder
+
+
+def steps(rows, labels=None):
+    labels = [None] * len(rows) if labels is None else labels
+    return [("s", label or "", row) for row, label in zip(rows, labels, strict=True)]
+
+
+class Node:
+    """An export with driver.c. Each run starts from the exported model."""
+
+    def __init__(self, folder, tracker, cortex=None, flags=()):
+        self.folder, self.cortex, self.width = write(folder, tracker), cortex, len(tracker.channels)
+        compiler = ["gcc", "-g", "-fsanitize=address,undefined,bounds-strict,float-cast-overflow"]
+        compiler += ["-fsanitize=float-divide-by-zero", "-fno-sanitize-recover=all"]
+        if cortex:
+            compiler = ["arm-none-eabi-gcc", *cortex.flags.split(), "-O2", "-DCORTEX_M"]
+            compiler += ["-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs"]
+            compiler += [f"-Wl,--defsym=ram_bytes={cortex.ram_bytes}", f"-T{HERE / 'cortex_m.ld'}"]
+        files = ["-I.", HERE / "driver.c", "slayer_node.c", "-lm", "-o", "driver"]
+        run(folder, *compiler, "-std=c99", *STRICT, *flags, *files)
+
+    def run(self, *orders):
+        """An order is a job's letter, its text and its sample. See driver.c."""
+        kind = [("job", "<u4"), ("text", "S64"), ("sample", "<f4", (self.width,))]
+        table = np.zeros(len(orders), kind)
+        for i, (job, text, *sample) in enumerate(orders):
+            data = text if isinstance(text, bytes) else str(text).encode()
+            table[i] = ord(job), data, sample[0] if sample else 0
+        table.tofile(self.folder / "orders.bin")
+        command = ["./driver"]
+        if self.cortex:
+            command = ["qemu-system-arm", "-M", self.cortex.machine, "-kernel", "driver"]
+            command += ["-display", "none", "-nodefaults", "-semihosting", "-icount", "shift=6"]
+        run(self.folder, *command)
+        replies = np.fromfile(self.folder / "replies.bin", REPLY).view(np.recarray)
+        assert len(replies) == len(orders)
+        return replies
+
+    def track(self, rows, labels=None):
+        return self.run(*steps(rows, labels))
+
+    def instructions(self, replies):
+        return replies.ticks * 1000 / self.cortex.megahertz / NANOSECONDS
+
+
+def names(column):
+    return [name.decode() or None for name in column]
