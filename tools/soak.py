@@ -70,7 +70,7 @@ def soak(samples: int, profile: str = "laptop") -> Soak:
                 for first in range(0, rounds * ROUND, ROUND):
                     port.write(sensor.lines(ROUND))
                     port.flush()
-                    labels: list[bytes] = []
+                    labels: list[str] = []
                     while len(labels) < ROUND:
                         line = listener.stdout.readline()
                         if not (answer := ANSWER.match(line)):
