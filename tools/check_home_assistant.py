@@ -121,6 +121,7 @@ class Complaints(logging.Handler):
 
 def main() -> int:
     logging.root.addHandler(complaints := Complaints(logging.WARNING))
+    logging.getLogger("homeassistant.helpers.frame").disabled = True  # about its own start-up
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     mosquitto = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-p", str(port)]
