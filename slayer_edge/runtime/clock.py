@@ -25,9 +25,9 @@ class Clock:
         """False where it only measures how fast a pipe or a disk delivered the rows."""
         return self._live or self._dates is not None
 
-    def is_overdue(self, now: float) -> bool:
+    def is_overdue(self, now: float, least_gap: float | None = None) -> bool:
         """Whether rows have stayed away for much longer than the last two times."""
-        return now - self._arrived > max(OVERDUE_SECONDS, 3 * max(self._waits))
+        return now - self._arrived > max(least_gap or OVERDUE_SECONDS, 3 * max(self._waits))
 
     def interrupt(self) -> None:
         """The time until the next rows belongs to no state."""

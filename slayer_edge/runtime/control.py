@@ -54,7 +54,7 @@ class Mailbox:
                 self._make()
             trusted = self._follow_access()
             for name in sorted(name for name in os.listdir(self._folder) if name.endswith(".ask")):
-                self._reply(self._folder / name, answer if trusted else _refuse)
+                self._reply(self._folder / name, answer, trusted)
 
     def _follow_access(self) -> bool:
         """False if others could post requests under permissions that have now changed."""
@@ -78,12 +78,15 @@ class Mailbox:
         self._open.enter_context(_alive(self._folder, os.O_CREAT))
         self._is_open = True
 
-    def _reply(self, path: Path, answer: Callable[[Message], Message]) -> None:
+    def _reply(self, path: Path, answer: Callable[[Message], Message], trusted: bool) -> None:
         with open(path, "rb") as file:
             text = file.read(LARGEST_REQUEST)
         path.unlink()
         try:
-            reply = answer(json.loads(text))
+            request = json.loads(text)
+            if request and not trusted:  # an empty one only looks
+                raise SlayerError("The state's permissions have just changed. Try again.")
+            reply = answer(request)
         except (SlayerError, OSError) as error:
             reply = {"error": str(error)}
         except (ValueError, LookupError, TypeError):
@@ -128,10 +131,6 @@ def ask(state: Path, request: Message, patience: float) -> Message | None:
     if "error" in answer:
         raise SlayerError(answer["error"])
     return answer
-
-
-def _refuse(request: Message) -> Message:
-    raise SlayerError("The state's permissions have just changed. Try again.")
 
 
 def _folder(state: Path) -> Path:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.backlog import Backlog
-from slayer_edge.runtime.port_health import PortHealth
+from slayer_edge.runtime.port_health import BROKER_SILENT_SECONDS, PortHealth
 from slayer_edge.sources.opener import is_broker, is_port, open_source
 from slayer_edge.sources.ports import Identity, identify
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice, Source, SourceLost
@@ -35,6 +35,7 @@ class Feed:
     def __init__(self, name: str, access: Access, wake: threading.Event) -> None:
         self.name = name
         self.live = is_port(name)
+        self.least_gap = BROKER_SILENT_SECONDS if is_broker(name) else None  # to call it silent
         self.identity: Identity | None = None  # of a port, once it has been open
         self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
         self._access = access
@@ -96,7 +97,7 @@ class Feed:
             self.backlog.put(error)
 
     def _read(self, source: Source) -> None:
-        watch = PortHealth(time.monotonic())
+        watch = PortHealth(time.monotonic(), self.least_gap)
         for item in source.arrivals(POLL_SECONDS):
             if self.live and isinstance(item, bytes):
                 for notice in self._check(watch, item, time.monotonic()):

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from slayer_edge.runtime.backlog import Notice
 
 SILENT_SECONDS = 5.0  # longer than a bootloader takes after opening the port resets the board
+BROKER_SILENT_SECONDS = 3600.0  # many MQTT sensors report only when their reading changes
 RESET_BANNERS = (b"rst:0x", b"rst cause:", b"soft reboot")  # ESP32, ESP8266, MicroPython
 RESET_SPACING_SECONDS = 5.0  # a board in a boot loop prints its banner many times a second
 
 
 class PortHealth:
-    def __init__(self, now: float) -> None:
+    def __init__(self, now: float, least_gap: float | None = None) -> None:
         self.silent = False
+        self._least_gap = least_gap or SILENT_SECONDS
         self._heard = now
         self._usual_gap = 0.0
         self._tail = b""
@@ -44,4 +46,4 @@ class PortHealth:
             )
 
     def _allowed_gap(self) -> float:
-        return max(SILENT_SECONDS, 3 * self._usual_gap)
+        return max(self._least_gap, 3 * self._usual_gap)

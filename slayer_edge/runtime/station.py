@@ -135,7 +135,7 @@ class Station:
     def _is_unreadable(self, now: float) -> bool:
         """A sensor that prints `nan` for ever is not silent, and its last state is as stale."""
         rejected = self.rejected - self._rejected_before
-        return rejected >= UNREADABLE_LINES and self._clock.is_overdue(now)
+        return rejected >= UNREADABLE_LINES and self._clock.is_overdue(now, self.feed.least_gap)
 
     def _open(self) -> None:
         self.state_path = self._sensor.state_path(self.feed.identity)

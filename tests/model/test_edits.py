@@ -1,7 +1,12 @@
 """Fixing a model from Python."""
 
+import contextlib
+from pathlib import Path
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from slayer_edge import SlayerError, Tracker
 
@@ -174,3 +179,89 @@ def test_the_hold_may_be_given_as_rows(method):
     tracker, twin = Machine().calibrate(method), Machine(1, offset=np.array([9, 5, 0]))
     tracker.replace_sensor("idle", twin.hold("idle", 30))
     assert twin.reads_all(tracker) == list(PLACES)
+
+
+def test_a_class_named_after_some_drift_moves_with_the_rest_to_a_new_sensor():
+    old = Machine()
+    tracker = old.calibrate()
+    for offset in np.linspace(0, 8, 60):
+        old.offset = np.array([offset, 0, -offset])
+        tracker.track(np.vstack([old.hold(state, 30) for state in PLACES]))
+    tracker.track(old.hold("jammed"))
+    tracker.label_now("jammed")
+    new = Machine(1, offset=np.array([-3, 4, 2]))
+    tracker.replace_sensor("busy", new.hold("busy", 30))
+    assert [new.reads(tracker, state) for state in [*PLACES, "jammed"]] == [*PLACES, "jammed"]
+
+
+def test_a_state_that_was_taken_for_drift_can_still_be_named(machine):
+    tracker = machine.calibrate()
+    for offset in np.linspace(0, -7, 40):
+        tracker.track(Machine(int(-offset * 9), np.array([offset, 0, 0])).hold("idle", 50))
+    worn = Machine(1, np.array([-7, 0, 0]))
+    assert worn.reads(tracker, "idle") == "idle"
+    tracker.label_now("worn")
+    assert (worn.reads(tracker, "idle"), machine.reads_all(tracker)) == ("worn", list(PLACES))
+
+
+@pytest.mark.parametrize("wear", [4, 20])
+def test_with_one_class_a_label_accepts_the_present_as_normal(machine, wear):
+    tracker = Tracker("pi-zero-w").fit(machine.hold("idle", 200), ["normal"] * 200)
+    machine.offset = np.array([wear, 0, 0])
+    tracker.track(machine.hold("idle", 100))
+    tracker.label_now("normal")
+    assert np.median(tracker.classify(machine.hold("idle")).distance) < 2.5
+
+
+def test_a_boards_profile_keeps_no_samples_but_can_name_the_group_on_view(machine):
+    tracker = Tracker.from_bytes(machine.calibrate().to_bytes(), "esp32")
+    tracker.track(machine.hold("jammed", 100))
+    tracker.label_now("jammed")
+    assert machine.reads(tracker, "jammed") == "jammed"
+
+
+def test_a_new_vibration_can_be_named():
+    def hum(hertz, windows):
+        t = np.arange(windows * 128) / 1000
+        return np.sin(2 * np.pi * hertz * t) + 0.2 * np.random.default_rng(windows).normal(
+            size=len(t)
+        )
+
+    x, y = np.r_[hum(40, 40), hum(120, 40)], np.repeat(["slow", "fast"], 40 * 128)
+    tracker = Tracker(window=128).fit(x, y)
+    tracker.track(np.r_[hum(40, 20), hum(300, 12)])
+    tracker.label_now("whine")
+    assert [tracker.track(hum(hertz, 9))[-1] for hertz in (40, 300, 120)] == [
+        "slow",
+        "whine",
+        "fast",
+    ]
+
+
+def test_a_model_of_the_first_format_can_be_edited():
+    tracker = Tracker.load(Path(__file__).parents[1] / "states" / "1-tracking.state")
+    first, second, *rest = tracker.classes
+    tracker.merge_classes(first, second)
+    assert Tracker.from_bytes(tracker.to_bytes()).classes == [second, *rest]
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 4), st.integers(0, 4)), max_size=10))
+@settings(max_examples=15)
+def test_no_run_of_edits_leaves_a_model_that_cannot_be_loaded(steps):
+    machine, names = Machine(), list(PLACES | STRANGE)
+    tracker = Tracker.from_bytes(machine.calibrate().to_bytes(), "laptop")
+    for kind, a, b in steps:
+        tracker.track(machine.hold(names[b], 60))
+        edits = [
+            (tracker.rename_class, names[a], names[b]),
+            (tracker.merge_classes, names[a], names[b]),
+            (tracker.delete_class, names[a]),
+            (tracker.label_now, names[a]),
+            (tracker.replace_sensor, names[a]),
+            (tracker.label_group, names[a], next((g.id for g in tracker.groups()), 0)),
+        ]
+        with contextlib.suppress(SlayerError):
+            edits[kind][0](*edits[kind][1:])
+        tracker = Tracker.from_bytes(tracker.to_bytes())
+        assert len(set(tracker.classes)) == len(tracker.classes) > 0
+        assert tracker.state in [None, *tracker.classes]

@@ -6,10 +6,14 @@ import resource
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.runtime.listener import Listener
+from slayer_edge.runtime.outputs.base import Output
+from slayer_edge.runtime.plan import Sensor, Settings
 from tests.runtime.harness import BUSY, COMMAND, IDLE, LIGHT, TAUGHT, lesson, wait_until
 from tools.soak import soak
 
@@ -180,3 +184,19 @@ def test_a_short_soak_keeps_its_accuracy_and_its_memory():
     result = soak(300_000)
     assert result.holds, result
     assert result.last_error < 0.01
+
+
+def test_a_sensor_that_prints_only_nan_is_reported(cable, monkeypatch):
+    monkeypatch.setattr("slayer_edge.runtime.clock.OVERDUE_SECONDS", 0.1)
+    port, deadline = cable().plug(), time.monotonic() + 60
+    listener = Listener([Sensor(port.path, "pump")], Settings(profile="pi-zero-w"))
+    port.send(b"\n" + lesson())
+
+    class Babbler(Output):
+        def tick(self, now):
+            port.send(b"nan,nan,\n")
+            if listener.stations[0].trouble or now > deadline:
+                listener.stop()
+
+    listener.run([Babbler()])
+    assert (listener.stations[0].trouble, listener.stations[0].samples) == ("unreadable", TAUGHT)

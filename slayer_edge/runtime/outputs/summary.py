@@ -16,14 +16,17 @@ class Summary:
         self._faults: set[str] = set()
         self._sum, self._count = 0.0, 0
         self._confidence: float | None = None
-        self._due = 0.0
+        self._latest = self._due = 0.0
         self._shown: object = None
 
     def add(self, block: Block) -> None:
         self._sum += sum(block.confidence)
         self._count += len(block.confidence)
+        self._latest = block.confidence[-1]
 
     def note(self, event: Event) -> None:
+        if event["event"] == "state_changed":  # the confidence is that of the state on show
+            self._sum, self._count = self._latest, 1
         if event["event"] in ENDS.values():
             self._faults.add(event["event"])
         self._faults.discard(ENDS.get(event["event"], ""))
