@@ -274,10 +274,12 @@ class _Pairs:
         return Line(self._fields, prose=self._prose, sentence=wordy or warns)
 
     def _walk(self, value: Any, group: str, name: str) -> None:
-        if isinstance(value, tuple | list):  # an object's members, or an array
-            for member in value:
-                key, member = member if isinstance(value, tuple) else ("", member)
+        if isinstance(value, tuple):  # an object's members
+            for key, member in value:
                 self._walk(member, f"{group} {name}".strip(), self._as_name(_printable(key)))
+        elif isinstance(value, list):
+            for member in value:
+                self._walk(member, group, name)
         else:
             self._put(group, name, _printable(value) if isinstance(value, str) else str(value))
 

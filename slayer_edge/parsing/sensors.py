@@ -244,7 +244,8 @@ def split_by_sensor(survey: Survey, tags: Tags, label: Column | None) -> list[Co
 
     def stays(c: Column) -> bool:
         overlap = min(c.rows[-1].at, lead[-1].at) - max(c.rows[0].at, lead[0].at)
-        return overlap * 2 >= span or (overlap > 0 and len(c.rows) >= _PASSER_BY)
+        gap = overlap / max(len(c.rows) - 1, 1)  # a sensor may be there for one more at each end
+        return (overlap + 2 * gap) * 2 >= span or (overlap > 0 and len(c.rows) >= _PASSER_BY)
 
     survey.columns = [*columns, label] if label else columns
     survey.rows, survey.records, survey.start = rows, len(lead), None

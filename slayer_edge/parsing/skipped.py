@@ -8,6 +8,7 @@ from slayer_edge.parsing.commands import Chatter, Unfit
 from slayer_edge.parsing.lines import DAMAGED, TOO_LONG
 
 _IN_FULL = 5
+_SHOWN = 90  # characters of a line
 _PREAMBLE = 100  # lines before the first sample that do not count against an input
 _MESSAGE_WEIGHT = 0.2  # a board may well print several messages for each reading
 _BAUD_HINT = (
@@ -52,7 +53,8 @@ class Skipped:
         if not preamble or self._forms[form] > 3:
             self._weight += _MESSAGE_WEIGHT if isinstance(why, Chatter) else 1
         if told or self.count % 16 == 0:
-            shown = line[:60].replace(TOO_LONG, "") + "..." * (len(line) > 60)
+            cut = len(line) > _SHOWN or line.endswith(TOO_LONG)
+            shown = line[:_SHOWN].replace(TOO_LONG, "") + "..." * cut
             self._example = f"line {number} ({shown!r}): {why}."
         if told:
             total = f" {self.count:,} lines skipped so far." * (self.count > _IN_FULL)

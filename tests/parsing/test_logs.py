@@ -538,3 +538,8 @@ def test_sensors_that_follow_one_another_are_read_as_one_when_asked():
         read(text)
     assert read(text, columns=["x", "y"]).rows == BOTH * 2
     assert read(text, columns=["9"]).rows == BOTH
+
+
+def test_a_sensor_with_few_reports_stays_if_they_are_far_apart():
+    text = history(("tank", 0, 21), ("tank", 20, 22), ("pump", 5, 300), ("pump", 15, 310))
+    assert read(text).rows == [(21, 300), (21, 310), (22, 310)]
