@@ -102,12 +102,13 @@ class Logbook:
         return [
             {"id": group.id}
             | self._notes["groups"].get(str(group.id), unseen)
-            | {"samples": group.samples, "readings": self._by_feature(group.centre.tolist())}
+            | {"samples": group.samples, "readings": self._by_feature(group.centre)}
             for group in self._tracker.groups()
         ]
 
-    def _by_feature(self, values: list[float]) -> dict[str, float]:
-        return dict(zip(self._tracker.features, values, strict=True))
+    def _by_feature(self, values: Any) -> dict[str, float]:
+        in_units = self._tracker.windows.in_units(values).tolist()
+        return dict(zip(self._tracker.features, in_units, strict=True))
 
     def _counter(self, label: Label | None) -> list[float]:
         counters, classes = self._notes["counters"], self._notes["classes"]
