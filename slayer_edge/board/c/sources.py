@@ -155,7 +155,7 @@ def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     size += state_file.CHECKSUM.size
     header = state_file.HEADER.pack(state_file.MAGIC, state_file.VERSION, size)
     pieces = [header, _section("meta", "B", meta_length)]
-    pieces += [start[at : at + 72] for at in range(0, len(start), 72)]
+    pieces += re.findall(rb"(?s).{1,72}(?:[ ,]|$)|.{1,72}", start)
     return {
         "state_bytes": size,
         "classes_end": meta_end - len("]}"),

@@ -58,7 +58,7 @@ def indent(lines: list[str]) -> list[str]:
 
 
 def join(lines: list[str]) -> str:
-    """Long lines are broken where the fewest brackets are open."""
+    """Long lines are broken where the fewest brackets are open, at the loosest operator."""
     return "\n".join(piece for line in lines for piece in _wrap(line, 2))
 
 
@@ -81,9 +81,10 @@ def _wrap(line: str, hang: int) -> list[str]:
     if len(line) <= WIDTH or code.startswith(("/*", "* ", "#")):
         return [line]
 
-    def cost(at: int) -> tuple[int, bool, int]:
+    def cost(at: int) -> tuple[int, int, int]:
         depth = sum(map(line[:at].count, "([")) - sum(map(line[:at].count, ")]"))
-        return depth, line[at + 1] in "*/<>=!", -at
+        tightness = [line[at + 1] in signs for signs in ("&", "<>=!", "+-", "*/")]
+        return depth, tightness.index(True) if any(tightness) and line[at - 1] != "," else -1, -at
 
     gaps = re.finditer(r"(?<=,) | (?=(&&|\|\||[-+*/?:<>]|[<>=!]=) )", line)
     places = [gap.start() for gap in gaps if margin + 24 < gap.start() <= WIDTH]

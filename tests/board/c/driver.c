@@ -15,7 +15,10 @@
 #define stack_used() 0u
 #endif
 
-#ifndef STEP
+#ifdef PEER /* another classifier, to be measured in the same way */
+#include "peer.h"
+#define STEP classify(order.sample)
+#else
 #define STEP slayer_teach(&node, order.sample, order.text[0] ? order.text : NULL)
 #endif
 

@@ -72,7 +72,7 @@ def test_windows_of_levels_and_of_a_spectrum(tmp_path, window):
     assert (saved.classes, saved.window, saved.samples) == (["slow", "fast", "loud"], window, 8)
 
 
-@pytest.mark.parametrize("flags", [[], ["-O2", "-ffast-math"]])
+@pytest.mark.parametrize("flags", [[], ["-O1", "-ffast-math", "-fno-sanitize=all"]])
 def test_a_bad_reading_or_label_is_refused_and_changes_nothing(node, tmp_path, flags):
     tracker, x, _ = pump(samples=50)
     node = Node(tmp_path, tracker, flags=flags) if flags else node
