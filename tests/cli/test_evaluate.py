@@ -245,11 +245,10 @@ def test_a_report_replaces_only_an_earlier_report(drifting, tmp_path):
 
 
 def test_a_late_label_that_finds_no_room_is_counted_and_the_run_goes_on(evaluate):
-    x, y = blobs()
-    for i in range(20):
-        x[1000 + 20 * i : 1020 + 20 * i, 1] += 30 * (i + 1)
-        y[1000 + 20 * i : 1020 + 20 * i] = f"fault-{i}"
-    summary = evaluate(x, y, "--delay", 5)
+    state = np.repeat([*range(15), 15, 0, 1], 30)  # one more than the profile has room for
+    x = np.random.default_rng(0).normal(size=(len(state), 2)) + 30 * state[:, None]
+    options = "--delay", 5, "--initial", 450, "--profile", "pi-zero-w"
+    summary = evaluate(x, [f"state-{c}" for c in state], *options)
     assert summary["event_counts"]["label_refused"] >= 20
     assert summary["models"]["tracking"]["recent_error"] < 0.05
 
