@@ -18,6 +18,7 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -32,14 +33,16 @@ PATIENCE_SECONDS = 60
 PRELOADED = "cli.listen cli.classes cli.rollback runtime.listener runtime.station sources.files"
 
 
-def fork(work: Callable[[], object]) -> int:
+def fork(work: Callable[[], object], log: Path) -> int:
     """Forked, as starting Python would take longer than the round."""
     if pid := os.fork():
         return pid
     try:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        os.dup2(1, 2)
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
         work()
+    except Exception:
+        traceback.print_exc()
     finally:
         os._exit(1)
 
@@ -72,13 +75,15 @@ def run_and_kill(state: Path, diary: Path, part: float, *, listening: bool) -> N
     read, write = os.pipe()
     os.write(write, sensor.header + sensor.lines(300))
     os.set_blocking(write, False)
-    diary.write_text("")
-    children = [fork(lambda: listen(state, read))] if listening else []
+    log = diary.with_name("log")
+    for file in diary, log:
+        file.write_text("")
+    children = [fork(lambda: listen(state, read), log)] if listening else []
     try:
         while listening and state.read_bytes() == saved:
             assert time.monotonic() < deadline, "listen saved nothing"
             time.sleep(0.002)
-        children.append(fork(lambda: edit_for_ever(state, classes, diary)))
+        children.append(fork(lambda: edit_for_ever(state, classes, diary), log))
         # One edit is let through, to learn how long they take. The kill falls soon after.
         began, end = time.monotonic(), deadline
         while (now := time.monotonic()) < end:
@@ -89,12 +94,12 @@ def run_and_kill(state: Path, diary: Path, part: float, *, listening: bool) -> N
             time.sleep(0.003)
         assert end < deadline, "no edit was finished"
     finally:
-        for child in children:
+        for child in reversed(children):  # or the command could see the listener go, and give up
             os.kill(child, signal.SIGKILL)
         endings = [os.waitpid(child, 0)[1] for child in children]
         os.close(read)
         os.close(write)
-    assert all(map(os.WIFSIGNALED, endings)), "a command failed before it was killed"
+    assert all(map(os.WIFSIGNALED, endings)), f"A command failed by itself:\n{log.read_text()}"
 
 
 def check(store: StateStore, before: Tracker, diary: Path, tally: Counter[str]) -> None:
@@ -103,7 +108,7 @@ def check(store: StateStore, before: Tracker, diary: Path, tally: Counter[str]) 
     done = [before.classes, *(entry["classes"] for entry in entries if "edit" not in entry)]
     after = Tracker.load(store.path)
     Tracker.load(store.previous)
-    copies = [Tracker.load(copy.path) for copy in store.history.copies()]
+    copies = [Tracker.load(copy.path) for copy in store.history.copies()[-4:]]  # the new ones
     assert after.classes in (done[-1], entries[-1]["classes"]), "an edit was lost"
     assert after.classes == done[-1] or copies[-1].classes == done[-1], "no copy to undo with"
     assert calibration_of(after, store.history), "the calibration was lost"
