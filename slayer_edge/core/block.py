@@ -1,14 +1,16 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.groups import gather
 from slayer_edge.core.labels import NEW_NAME, teach
 from slayer_edge.core.lookout import look_out, note_values
 from slayer_edge.core.records import Memory
-from slayer_edge.core.step import step
+from slayer_edge.core.step import finish_batch, step
 from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats, Ints
 
 CHANGE = 4  # numbers for each change of the settled state: row, from, to, and how long it lasted
+RARE = (finish_batch, gather, look_out, teach)  # most samples do without them
 
 
 def track(

@@ -13,13 +13,16 @@ import platformdirs
 from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 
+from slayer_edge.core.block import RARE
 from slayer_edge.messages import say
 from slayer_edge.model import assembly, lowering, schema
-from slayer_edge.model.assembly import DOUBLE, INT, SINGLE, Array, Assembly
+from slayer_edge.model.assembly.arithmetic import DOUBLE, INT, SINGLE
+from slayer_edge.model.assembly.functions import Array, Assembly
 
 COMPILING = "Compiling for this machine. This happens once, and takes a few seconds."
 # Kernels allocate nothing, so they do without numba's reference counts.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SIZES = lowering.context(None)[2:]
 _say_once = functools.cache(say)
 
 
@@ -73,7 +76,8 @@ def compile_for(root: Any, *arguments: Any) -> Callable[..., Any]:
 
 def _cache_for(root: Any) -> Path:
     """Named after the source, as numba misses a change in a file that is only called."""
-    files = [*map(inspect.getfile, (root, lowering, schema, assembly)), __file__]
+    files = [*map(inspect.getfile, (root, lowering, schema)), __file__]
+    files += sorted(map(str, Path(inspect.getfile(assembly)).parent.glob("*.py")))
     sources = [*sorted(lowering.SOURCES.values()), *(Path(file).read_bytes() for file in files)]
     return platformdirs.user_cache_path("slayer-edge") / f"{zlib.crc32(b''.join(sources)):08x}"
 
@@ -87,9 +91,7 @@ def _ordinary(root: Any) -> Any:
 
 def _entry(root: Any) -> Any:
     """What numba sees of a function of the core: one that hands its arguments to the assembly."""
-    sizes = lowering.context(None)[2:]
-    names = ", ".join(name for name in lowering.parameters(root, None) if name not in sizes)
-    has_model = lowering.uses_records(root)
+    names = ", ".join(name for name in lowering.parameters(root, None) if name not in _SIZES)
 
     def write(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         values = cgutils.unpack_tuple(builder, packed[0])
@@ -97,14 +99,21 @@ def _entry(root: Any) -> Any:
             if isinstance(kind, numba.types.Array):
                 array = context.make_array(kind)(context, builder, values[i])
                 values[i] = Array(array.data, array.nitems)
-        if has_model:
-            at = (builder.gep(values[0].start, [INT(i)]) for i in range(len(sizes)))
-            values[2:2] = map(builder.load, at)
-        # A model is kept in single precision, as on a board. A window's sums are not.
-        return Assembly(builder.module, SINGLE if has_model else DOUBLE).call(builder, root, values)
+        if lowering.uses_records(root):
+            return _call_on_model(builder, root, values)
+        return Assembly(builder.module, DOUBLE).call(builder, root, values)
 
     def typed(typing_context: Any, kinds: Any) -> Any:
         return numba.types.int64(kinds), write
 
     tree: Any = ast.parse(f"def {root.__name__}({names}): return run(({names},))").body[0]
     return lowering.define(tree, root, {"__name__": root.__module__, "run": intrinsic(typed)})
+
+
+def _call_on_model(builder: Any, root: Any, values: list[Any]) -> Any:
+    """In single precision, as a model is kept and as a board works."""
+    ints, floats, *others = values
+    sizes = [builder.load(builder.gep(ints.start, [INT(i)])) for i in range(len(_SIZES))]
+    return Assembly(builder.module, SINGLE, RARE).call(
+        builder, root, [ints, floats, *sizes, *others]
+    )
