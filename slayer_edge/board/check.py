@@ -23,7 +23,7 @@ class Check:
         """Runs the probe on the files in `folder`, and leaves it as `probe`."""
         return (
             f"import sys\nsys.path.insert(0, {folder!r})\n"
-            f"for m in {export.NODE!r}, {export.ULAB!r}: sys.modules.pop(m, 0)\n"
+            f"for m in {export.NODE!r}, {export.ULAB!r}, {export.NATIVE!r}: sys.modules.pop(m, 0)\n"
             f"import {export.PROBE}\nprobe = {export.PROBE}.Probe({folder!r})\n"
         )
 

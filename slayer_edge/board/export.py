@@ -4,25 +4,30 @@ import os
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
+from slayer_edge.board.native import ARCHITECTURE, native_source
 from slayer_edge.board.optimiser import optimise
 from slayer_edge.board.optimiser.shrinking import shrink
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
 from slayer_edge.board.samples import levels
+from slayer_edge.board.tracing import hot_functions
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.model.files import write_atomically
 from slayer_edge.model.stream import sizing
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
 from slayer_edge.tracker import Tracker
 
-NODE, ULAB, PROBE, EXAMPLE = "slayer_node", "slayer_ulab", "slayer_probe", "main.py"
+NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
+PROBE, EXAMPLE = "slayer_probe", "main.py"
+MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NATIVE}.mpy")
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 160_000
 C_ONLY = ("atmega328p",)
+FAST_HEAP, NATIVE_HEAP = 30_000, 60_000  # about what the code takes in those forms
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
 Files = dict[str, bytes]
 
@@ -81,12 +86,12 @@ def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
     files = modules(tracker, False) | (modules(tracker, True) if mpy else {})
     if not os.path.lexists(folder / EXAMPLE):
         files[EXAMPLE] = example(tracker)
-    for name in *superseded(True), *superseded(False):
+    for name in MODULE_FILES:
         refuse_foreign(folder / name, b"STAMP" if name.endswith(".mpy") else HEADING.encode()[:-1])
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
         write_atomically(folder / name, data)
-    for name in () if mpy else superseded(False):  # or they would hold an older model
+    for name in superseded(files):
         (folder / name).unlink(missing_ok=True)
     return files
 
@@ -100,9 +105,9 @@ def refuse_foreign(path: Path, mark: bytes) -> None:
         )
 
 
-def superseded(mpy: bool) -> list[str]:
-    """The modules' other form, which has to go: a board imports a .py before an .mpy."""
-    return [name + (".py" if mpy else ".mpy") for name in (ULAB, NODE)]
+def superseded(files: Collection[str]) -> list[str]:
+    """The modules that have to go when these are written, or they would hold an older model."""
+    return [name for name in MODULE_FILES if name not in files]
 
 
 def example(tracker: Tracker) -> bytes:
@@ -119,30 +124,54 @@ def probe(mpy: bool) -> Files:
 
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
-    """slayer_ulab and then slayer_node, for a tracker that is within a board's profile."""
-    sizes = image.arrays_of(tracker).sizes
-    linker = Linker(image.constants(tracker), sizes)
+    """With slayer_node last, for a tracker that is within a board's profile."""
+    return _files(sources(tracker, mpy), mpy)
+
+
+def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
+    """Source that is to be compiled here is optimised first, and is then no longer for reading."""
+    sizes, fast = image.arrays_of(tracker).sizes, mpy and _has_room(tracker, FAST_HEAP)
+    native = fast and tracker.profile.march.startswith("arm") and _has_room(tracker, NATIVE_HEAP)
+    linker = Linker(image.constants(tracker) | {"FAST": fast, "NATIVE": native}, sizes)
     node = linker.link("slayer_edge.firmware_port.node")
     ulab = linker.link("slayer_edge.firmware_port.blocks", library=NODE)
-    stamp = f"\nSTAMP = {zlib.crc32((node + ulab).encode()) >> 3}\n"
-    node = optimise(node, sizes) if mpy else node
-    return _files({ULAB: ulab + stamp, NODE: node + stamp}, mpy)
+    stamp = zlib.crc32((node + ulab).encode()) >> 3
+    hot = hot_functions(node, tracker) if fast else frozenset()
+    node = optimise(node, sizes, hot) if mpy else node
+    texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
+    if mpy:
+        texts[NODE] = shrink(texts[NODE], pool_floats=not fast)
+    return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
+
+
+def _has_room(tracker: Tracker, code_bytes: int) -> bool:
+    """Speed may cost up to half of the heap. In a list, each float takes five times the room."""
+    return code_bytes + 5 * tracker.state_bytes <= tracker.profile.heap_bytes / 2
 
 
 def _files(sources: dict[str, str], mpy: bool) -> Files:
-    if mpy:
-        return {f"{name}.mpy": _compile(name, text) for name, text in sources.items()}
-    return {f"{name}.py": (HEADING + text).encode() for name, text in sources.items()}
+    if not mpy:
+        return {f"{name}.py": (HEADING + text).encode() for name, text in sources.items()}
+    files = {}
+    for name, text in sources.items():
+        try:
+            files[f"{name}.mpy"] = _compile(name, text)
+        except SlayerError:
+            if name != NATIVE:  # an older mpy-cross refuses a long function for Arm
+                raise
+    return files
 
 
 def _compile(name: str, source: str) -> bytes:
-    """Bytecode only, which suits every processor. -O3 leaves out line numbers, to save heap."""
+    """-O3 leaves out line numbers, to save heap."""
     require_extra("board", "mpy_cross")
     import mpy_cross
 
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, f"{name}.py").write_text(shrink(source), encoding="utf-8")
-        process = mpy_cross.run("-O3", f"{name}.py", cwd=folder, stderr=subprocess.PIPE)
+        Path(folder, f"{name}.py").write_text(source, encoding="utf-8")
+        process = mpy_cross.run(
+            "-O3", f"-march={ARCHITECTURE}", f"{name}.py", cwd=folder, stderr=subprocess.PIPE
+        )
         _, errors = process.communicate()
         if process.returncode:
             raise SlayerError(f"mpy-cross failed: {errors.decode(errors='replace').strip()}")

@@ -57,7 +57,7 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     stays = not best or (adapted and STATE not in install)
     aside, steps = ("", []) if stays else carrying.set_aside(best, present)
     steps += [f"os.rename('{STAGE}/{name}', {name!r})" for name in install]
-    steps += [f"os.remove({name!r})" for name in export.superseded(mpy) if name in present]
+    steps += [f"os.remove({name!r})" for name in export.superseded(install) if name in present]
     # One command, which the board finishes even if the host goes away.
     board.run("\n".join(["import os", *steps]))
     board.clear(STAGE)

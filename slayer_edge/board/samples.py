@@ -21,6 +21,14 @@ BLOCK = 20  # the probe replays whole blocks
 
 def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
     """Rows for `count` drifting samples, in full precision as a sensor would give them."""
+    x = check_samples(tracker, count)
+    if tracker.window > 1:
+        x = _signal(x, tracker.windows, max(count, MOST_ROWS) // BLOCK * BLOCK)
+    return x
+
+
+def check_samples(tracker: Tracker, count: int) -> np.ndarray:
+    """With a window, these are its features."""
     m, rng = arrays_of(tracker).records, np.random.default_rng(0)
     named = np.flatnonzero(m.clusters.owner > UNNAMED)
     k = named[np.arange(count) // min(RUN, max(count // len(named), 1)) % len(named)]
@@ -29,10 +37,7 @@ def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
     points = drift + rng.normal(size=(count, m.directions)) * np.sqrt(m.clusters.scatter[k])
     leftover = rng.normal(size=(count, m.channels)) * np.sqrt(m.view.noise)
     values = (points - leftover @ axes.T) @ back + leftover
-    x = readings.centres(m, k) + values / np.where(m.view.gain > 0, m.view.gain, np.inf)
-    if tracker.window > 1:
-        x = _signal(x, tracker.windows, max(count, MOST_ROWS) // BLOCK * BLOCK)
-    return x
+    return readings.centres(m, k) + values / np.where(m.view.gain > 0, m.view.gain, np.inf)
 
 
 def host_answers(tracker: Tracker, rows: np.ndarray) -> list[int]:

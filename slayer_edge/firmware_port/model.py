@@ -1,5 +1,7 @@
 """What `slayer-edge export` fills in from a saved model."""
 
+FAST: bool  # keep the state in lists, as reading a float from an array allocates
+NATIVE: bool  # whether the export has slayer_native
 CHANNELS: tuple[str, ...]
 CHANNEL_COUNT: int
 WINDOW: int

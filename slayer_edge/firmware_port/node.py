@@ -22,6 +22,7 @@ from slayer_edge.firmware_port.bridge import is_listed, report
 from slayer_edge.firmware_port.model import (
     CHANNEL_COUNT,
     CHANNELS,
+    FAST,
     FEATURE_COUNT,
     FIRST_INT,
     FLOAT_COUNT,
@@ -30,6 +31,7 @@ from slayer_edge.firmware_port.model import (
     INTS,
     META,
     NAMES,
+    NATIVE,
     PLAN,
     SAVED_FLOATS,
     SAVED_INTS,
@@ -66,14 +68,31 @@ def label_key(label: Any) -> str:
 
 
 def unpack(kind: str, count: int, packed: bytes) -> Any:
-    values = array(kind, range(count))  # sized with no second copy
-    for i in range(count):
-        values[i] = 0
+    if FAST:
+        values: Any = [0.0 if kind == "f" else 0] * count
+    else:
+        values = array(kind, range(count))  # sized with no second copy
+        for i in range(count):
+            values[i] = 0
     at = 0
     for i in range(0, len(packed), 5):
         at += packed[i]
         values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
     return values
+
+
+def saved_part(kind: str, values: Any, start: int, stop: int) -> Any:
+    if FAST:
+        return array(kind, values[start:stop])
+    else:
+        return memoryview(values)[start:stop]
+
+
+def read_part(file: Any, kind: str, values: Any, start: int, stop: int) -> None:
+    part = saved_part(kind, values, start, stop)
+    file.readinto(part)
+    if FAST:
+        values[start:stop] = list(part)
 
 
 class Tracker:
@@ -92,6 +111,11 @@ class Tracker:
         self.confidence = self.distance = 0.0
         self.unknown = False
         self.blocks: Any = None
+        if NATIVE:
+            try:  # noqa: SIM105
+                import slayer_native  # noqa: F401
+            except (ImportError, MemoryError, ValueError):  # then the bytecode serves
+                pass
         if WINDOW > 1:
             self._features = [0.0] * FEATURE_COUNT
             if WORK_LENGTH > 0:
@@ -151,9 +175,9 @@ class Tracker:
             (
                 b"ints\0\0\0i",
                 4 * (SAVED_INTS - FIRST_INT),
-                memoryview(self._ints)[FIRST_INT:SAVED_INTS],
+                saved_part("i", self._ints, FIRST_INT, SAVED_INTS),
             ),
-            (b"floats\0f", 4 * SAVED_FLOATS, memoryview(self._floats)[:SAVED_FLOATS]),
+            (b"floats\0f", 4 * SAVED_FLOATS, saved_part("f", self._floats, 0, SAVED_FLOATS)),
             (b"ring\0\0\0f", 0),
         )
         write_state(path, sections)
@@ -163,9 +187,9 @@ class Tracker:
         with open_state(path) as file:
             names = [None] + read_classes(file)  # noqa: RUF005
             find_section(file, b"ints")
-            file.readinto(memoryview(self._ints)[FIRST_INT:SAVED_INTS])
+            read_part(file, "i", self._ints, FIRST_INT, SAVED_INTS)
             find_section(file, b"floats")
-            file.readinto(memoryview(self._floats)[:SAVED_FLOATS])
+            read_part(file, "f", self._floats, 0, SAVED_FLOATS)
             find_section(file, b"samples")
             file.readinto(self._samples)
         self._names = names

@@ -62,8 +62,8 @@ def shaker(window, windows=6, profile="pico"):
 def install(folder, tracker, rows=(), mpy=True):
     """Export, with `rows` beside the module for READ."""
     export.export(tracker, folder, mpy)
-    for name in export.superseded(mpy):
-        (folder / name).unlink(missing_ok=True)
+    for source in folder.glob("slayer_*.py") if mpy else ():
+        source.unlink()
     (folder / "rows.bin").write_bytes(np.asarray(rows, "<f8").tobytes())
 
 

@@ -6,13 +6,10 @@ import shutil
 import subprocess
 import threading
 import tty
-from pathlib import Path
 
 import pytest
 
-PARTS = Path(__file__).parents[2] / ".parts"
-MICROPYTHON = shutil.which("micropython", path=PARTS / "unix/bin") or shutil.which("micropython")
-ULAB_BUILD = PARTS / "wasm/node_modules/@micropython/micropython-webassembly-pyscript"
+from tools.firmware.running import MICROPYTHON, ULAB_BUILD
 
 needs_micropython = pytest.mark.skipif(
     not MICROPYTHON, reason="no micropython: run tools/fetch_parts.sh, which needs micromamba"
@@ -21,21 +18,6 @@ needs_ulab = pytest.mark.skipif(
     not (ULAB_BUILD.is_dir() and shutil.which("node")),
     reason="no MicroPython with ulab: run tools/fetch_parts.sh, which needs npm",
 )
-
-
-def run_unix(folder, script, heap="2M"):
-    return _run([MICROPYTHON, "-X", f"heapsize={heap}", "-c", script], folder)
-
-
-def run_ulab(folder, *scripts, optimise=False):
-    node = ["node"] if optimise else ["node", "--liftoff-only"]  # which starts sooner
-    return _run([*node, Path(__file__).with_name("ulab.mjs"), ULAB_BUILD, *scripts], folder)
-
-
-def _run(command, folder):
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=900)
-    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
-    return done.stdout
 
 
 def raw_pty():

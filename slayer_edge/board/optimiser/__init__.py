@@ -1,6 +1,6 @@
 """Rewrites the core's functions in a linked module, as MicroPython's compiler does not optimise.
 
-Every pass keeps the order of the arithmetic, and so the results.
+The results stay the same, but for the last bit of a power or a quotient in the fast form.
 """
 
 import ast
@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from slayer_edge.board.optimiser.folding import is_core
 from slayer_edge.board.optimiser.inlining import inline_calls
-from slayer_edge.board.optimiser.rewriting import expand_builtins, hoist_rows, unroll
+from slayer_edge.board.optimiser.rewriting import POWER, cheapen, hoist_rows, look_rows_up, unroll
 from slayer_edge.board.optimiser.values import Propagator, Sharer
 from slayer_edge.board.optimiser.variables import allocate
 from slayer_edge.model.schema import Sizes
@@ -26,6 +26,8 @@ def optimise(source: str, sizes: Sizes, hot: Collection[str] = ()) -> str:
         hoist_rows(function)
         Sharer(sizes, floats_are_exact=bool(hot)).run(function)
         if function.name in hot:
-            expand_builtins(function)
+            cheapen(function)
+            look_rows_up(function, max(sizes))
         allocate(function)
+    module.body += ast.parse(POWER).body if hot else []
     return ast.unparse(ast.fix_missing_locations(module))

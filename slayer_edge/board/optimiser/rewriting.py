@@ -11,6 +11,7 @@ from slayer_edge.board.optimiser.folding import (
     code,
     is_simple,
     names,
+    number,
     parameters,
     rewrite,
     substitute,
@@ -19,6 +20,13 @@ from slayer_edge.board.optimiser.folding import (
 
 LONGEST_UNROLLED = 2500  # nodes
 ROW = "_row_"  # k_row_35 holds k * 35
+POWER = """
+def power(x, n):
+    if n < 2:
+        return x ** n
+    half = x if n < 4 else x * x if n < 6 else power(x, n >> 1)
+    return half * half * x if n & 1 else half * half
+"""
 
 
 def unroll(function: ast.FunctionDef) -> None:
@@ -67,8 +75,8 @@ def _rows(node: ast.AST) -> dict[ast.expr, tuple[str, int]]:
     return rows
 
 
-def expand_builtins(function: ast.FunctionDef) -> None:
-    """A call of `min` takes as long as several comparisons, and `** 2` as a dozen products."""
+def cheapen(function: ast.FunctionDef) -> None:
+    """On a Cortex-M0, `min` costs three comparisons, `/` two products and `**` twenty."""
     numbers = itertools.count()
 
     def held(value: ast.expr) -> tuple[str, str]:
@@ -81,8 +89,51 @@ def expand_builtins(function: ast.FunctionDef) -> None:
             case ast.Call(ast.Name("min" | "max" as which), [left, right]):
                 (first_a, a), (first_b, b) = held(left), held(right)
                 return code(f"{b} if {first_a} {'>' if which == 'min' else '<'} {first_b} else {a}")
-            case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
-                return code(" * ".join(held(base)))
+            case ast.Call(ast.Name("int"), [ast.Name(value)]):  # most are truth values
+                return code(f"0 if {value} is False else int({value})")
+            case ast.BinOp(base, ast.Pow(), ast.Constant(int(n))) if 2 <= n <= 4:
+                first, again = held(base)
+                return code(" * ".join([first, *[again] * (n - 1)]))
+            case ast.BinOp(base, ast.Pow(), exponent) if _is_whole(exponent, function):
+                return ast.Call(code("power"), [base, exponent], [])
+            case ast.BinOp(left, ast.Div(), ast.Constant(float(divisor))):
+                return ast.BinOp(left, ast.Mult(), code(1 / divisor))
         return node
 
     rewrite(function, rule)
+
+
+def _is_whole(node: ast.expr, function: ast.FunctionDef) -> bool:
+    """Whether it is read from `ints`, at once or as kept from an earlier read."""
+    kept = {n.target.id: n.value for n in ast.walk(function) if isinstance(n, ast.NamedExpr)}
+    value = node.value if isinstance(node, ast.NamedExpr) else kept.get(ast.unparse(node), node)
+    return isinstance(value, ast.Subscript) and ast.unparse(value.value) == "ints"
+
+
+def look_rows_up(function: ast.FunctionDef, count: int) -> None:
+    """For rows below `count`. A product of integers is checked for overflow, by a division."""
+    products = {term for node in ast.walk(function) for term in _products(node)}
+
+    def rule(node: Any) -> Any:
+        if node not in products:
+            return node
+        starts = tuple(row * node.right.value for row in range(count))
+        return ast.Subscript(code(starts), node.left, ast.Load())
+
+    rewrite(function, rule)
+
+
+def _products(node: ast.AST) -> list[ast.expr]:
+    """Those of a row and a stride that are part of this position."""
+    match node:
+        case ast.Assign([ast.Name(name)], index) if ROW in name:
+            pass
+        case ast.Subscript(ast.Name(array), index) if array in ARRAYS:
+            pass
+        case _:
+            return []
+    return [
+        t
+        for t in terms(index)
+        if isinstance(t, ast.BinOp) and isinstance(t.op, ast.Mult) and number(t.right)
+    ]

@@ -7,13 +7,13 @@ from collections import Counter
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 
 
-def shrink(source: str) -> str:
+def shrink(source: str, pool_floats: bool) -> str:
     tree = ast.parse(source)
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
     for function in functions:
         _number_parameters(function)
     pool = _FloatPool(tree)
-    for function in functions:
+    for function in functions if pool_floats else ():
         pool.visit(function)
     # Loading leaves small gaps, which the functions fill if they are collected first.
     lines = ["import gc", "gc.collect()"]

@@ -1,0 +1,75 @@
+"""Runs a linked module in this interpreter, to learn where a board would spend its time."""
+
+import ast
+import sys
+from collections import Counter
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from slayer_edge.board.image import arrays_of
+from slayer_edge.board.samples import check_rows, check_samples
+from slayer_edge.core.step import step
+from slayer_edge.tracker import Tracker
+
+SAMPLES = 100
+HOT = 0.04  # calls a sample
+# Instructions for each piece of syntax, fitted to MicroPython on a Cortex-M0 under qemu.
+COSTS = {ast.BinOp: 330, ast.AugAssign: 330, ast.Compare: 200, ast.Subscript: 150, ast.Call: 700}
+COSTS |= {ast.For: 250, ast.Attribute: 150, ast.Pow: 3000}
+_FILE = "<module for a board>"
+
+
+def hot_functions(source: str, tracker: Tracker) -> frozenset[str]:
+    """Those of the core that most samples, or every mini-batch, go through."""
+    arrays, run = arrays_of(tracker), _load(source)[step.__name__]
+    ints, floats, samples = (
+        arrays.ints.tolist(),
+        arrays.floats.tolist(),
+        check_samples(tracker, SAMPLES),
+    )
+    calls, _ = _trace(lambda: [run(ints, floats, sample, 0, 0) for sample in samples.tolist()])
+    return frozenset(name for name, count in calls.items() if count >= HOT * SAMPLES)
+
+
+def instructions_per_row(source: str, tracker: Tracker) -> int:
+    """An estimate for a processor with no floating-point unit, and firmware with no ulab."""
+    rows = check_rows(tracker, SAMPLES)
+    rows = rows[: min(tracker.window, 1024) * (SAMPLES if tracker.window < 16 else 2)].tolist()
+    node = _load(source)["Tracker"]()
+    _, lines = _trace(lambda: [node.step(row) for row in rows])
+    nodes = (node for node in ast.walk(ast.parse(source)) if hasattr(node, "lineno"))
+    return round(sum(lines[node.lineno] * _cost(node) for node in nodes) / len(rows))
+
+
+def _cost(node: ast.AST) -> int:
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "range":
+        return 0
+    return COSTS.get(type(node), 0) + COSTS.get(type(getattr(node, "op", None)), 0)
+
+
+def _load(source: str) -> dict[str, Any]:
+    namespace: dict[str, Any] = {}
+    exec(compile(source, _FILE, "exec"), namespace)
+    return namespace
+
+
+def _trace(work: Callable[[], object]) -> tuple[Counter[str], Counter[int]]:
+    """How often each function is called, and each line is run."""
+    calls: Counter[str] = Counter()
+    lines: Counter[int] = Counter()
+
+    def count(frame: FrameType, event: str, _: object) -> Any:
+        if frame.f_code.co_filename != _FILE:
+            return None
+        calls[frame.f_code.co_name] += event == "call"
+        lines[frame.f_lineno] += event == "line"
+        return count
+
+    before = sys.gettrace()
+    sys.settrace(count)
+    try:
+        work()
+    finally:
+        sys.settrace(before)
+    return calls, lines
