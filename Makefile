@@ -2,14 +2,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test parts lint bench
 
 demo: .venv/.base
 	$(BIN)/slayer-edge demo
 
 test: .venv/.test
+	-sh tools/fetch_parts.sh
+	PATH="$(CURDIR)/$(BIN):$$PATH:/usr/sbin" $(BIN)/pytest -n 2
+
+# The brokers, compilers, emulators and interpreters that the tests run against.
+parts:
+	bash tools/install_packages.sh
 	sh tools/fetch_parts.sh
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -n 2
 
 lint: .venv/.test
 	$(BIN)/ruff check .

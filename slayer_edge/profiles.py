@@ -19,6 +19,7 @@ _RANGES = {
     "calibration_rows": (100, 100_000),
     "late_labels": (0, 1_000_000),
     "line_bytes": (32, 1 << 20),
+    "clock_mhz": (0, 10_000),
     "heap_bytes": (1024, 1 << 40),
 }
 
@@ -39,6 +40,7 @@ class Profile:
     line_bytes: int = 4096
     numba: bool = True
     march: str = ""
+    clock_mhz: int = 0
     description: str = ""
     source: str = ""
 

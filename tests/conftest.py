@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -23,3 +24,15 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"Skipped in CI: {report.longrepr}"
     return report
+
+
+def pytest_unconfigure(config):
+    """After pytest's own summary, so that it is the last thing that a run says."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    if terminal and not hasattr(config, "workerinput"):
+        reasons = (r.longrepr[2].removeprefix("Skipped: ") for r in terminal.getreports("skipped"))
+        skipped = Counter(reasons)
+        for reason, count in skipped.items():
+            terminal.line(f"Skipped {count}: {reason}")
+        if skipped:
+            terminal.line("On Debian, `make parts` installs all that they need.")

@@ -1,91 +1,129 @@
-"""The exported module's time and garbage a row, plain and with ulab, and a long run.
+"""What a model costs on emulated boards, in MicroPython and in C, and how well they agree.
 
-    tools/fetch_parts.sh && python -m tools.board_benchmark
+    make parts && python -m tools.board_benchmark [--recording FILE CALIBRATION_ROWS WINDOW]...
 
-Both paths run in one interpreter, MicroPython's 32-bit WebAssembly build, by turns. Each figure
-is the least processor time of many rounds, and none includes garbage collection.
+A recording is a CSV file with a header and the label last. qemu counts instructions, garbage
+collection included. ulab runs in MicroPython's WebAssembly build, by turns with the plain path,
+and each time is the least processor time of many rounds.
 """
 
+import argparse
+import json
 import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from tests.board.models import READ, install, pump, shaker
-from tests.board.parts import run_ulab, run_unix
+from slayer_edge import Tracker
+from slayer_edge.board import export
+from tools.firmware.models import READ, blobs, install, plain, pump, shaker
+from tools.firmware.running import run_firmware, run_ulab, run_unix
 
-WINDOWS = (64, 256, 1024)
+Row = tuple[str, str, str]  # what, the figure, and the target
 ROUNDS = 30
+LONGEST_RECORDING = 20_000  # rows after the calibration, as the emulator's flash is small
 
-SETUP = f"""{READ}
-import gc, js, slayer_ulab
-x = list(rows())
-best = {{}}
+TIMED = f"""{READ}
+import time
+for sample in rows():
+    start = time.ticks_us()
+    node.step(sample)
+    print(time.ticks_diff(time.ticks_us(), start))
+"""
+ANSWERS = f"""{READ}
+import json
+for sample in rows():
+    print(json.dumps(node.step(sample)))
+"""
+BY_TURNS = f"""{READ}
+import js, slayer_ulab
+x, times = list(rows()), ([], [])
 def cpu_time():
     usage = js.process.cpuUsage()
     return usage.user + usage.system
-def measure(name):
-    slayer_ulab.STAMP = slayer_node.STAMP + (name != "ulab")
+def measure(is_plain):
+    slayer_ulab.STAMP = slayer_node.STAMP + is_plain
     node = slayer_node.Tracker()
-    before, start = gc.mem_alloc(), cpu_time()
-    if name == "empty":
-        [None for sample in x]
-    else:
-        node.track(x)
-    spent = (cpu_time() - start) / len(x), (gc.mem_alloc() - before) / len(x)
-    best[name] = min(best.get(name, spent), spent)
+    start = cpu_time()
+    node.track(x)
+    times[is_plain].append((cpu_time() - start) / len(x))
 """
-PATHS = ("empty", "plain", "ulab")
-
-BY_STEPS = f"""{READ}
+IN_SMALL_HEAP = f"""{READ}
 import gc
 for n, sample in enumerate(rows()):
-    print(node.step(sample))
+    node.step(sample)
     if n % 10_000 == 9_999:
         gc.collect()
         print(gc.mem_alloc())
 """
 
 
-def measure(window: int) -> list[float]:
-    with tempfile.TemporaryDirectory() as folder:
-        install(Path(folder), *shaker(window, 2))
-        rounds = [f"measure({name!r})" for name in PATHS] * ROUNDS
-        report = f"for name in {PATHS}: print(*best[name])"
-        output = run_ulab(folder, SETUP, *rounds, report, optimise=True)
-    return [float(word) for word in output.split()]
+def rows(recordings: Sequence[Sequence[str]]) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        yield from cortex_m0(folder)
+        yield ulab(folder)
+        yield agreement(folder, *pump("pico", 10_000, drift=1.0)[:2], "a drifting stream")
+        for path, calibration, window in recordings:
+            yield recording(folder, Path(path), int(calibration), int(window))
+        yield small_heap(folder)
 
 
-def long_run(samples: int = 60_000) -> dict[str, str]:
-    tracker, x, truth = pump("esp8266", samples, drift=1.0)
-    with tempfile.TemporaryDirectory() as folder:
-        install(Path(folder), tracker, x)
-        words = run_unix(folder, BY_STEPS, heap="32K").split()
-    plain = [word for word in words if not word.isdigit()]
-    heap = [int(word) for word in words if word.isdigit()]
-    frozen, host = tracker.predict(x), tracker.track(x)
-    return {
-        "State": f"{tracker.state_bytes:,} B",
-        "Heap in use, first and last 10,000 samples": f"{heap[0]:,} B and {heap[-1]:,} B",
-        "Error": f"{np.mean(truth != plain):.2%}",
-        "Error of a frozen model": f"{np.mean(truth != frozen):.0%}",
-        "Labels that differ from the host's": f"{np.sum(host != plain)}",
-    }
+def cortex_m0(folder: Path) -> Iterator[Row]:
+    def mean_cost() -> str:
+        return f"{np.array(run_firmware(folder, TIMED).split(), int).mean():,.0f}k"
+
+    for width, target in (3, "150k"), (16, "400k"):
+        install(folder, *blobs(width))
+        yield f"Stock MicroPython on the M0, {width} channels, instructions", mean_cost(), target
+        (folder / f"{export.NATIVE}.mpy").unlink()
+        yield f"... without `{export.NATIVE}.mpy`", mean_cost(), ""
+    install(folder, *blobs(3, profile="esp8266"))
+    yield "... 3 channels, in the form for a small heap", mean_cost(), ""
+
+
+def ulab(folder: Path) -> Row:
+    install(folder, *shaker(256, 2, axes=3))
+    rounds = ["measure(0)", "measure(1)"] * ROUNDS
+    output = run_ulab(folder, BY_TURNS, *rounds, "print(*map(min, times))", optimise=True)
+    with_ulab, without = map(float, output.split())
+    title = "ulab beside plain, three axes in windows of 256"
+    return title, f"{without / with_ulab:.1f} times", "10 times"
+
+
+def recording(folder: Path, path: Path, calibration: int, window: int) -> Row:
+    table = np.loadtxt(path, str, delimiter=",", skiprows=1)
+    x, labels = table[:, :-1].astype(float), table[:calibration, -1]
+    tracker = Tracker(plain("pico"), window=window).fit(x[:calibration], labels)
+    return agreement(folder, tracker, x[calibration:][:LONGEST_RECORDING], path.name.split(".")[0])
+
+
+def agreement(folder: Path, tracker: Tracker, x: np.ndarray, name: str) -> Row:
+    """The host gets the true rows, and the board their nearest floats."""
+    install(folder, tracker, x)
+    board = [json.loads(line) for line in run_firmware(folder, ANSWERS).splitlines()]
+    same = (tracker.track(x) == board)[tracker.window - 1 :: tracker.window]
+    title = f"MicroPython agrees with the host, {len(same):,} samples of {name}"
+    return title, f"{same.mean():.2%}", "99.9%"
+
+
+def small_heap(folder: Path) -> Row:
+    install(folder, *pump("esp8266", 60_000, drift=1.0)[:2])
+    first, *_, last = map(int, run_unix(folder, IN_SMALL_HEAP, heap="32K").split())
+    title = "Heap in use on the 64-bit unix port, after 10,000 and 60,000 samples"
+    return title, f"{first:,} B and {last:,} B", "32 KB"
 
 
 def main() -> None:
-    print("| Window | Empty loop | Plain | ulab | Ratio | Garbage, plain | ulab |")
-    print("|---" * 7 + "|")
-    for window in WINDOWS:
-        empty, _, plain, plain_garbage, ulab, ulab_garbage = measure(window)
-        print(
-            f"| {window} | {empty:.1f} us "
-            f"| {plain:.0f} us | {ulab:.1f} us | {plain / ulab:.1f} "
-            f"| {plain_garbage / 1000:.1f} KB | {ulab_garbage / 1000:.2f} KB |"
-        )
-    print("\n| Figure | Value |\n|---|---|")
-    for name, value in long_run().items():
-        print(f"| {name} | {value} |")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    metavar = "FILE", "CALIBRATION_ROWS", "WINDOW"
+    parser.add_argument("--recording", nargs=3, action="append", default=[], metavar=metavar)
+    recordings = parser.parse_args().recording
+    print("| 3 classes | Measured | Target |\n|---|---|---|")
+    for row in chain(rows(recordings)):
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

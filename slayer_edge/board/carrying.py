@@ -1,5 +1,7 @@
 """What becomes of the state that a board has saved, when it is given a model."""
 
+import numpy as np
+
 from slayer_edge.board import image
 from slayer_edge.board.connection import Board
 from slayer_edge.errors import SlayerError
@@ -42,4 +44,5 @@ def set_aside(best: str, present: list[str]) -> tuple[str, list[str]]:
 
 
 def _origins(tracker: Tracker) -> tuple[object, ...]:
-    return tracker.features, tracker.window, tracker.freeze, image.origin(tracker)
+    origin = np.frombuffer(image.origin(tracker), "<u4") >> 2  # an ESP8266 drops two bits
+    return tracker.features, tracker.window, tracker.freeze, origin.tolist()

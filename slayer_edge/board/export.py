@@ -1,6 +1,8 @@
 """Turns a saved model into the files that a board needs."""
 
+import enum
 import os
+import re
 import subprocess
 import tempfile
 import zlib
@@ -28,8 +30,15 @@ MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 160_000
 C_ONLY = ("atmega328p",)
 FAST_HEAP, NATIVE_HEAP = 30_000, 60_000  # about what the code takes in those forms
+HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
 Files = dict[str, bytes]
+
+
+class Form(enum.Enum):
+    SMALL = enum.auto()  # the state in arrays, and the shortest code
+    FAST = enum.auto()  # the state in lists, and loops unrolled
+    NATIVE = enum.auto()  # that, and slayer_native
 
 
 def target_for(profile: Profile, asked: str | None) -> str:
@@ -111,7 +120,7 @@ def superseded(files: Collection[str]) -> list[str]:
 
 
 def example(tracker: Tracker) -> bytes:
-    source = source_of("slayer_edge.firmware_port.main")
+    source = re.sub("  # type: .*", "", source_of("slayer_edge.firmware_port.main"))
     rate = tracker.windows.rate or (1000 if tracker.windows.bands() else 10)
     source = source.replace("RATE = 10 ", f"RATE = {rate:g} ")
     source = source.replace("WINDOW = 1 ", f"WINDOW = {tracker.window} ")
@@ -130,8 +139,8 @@ def modules(tracker: Tracker, mpy: bool) -> Files:
 
 def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
     """Source that is to be compiled here is optimised first, and is then no longer for reading."""
-    sizes, fast = image.arrays_of(tracker).sizes, mpy and _has_room(tracker, FAST_HEAP)
-    native = fast and tracker.profile.march.startswith("arm") and _has_room(tracker, NATIVE_HEAP)
+    sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
+    fast, native = form is not Form.SMALL, form is Form.NATIVE
     linker = Linker(image.constants(tracker) | {"FAST": fast, "NATIVE": native}, sizes)
     node = linker.link("slayer_edge.firmware_port.node")
     ulab = linker.link("slayer_edge.firmware_port.blocks", library=NODE)
@@ -144,9 +153,12 @@ def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
     return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
 
 
-def _has_room(tracker: Tracker, code_bytes: int) -> bool:
-    """Speed may cost up to half of the heap. In a list, each float takes five times the room."""
-    return code_bytes + 5 * tracker.state_bytes <= tracker.profile.heap_bytes / 2
+def form_of(tracker: Tracker) -> Form:
+    """The fastest form of .mpy that leaves the user about half of the heap."""
+    room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
+    if room >= NATIVE_HEAP and tracker.profile.march.startswith("arm"):
+        return Form.NATIVE
+    return Form.FAST if room >= FAST_HEAP else Form.SMALL
 
 
 def _files(sources: dict[str, str], mpy: bool) -> Files:
@@ -155,14 +167,14 @@ def _files(sources: dict[str, str], mpy: bool) -> Files:
     files = {}
     for name, text in sources.items():
         try:
-            files[f"{name}.mpy"] = _compile(name, text)
+            files[f"{name}.mpy"] = compiled(name, text)
         except SlayerError:
             if name != NATIVE:  # an older mpy-cross refuses a long function for Arm
                 raise
     return files
 
 
-def _compile(name: str, source: str) -> bytes:
+def compiled(name: str, source: str) -> bytes:
     """-O3 leaves out line numbers, to save heap."""
     require_extra("board", "mpy_cross")
     import mpy_cross

@@ -14,6 +14,10 @@ from slayer_edge.tracker import Tracker
 STAGE = "slayer_staged"
 LEAST_AGREEMENT = 0.98  # a board's single precision may tip a sample between two classes
 UNCHANGED = "The board's own files are as they were."
+PYBOARD = (
+    "Its own flash is rewritten a sector at a time, so a power cut during a save can destroy any "
+    "file there. Run it from an SD card, or keep a copy of state.bin."
+)
 Tell = Callable[[str], None]
 
 
@@ -104,6 +108,8 @@ def _takes_mpy(board: Board, tell: Tell) -> bool:
         "getattr(sys.implementation, '_mpy', 0))"
     )
     tell(f"Found {name} {'.'.join(map(str, version))} on {platform}.")
+    if platform == "pyboard":
+        tell(PYBOARD)
     if name != "micropython" or mpy & 0xFF != export.MPY_VERSION:
         tell(f"It cannot load .mpy version {export.MPY_VERSION}, so it gets source.")
         return False

@@ -14,6 +14,10 @@ _MEASURES = {
     "microseconds_per_sample": ("time a sample", "{:,} us"),
     "agreement": ("agreement with the host", "{:.1%}"),
 }
+_OPTIONAL = {
+    "slayer_ulab": "loaded only with ulab",
+    "slayer_native": "loaded only if there is room",
+}
 
 
 def listing(profiles: list[Profile]) -> Iterator[str]:
@@ -26,7 +30,7 @@ def listing(profiles: list[Profile]) -> Iterator[str]:
 
 def describe(report: dict[str, Any]) -> Iterator[str]:
     computed, measured, budget = report["computed"], report["measured"], report["budget"]
-    line = "  {:<26}{:>14}  {}".format
+    line = "  {:<26}{:>15}  {}".format
     channels = f"{report['channels']} channel{'s' * (report['channels'] > 1)}"
     classes = f"{report['classes']} class{'es' * (report['classes'] > 1)}"
     yield f"{report['profile']}: {channels}, {classes}"
@@ -38,7 +42,14 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
     if "module_bytes" in computed:
         yield from ("", "Module files, the model included (measured)")
         for name, size in computed["module_bytes"].items():
-            yield line(name, f"{size:,} B", "loaded only with ulab" * ("ulab" in name))
+            yield line(name, f"{size:,} B", _OPTIONAL.get(name.partition(".")[0], ""))
+    on_device = f"of an estimated {budget['heap_bytes']:,} B on the device"
+    if estimated := report.get("estimated"):
+        yield from ("", "Estimated for the board")
+        yield line("heap, with 32-bit pointers", f"{estimated['heap_bytes']:,} B", on_device)
+        yield line("instructions a row", f"{estimated['instructions_per_row']:,}", "with no ulab")
+        if rate := estimated["rows_per_second"]:
+            yield line("top sample rate", f"{rate:,} a second", "with no time left for the sensor")
     if report.get("target") == "c":
         from slayer_edge.board.c import report as c_report  # not for a mere listing
 
@@ -47,8 +58,7 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
         program = "MicroPython" if report["kind"] == "board" else "Python"
         yield from ("", f"Measured on this machine, in a {measured['pointer_bits']}-bit {program}")
         for key, (name, form) in _MEASURES.items():
-            decides = key in ("smallest_heap_bytes", "peak_memory_bytes")
-            limit = f"of an estimated {budget['heap_bytes']:,} B on the device" * decides
+            limit = on_device * (key == "peak_memory_bytes")
             if key in measured:
                 yield line(name, form.format(measured[key]), limit)
         if measured["pointer_bits"] == 64:

@@ -61,7 +61,6 @@ def measure_board(tracker: Tracker, interpreter: str) -> dict[str, Any]:
             fails, works = (fails, size) if run(size) else (size, works)
     closest = capped or roomy  # to the device's heap
     return {
-        "fits": capped is not None,
         "interpreter": interpreter,
         "pointer_bits": roomy["bits"][0],
         "heap_after_import_bytes": closest["imported"][0] - closest["before"][0],
@@ -104,7 +103,6 @@ def measure_gateway(tracker: Tracker) -> dict[str, Any]:
     tracker.track(rows)
     seconds = time.perf_counter() - start
     return {
-        "fits": peak <= tracker.profile.heap_bytes,
         "pointer_bits": 8 * struct.calcsize("P"),
         "peak_memory_bytes": peak,
         "microseconds_per_sample": round(1e6 * seconds / len(rows), 2),

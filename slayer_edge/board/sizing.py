@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from slayer_edge.board import export, simulator
+from slayer_edge.board import estimates, export, simulator
 from slayer_edge.board.c import report as c_report
 from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import stand_in
@@ -22,12 +22,12 @@ from slayer_edge.tracker import Tracker
 Report = dict[str, Any]
 
 NO_INTERPRETER = (
-    "The heap was not measured, as there is no `micropython` on PATH. Get one with "
+    "The module was not tried, as there is no `micropython` on PATH. Get one with "
     "`micromamba install -c conda-forge micropython`, `apt install micropython` or "
     "`brew install micropython`, or name one with --micropython."
 )
 STAND_IN = "This is a stand-in model. A class that needs several clusters takes more."
-NO_COMPILER = 'The heap was not measured, as mpy-cross is missing. Run: pip install ".[board]"'
+NO_COMPILER = 'The heap was not judged, as mpy-cross is missing. Run: pip install ".[board]"'
 
 
 def size_saved(path: Path, name: str | None, interpreter: str | None, target: str | None) -> Report:
@@ -74,6 +74,7 @@ def _start(profile: Profile, least: Sizes, channels: int, classes: int, clusters
         "reason": None,
         "budget": {"state_bytes": profile.state_bytes, "heap_bytes": profile.heap_bytes},
         "computed": _computed(least, profile),
+        "estimated": None,
         "measured": None,
         "notes": [],
     }
@@ -98,36 +99,40 @@ def _finish(
     report: Report, tracker: Tracker, interpreter: str | None, target: str | None
 ) -> Report:
     profile = tracker.profile
-    report["computed"] = computed = _computed(arrays_of(tracker).sizes, profile)
+    report["computed"] = _computed(arrays_of(tracker).sizes, profile)
     if export.target_for(profile, target) == "c":
         return c_report.judge(report, tracker)
-    if profile.kind == "gateway" and os.name != "posix":
-        report["notes"].append("The process's memory is measured on Linux and macOS only.")
-    elif profile.kind == "gateway":
+    if profile.kind == "board":
+        needed = _heap_on_board(report, tracker, interpreter)
+    elif os.name == "posix":
         engine.warm_up(profile, say)
         report["measured"] = simulator.measure_gateway(tracker)
+        needed = report["measured"]["peak_memory_bytes"]
     else:
-        compiles = importlib.util.find_spec("mpy_cross") is not None
-        files = export.modules(tracker, False) | (export.modules(tracker, True) if compiles else {})
-        computed["module_bytes"] = {name: len(data) for name, data in sorted(files.items())}
-        found = shutil.which(interpreter or "micropython")
-        if interpreter and not found:
-            raise SlayerError(f"There is no program called {interpreter}.")
-        if found and compiles:
-            report["measured"] = simulator.measure_board(tracker, os.path.abspath(found))
-        else:
-            report["notes"].append(NO_COMPILER if found else NO_INTERPRETER)
-    if measured := report["measured"]:
-        report["fits"] = measured.pop("fits")
-        report["reason"] = None if report["fits"] else _shortfall(measured, profile)
+        report["notes"].append("The process's memory is measured on Linux and macOS only.")
+        needed = None
+    if needed:
+        report["fits"] = needed <= profile.heap_bytes
+    if report["fits"] is False:
+        has = f"'{profile.name}' has {profile.heap_bytes:,} B"
+        report["reason"] = f"It needs about {needed:,} B of memory, and {has}."
     return report
 
 
-def _shortfall(measured: Report, profile: Profile) -> str:
-    needed = measured.get("smallest_heap_bytes") or measured["peak_memory_bytes"]
-    reason = (
-        f"It needs {needed:,} B of memory here, and '{profile.name}' has {profile.heap_bytes:,} B."
-    )
-    if profile.kind == "board" and measured["pointer_bits"] == 64:
-        reason += " A board needs less, so if that is close, try `flash`."
-    return reason
+def _heap_on_board(report: Report, tracker: Tracker, interpreter: str | None) -> int | None:
+    """A 64-bit interpreter tries the module, but its heap is not a board's."""
+    compiles = importlib.util.find_spec("mpy_cross") is not None
+    files = export.modules(tracker, False) | (export.modules(tracker, True) if compiles else {})
+    report["computed"]["module_bytes"] = {name: len(data) for name, data in sorted(files.items())}
+    found = shutil.which(interpreter or "micropython")
+    if interpreter and not found:
+        raise SlayerError(f"There is no program called {interpreter}.")
+    if not compiles:
+        report["notes"].append(NO_COMPILER)
+        return None
+    report["estimated"] = estimates.for_micropython(tracker)
+    if found:
+        report["measured"] = simulator.measure_board(tracker, os.path.abspath(found))
+    else:
+        report["notes"].append(NO_INTERPRETER)
+    return report["estimated"]["heap_bytes"]

@@ -30,15 +30,15 @@ if ADC_PINS:
     adcs = [ADC(pin) for pin in ADC_PINS]
 
 
-def read_sensor(n):
+def read_sensor(n: int) -> list:
     """One value a channel, in the units of the calibration."""
     if PRETEND:
         state = PRETEND[n // (100 if WINDOW == 1 else 10 * WINDOW) % len(PRETEND)]
         return [level + noise * (random.getrandbits(8) - 127.5) / 74 for level, noise in state]
-    return [adc.read_u16() for adc in adcs]
+    return [adc.read_u16() for adc in adcs]  # type: ignore[has-type]
 
 
-def resume(node):
+def resume(node: slayer_node.Tracker) -> None:
     try:
         node.load(STATE)
     except OSError:
@@ -49,7 +49,7 @@ def resume(node):
             os.rename(STATE, STATE + ".unused")
 
 
-def save_if_due(node, saved):
+def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
     """Returns the time of the last save."""
     if PRETEND or abs(time.time() - saved) < SAVE_EVERY:
         return saved
@@ -60,7 +60,7 @@ def save_if_due(node, saved):
     return time.time()
 
 
-def watch_samples(node):
+def watch_samples(node: slayer_node.Tracker) -> None:
     names = [json.dumps(name) for name in slayer_node.CHANNELS]
     n, shown, saved = 0, (None, False), time.time()
     while True:
@@ -82,25 +82,25 @@ def watch_samples(node):
         time.sleep(1 / RATE)
 
 
-def read_steadily(readings, n, count):
+def read_steadily(readings: memoryview, n: int, count: int) -> None:
     """Take rows by the clock, with no other work between them."""
     gc.collect()
-    due, owed, at = time.ticks_us(), 0.0, 0
+    due, owed, at = time.ticks_us(), 0.0, 0  # type: ignore[attr-defined]
     for i in range(count):
         for value in read_sensor(n + i):
             readings[at] = value
             at += 1
         whole, owed = divmod(owed + 1e6 / RATE, 1)
-        due = time.ticks_add(due, int(whole))
-        late = time.ticks_diff(time.ticks_us(), due)
+        due = time.ticks_add(due, int(whole))  # type: ignore[attr-defined]
+        late = time.ticks_diff(time.ticks_us(), due)  # type: ignore[attr-defined]
         if late < 0:
-            time.sleep_us(-late)
+            time.sleep_us(-late)  # type: ignore[attr-defined]
     # Late rows would shift the spectrum, and give a sure but wrong answer.
     if late > 0.02e6 * count / RATE and not PRETEND:
         raise ValueError("read_sensor is too slow for RATE")
 
 
-def watch_windows(node):
+def watch_windows(node: slayer_node.Tracker) -> None:
     width, burst = len(slayer_node.CHANNELS), min(WINDOW, 4096)
     readings = memoryview(array("f", range(burst * width)))
     print("#", RATE, "rows a second, in windows of", WINDOW)
@@ -123,7 +123,7 @@ def watch_windows(node):
             time.sleep(1)
 
 
-def main():
+def main() -> None:
     node = slayer_node.Tracker()
     if not PRETEND:
         resume(node)

@@ -19,8 +19,7 @@ FLOAT_COUNT: int
 FIRST_INT: int  # that is saved; the sizes come before it
 SAVED_INTS: int  # where those that are saved end
 SAVED_FLOATS: int
-ORIGIN: bytes  # some saved floats, by which a calibration is known
-ORIGIN_AT: int
+ORIGIN: int  # where the floats start by which a calibration is known
 FILE_START: bytes  # a state file's magic and version
 META: bytes  # a state file's JSON, up to the list of classes
 SAME: tuple[tuple[int, int], ...]  # the start and length of each piece of it that a state must have

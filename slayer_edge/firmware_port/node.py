@@ -92,7 +92,8 @@ def read_part(file: Any, kind: str, values: Any, start: int, stop: int) -> None:
     part = saved_part(kind, values, start, stop)
     file.readinto(part)
     if FAST:
-        values[start:stop] = list(part)
+        for i in range(start, stop):
+            values[i] = part[i - start]
 
 
 class Tracker:
@@ -185,7 +186,7 @@ class Tracker:
     def load(self, path: str) -> None:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
-            names = [None] + read_classes(file)  # noqa: RUF005
+            names = [None] + read_classes(file, self._floats)  # noqa: RUF005
             find_section(file, b"ints")
             read_part(file, "i", self._ints, FIRST_INT, SAVED_INTS)
             find_section(file, b"floats")

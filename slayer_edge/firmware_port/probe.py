@@ -1,14 +1,14 @@
 """Replays check samples through slayer_node, and prints what it finds as `name number` lines."""
 
-import gc
-import time
 from array import array
+from gc import collect, mem_alloc, mem_free  # type: ignore[attr-defined]
+from time import ticks_diff, ticks_us  # type: ignore[attr-defined]
 from typing import Any
 
 
 def live(name: str) -> None:
-    gc.collect()
-    print(name, gc.mem_alloc())
+    collect()
+    print(name, mem_alloc())
 
 
 def replay(node: Any, folder: str, width: int, name: str, size: int) -> None:
@@ -16,9 +16,9 @@ def replay(node: Any, folder: str, width: int, name: str, size: int) -> None:
     rows = [array("f", range(width)) for _ in range(size)]
     with open(folder + "/check.bin", "rb") as file:
         while sum(file.readinto(sample) for sample in rows):
-            start = time.ticks_us()
+            start = ticks_us()
             labels = node.track(rows) if size > 1 else [node.step(rows[0])]
-            print(name + "_us", time.ticks_diff(time.ticks_us(), start))
+            print(name + "_us", ticks_diff(ticks_us(), start))
             for label in labels:
                 print(name, -1 if label is None else node.classes.index(label))
 
@@ -39,7 +39,7 @@ class Probe:
         if node.blocks:
             replay(node, folder, self.width, "track", 20)
         live("live")
-        print("free", gc.mem_free())
+        print("free", mem_free())
 
     def weigh_samples(self, count: int) -> None:
         """What each sample leaves as garbage, given a heap that holds it, and what stays."""
@@ -48,6 +48,6 @@ class Probe:
             while count and file.readinto(sample):
                 count -= 1
                 live("live")
-                before = gc.mem_alloc()
+                before = mem_alloc()
                 self.node.step(sample)
-                print("garbage", gc.mem_alloc() - before)
+                print("garbage", mem_alloc() - before)

@@ -12,7 +12,6 @@ from slayer_edge.firmware_port.model import (
     META,
     NAMES,
     ORIGIN,
-    ORIGIN_AT,
     SAME,
 )
 
@@ -96,16 +95,21 @@ def find_section(file: Any, name: bytes) -> int:
     raise ValueError("the state is for another model")
 
 
-def read_classes(file: Any) -> list[Any]:
+def read_classes(file: Any, floats: Any) -> list[Any]:
     """Raises ValueError unless the state comes from the calibration that was exported."""
-    meta = file.read(find_section(file, b"meta"))
     find_section(file, b"floats")
-    file.seek(ORIGIN_AT, 1)
-    same = file.read(4 * FEATURE_COUNT) == ORIGIN
-    if meta.startswith(META):  # a board wrote it, so spare the heap all but the classes
-        classes = json.loads(meta[len(META) : -1])
+    file.seek(4 * ORIGIN, 1)
+    same = True
+    for i in range(ORIGIN, ORIGIN + FEATURE_COUNT):
+        same = same and struct.unpack("<f", file.read(4))[0] == floats[i]
+    size, at = find_section(file, b"meta"), 0
+    while at < len(META) and file.read(len(piece := META[at : at + 64])) == piece:
+        at += 64
+    if at >= len(META):  # a board wrote it, so spare the heap all but the classes
+        classes = json.loads(file.read(size - len(META) - 1))
         same = same and tuple(classes[:FIXED_NAMES]) == NAMES[1 : 1 + FIXED_NAMES]
     else:
+        meta = file.read(find_section(file, b"meta"))
         for at, length in SAME:
             same = same and META[at : at + length] in meta
         classes = same and json.loads(meta)["classes"]

@@ -9,14 +9,15 @@ import tty
 
 import pytest
 
-from tools.firmware.running import MICROPYTHON, ULAB_BUILD
+from tools.firmware.running import MICROPYTHON, ULAB_BUILD, firmware
 
-needs_micropython = pytest.mark.skipif(
-    not MICROPYTHON, reason="no micropython: run tools/fetch_parts.sh, which needs micromamba"
-)
+needs_micropython = pytest.mark.skipif(not MICROPYTHON, reason="no micropython")
 needs_ulab = pytest.mark.skipif(
-    not (ULAB_BUILD.is_dir() and shutil.which("node")),
-    reason="no MicroPython with ulab: run tools/fetch_parts.sh, which needs npm",
+    not (ULAB_BUILD.is_dir() and shutil.which("node")), reason="no MicroPython with ulab"
+)
+needs_firmware = pytest.mark.skipif(
+    not (firmware("esp8266").exists() and shutil.which("qemu-system-arm")),
+    reason="no MicroPython firmware under qemu",
 )
 
 

@@ -11,7 +11,8 @@ from slayer_edge.board.check import Check, parse
 from slayer_edge.board.export import load_for_board
 from slayer_edge.sources.virtual import VirtualSensor
 from tests.board.models import blobs, cli, install, plain, pump
-from tests.board.parts import needs_micropython, needs_ulab, run_ulab, run_unix
+from tests.board.parts import needs_micropython, needs_ulab
+from tools.firmware.running import run_ulab, run_unix
 
 RUN_EXAMPLE = """
 import sys
@@ -80,6 +81,43 @@ def test_mpy_comes_beside_the_source_never_stale_and_a_users_main_is_kept(export
     export(pump()[0])
     assert not list(out.glob("*.mpy"))
     assert (out / "main.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["slayer_node.py", "slayer_ulab.mpy"])
+def test_a_file_that_export_did_not_write_stops_it(tmp_path, name):
+    pump()[0].save(tmp_path / name)  # the input itself
+    before = (tmp_path / name).read_bytes()
+    result = cli("export", "--state", tmp_path / name, "--out", tmp_path)
+    assert result.exit_code == 1 and f"{name} was not written by `export`" in result.stderr
+    assert (tmp_path / name).read_bytes() == before and not (tmp_path / "main.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("level", "window", "profile", "fits"),
+    [
+        (1e7, 1, "pico", False),
+        (1e7, 32, "pico", False),
+        (2e5, 1, "pico", True),
+        (2e5, 32, "pico", True),
+        (4e5, 1, "esp8266", False),
+    ],
+)
+def test_a_channel_finer_than_a_boards_floats_is_refused(export, level, window, profile, fits):
+    y = np.repeat([0, 1, 2], 40 * window)
+    x = np.random.default_rng(0).normal(0, 0.1, (len(y), 2)) + np.c_[y % 2, level + 0.6 * y]
+    tracker = Tracker(plain(profile), channels=["amps", "hertz"], window=window).fit(x, y)
+    result = export(tracker)
+    assert result.exit_code == (not fits)
+    assert fits or ("'hertz' reads about" in result.stderr and "'amps'" not in result.stderr)
+
+
+def test_the_check_gives_the_host_true_rows():
+    y = np.repeat([0, 1, 2], 100)
+    x = np.random.default_rng(0).normal(1e7 + 0.6 * y, 0.1)[:, None]
+    tracker = Tracker(plain("pico")).fit(x, y)
+    check = Check(tracker, mpy=False)
+    rounded = np.frombuffer(check.files["check.bin"], "<f4")[:, None]
+    assert np.mean(tracker.track(rounded) == check.expected) < 0.9
 
 
 def test_it_says_what_a_refit_gives_up(export):

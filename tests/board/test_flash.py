@@ -7,7 +7,8 @@ import serial
 
 from slayer_edge.board import connection, export
 from tests.board.models import blobs, cli, install, pump
-from tests.board.parts import PtyBoard, needs_micropython, raw_pty, run_unix
+from tests.board.parts import PtyBoard, needs_micropython, raw_pty
+from tools.firmware.running import run_unix
 
 OLD_CLASSES = "['idle', 'running', 'fault']"
 NEW_CLASSES = "['idle', 'pumping', 'blocked']"
@@ -73,17 +74,32 @@ def test_main_is_kept_and_another_models_state_is_set_aside(flash, used_drive):
     assert classes(used_drive) == NEW_CLASSES  # so the old source no longer hides the .mpy
 
     with PtyBoard(used_drive) as board:
-        assert flash(board.port, "--replace-main", "--replace-state").exit_code == 0
+        assert flash(board.port, "--replace-main").exit_code == 0
     after = files(used_drive)
     assert b"read_sensor" in after["main.py"]
     assert "state.bin" not in after and after["state.bin.unused"] == before["state.bin"]
 
 
 @needs_micropython
-def test_it_warns_of_a_state_that_would_override_the_new_model(flash, drive):
-    pump()[0].save(drive / "state.bin")
+def test_a_state_of_this_calibration_is_kept_with_a_warning_until_replaced(flash, drive):
+    tracker, x, _ = pump(samples=50)
+    tracker.partial_fit(x).save(drive / "state.bin")
+    (drive / "state.bin.unused").write_text("older")
     with PtyBoard(drive) as board:
-        assert "--replace-state" in flash(board.port).stdout
+        assert "NOT from this model" in flash(board.port).stdout
+        assert files(drive)["state.bin"] == tracker.to_bytes()
+        assert "aside as state.bin.unused2." in flash(board.port, "--replace-state").stdout
+    after = files(drive)
+    assert "state.bin" not in after and after["state.bin.unused"] == b"older"
+    assert after["state.bin.unused2"] == tracker.to_bytes()
+
+
+@needs_micropython
+def test_a_pyboards_stub_gives_way_to_the_example(flash, drive):
+    (drive / "main.py").write_bytes(b"# main.py -- put your code here!\r\n")
+    with PtyBoard(drive) as board:
+        assert flash(board.port, "--example").exit_code == 0
+    assert b"read_sensor" in files(drive)["main.py"]
 
 
 @needs_micropython

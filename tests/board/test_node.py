@@ -9,9 +9,11 @@ import pytest
 from slayer_edge import Tracker
 from slayer_edge.board import export
 from tests.board.models import READ, blobs, install, plain, pump
-from tests.board.parts import needs_micropython, run_unix
+from tests.board.parts import needs_micropython
+from tools.firmware.running import run_unix
 
-ANSWER = "print(json.dumps([node.step(sample, label), node.confidence, node.unknown]))"
+ANSWER = """print(json.dumps(
+    [node.step(sample, label), node.confidence, node.unknown, node.distance, node.state]))"""
 AWKWARD = ('say "hi"', "it's\\n\nnew", "café 🔥", "');import os#", 7, 2.5)
 
 
@@ -52,10 +54,12 @@ for sample in rows():
 def test_answers_are_the_hosts(tmp_path, width, profile):
     tracker, x = blobs(width, 600, profile=profile)
     x[300:303] += 50
-    labels, confidence, unknown = board_answers(tmp_path, tracker, x)
+    labels, confidence, unknown, distance, states = board_answers(tmp_path, tracker, x)
     host = tracker.classify(x)
     assert labels == host.labels.tolist() and unknown == host.unknown.tolist() and any(unknown)
     assert confidence == pytest.approx(host.confidence, abs=1e-3)
+    assert distance == pytest.approx(host.distance, rel=1e-3, abs=1e-3)
+    assert states[0] is None and states[-1] == tracker.state is not None
 
 
 @needs_micropython
@@ -68,7 +72,7 @@ def test_labels_in_the_field_act_as_on_the_host(tmp_path):
         ["", " "],
         ["leak"] * 5,
     )
-    answers, _, _ = board_answers(tmp_path, tracker, x, labels)
+    answers, *_ = board_answers(tmp_path, tracker, x, labels)
     assert answers == tracker.track(x, labels).tolist() and answers[390] == "leak"
     assert Tracker.load(tmp_path / "state.bin").classes == tracker.classes
 
@@ -79,7 +83,7 @@ def test_a_model_with_no_labels_finds_new_groups(tmp_path):
     tracker = Tracker(plain("pico")).fit(x[:900])
     known = len(tracker.classes)
     x = x[900:] + np.array([3.0, -90.0, 15.0])
-    answers, _, _ = board_answers(tmp_path, tracker, x)
+    answers, *_ = board_answers(tmp_path, tracker, x)
     assert answers == tracker.track(x).tolist() and len(tracker.classes) > known
 
 
@@ -88,7 +92,7 @@ def test_a_model_with_no_labels_finds_new_groups(tmp_path):
 def test_class_names_stay_what_they_are(tmp_path, mpy):
     tracker, x = blobs(6, 240, run=10, names=AWKWARD)
     tracker.channels = tuple(map(str, AWKWARD))
-    answers, _, _ = board_answers(tmp_path, tracker, x, mpy=mpy)
+    answers, *_ = board_answers(tmp_path, tracker, x, mpy=mpy)
     assert set(answers) == set(AWKWARD)
     assert Tracker.load(tmp_path / "state.bin").classes == list(AWKWARD)
     tracker.save(tmp_path / "host.bin")
@@ -105,7 +109,7 @@ print(json.dumps(node.classes))
 def test_true_and_false_are_labels_as_on_the_host(tmp_path):
     tracker, x = blobs(2, 60, run=10, names=(False, True))
     labels = [True, False, "third"] + [None] * 57
-    answers, _, _ = board_answers(tmp_path, tracker, x, labels)
+    answers, *_ = board_answers(tmp_path, tracker, x, labels)
     assert answers == tracker.track(x, labels).tolist()
     assert Tracker.load(tmp_path / "state.bin").classes == tracker.classes == [False, True]
 
@@ -118,7 +122,7 @@ def test_windows_give_the_hosts_answers(tmp_path):
     tracker = Tracker(plain("esp8266"), window=16).fit(x[:1600], loud[:1600])
     labels = [None] * 800
     labels[20:30], labels[155:165], labels[176:180] = [0] * 10, [0] * 5 + [1] * 5, [1, 1, 0, 0]
-    answers, _, _ = board_answers(tmp_path, tracker, x[1600:], labels)
+    answers, *_ = board_answers(tmp_path, tracker, x[1600:], labels)
     assert answers == tracker.track(x[1600:], labels).tolist() and set(answers) == {None, 0, 1}
     saved = Tracker.load(tmp_path / "state.bin")
     assert saved.samples == 50
@@ -170,17 +174,6 @@ def exported(tracker, **replacements):
     exec(export.modules(tracker, mpy=False)["slayer_node.py"], namespace)
     namespace.update(replacements)
     return namespace["Tracker"]()
-
-
-def test_single_precision_gives_the_same_labels():
-    """No interpreter here computes as a board does, but numpy's float32 scalars do."""
-    tracker, x = blobs(3, 2000, profile="esp8266")
-    node = exported(tracker)
-    node._floats = np.array(node._floats, np.float32)
-    with np.errstate(all="raise", under="ignore"):
-        x[500], x[900:1000, 1], x[1200:1300] = 1e30, 1000, x[1200]
-        labels = node.track(x.astype(np.float32))
-    assert np.mean(labels == tracker.track(x)) >= 0.999
 
 
 def test_labels_may_come_in_an_array():

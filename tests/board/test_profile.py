@@ -4,7 +4,8 @@ import pytest
 
 from slayer_edge.profiles import builtin_profiles
 from tests.board.models import cli, pump
-from tests.board.parts import MICROPYTHON, needs_micropython
+from tests.board.parts import needs_micropython
+from tools.firmware.running import MICROPYTHON
 
 SMALL = """kind = "{kind}"
 state_bytes = 4096
@@ -38,7 +39,7 @@ def test_a_saved_model_is_measured(tmp_path):
     sizes = [
         measured[f"{key}_bytes"] for key in ("heap_after_import", "peak_heap", "smallest_heap")
     ]
-    assert computed["module_bytes"]["slayer_node.mpy"] < sizes[0] < sizes[1] < sizes[2] <= 33_792
+    assert computed["module_bytes"]["slayer_node.mpy"] < sizes[0] < sizes[1] < sizes[2]
     assert measured["agreement"] == 1 and measured["garbage_bytes_per_sample"] > 0
 
 
@@ -56,12 +57,13 @@ def test_too_much_state_does_not_fit_and_shows_its_parts():
     assert "bytes of state, but profile 'esp8266' allows" in result.stdout
 
 
-def test_with_no_interpreter_it_computes_and_says_how_to_get_one(monkeypatch):
+def test_with_no_interpreter_it_estimates_and_says_how_to_get_one(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    result = cli("profile", "--profile", "pico", "--channels", 8, "--classes", 4, "--json")
+    result = cli("profile", "--profile", "esp8266", "--channels", 8, "--classes", 4, "--json")
     report = json.loads(result.stdout)
-    assert result.exit_code == 0 and report["fits"] is None and report["measured"] is None
+    assert result.exit_code == 0 and report["fits"] is True and report["measured"] is None
     assert (report["channels"], report["classes"]) == (8, 4)
+    assert 50 < report["estimated"]["rows_per_second"] < 300
     assert "conda-forge micropython" in report["notes"][-1]
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
-from tests.board.models import READ, blobs, install, pump
-from tests.board.parts import needs_micropython, run_unix
+from tests.board.models import READ, blobs, install, plain, pump
+from tests.board.parts import needs_micropython
+from tools.firmware.running import run_unix
 
 pytestmark = needs_micropython
 
@@ -111,6 +112,15 @@ def test_deleting_the_state_starts_afresh(tmp_path):
 
 def test_another_models_state_is_refused(tmp_path):
     install(tmp_path, pump()[0])
-    for other in blobs(3, 1, profile="esp8266")[0], pump("pico")[0], Tracker():
+    _, x, y = pump(samples=1000)
+    again = Tracker(plain("esp8266"), channels=pump()[0].channels).fit(x, y)
+    for other in blobs(3, 1, profile="esp8266")[0], pump("pico")[0], Tracker(), again:
         other.save(tmp_path / "state.bin")
         assert "ValueError the state is for another model" in run_unix(tmp_path, READ + TRY_LOAD)
+
+
+def test_a_state_is_refused_once_its_rows_are_calibrated_under_other_names(tmp_path):
+    install(tmp_path, blobs(3, 1, profile="esp8266")[0])
+    run_unix(tmp_path, READ + "node.save('state.bin')")
+    install(tmp_path, blobs(3, 1, profile="esp8266", names=("fault", "running", "idle"))[0])
+    assert "ValueError the state is for another model" in run_unix(tmp_path, READ + TRY_LOAD)

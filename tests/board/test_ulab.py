@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from tests.board.models import READ, install, shaker
-from tests.board.parts import needs_ulab, run_ulab
+from tests.board.parts import needs_ulab
+from tools.firmware.running import run_ulab
 
 pytestmark = needs_ulab
 

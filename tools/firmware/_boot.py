@@ -32,6 +32,8 @@ def format_flash():
         at += 36 + length
 
 
+if gc.mem_free() < 60_000:  # as an ESP8266's firmware does
+    gc.threshold((gc.mem_free() + gc.mem_alloc()) // 4)
 if not any(bytearray_at(FLASH, 8192)):
     format_flash()
 vfs.mount(vfs.VfsLfs2(Flash()), "/")

@@ -17,8 +17,11 @@ quietly() {
 # Debian 12 has no MicroPython, so ask for Debian 13's, with lists apart from the system's.
 fetch_source() {
     [ -d source ] && return
+    echo "Building MicroPython for the tests, once. It takes about two minutes." >&2
     local keys=/usr/share/keyrings/debian-archive-keyring.gpg
-    echo "deb-src [signed-by=$keys] http://deb.debian.org/debian trixie main" >sources.list
+    local mirror
+    mirror=$(apt-get update --print-uris | sed -nE "s,^'(.*/debian)/dists/.*,\1,p" | sed -n 1p)
+    echo "deb-src [signed-by=$keys] $mirror trixie main" >sources.list
     mkdir -p lists/partial
     local apt=(apt-get -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache")
@@ -52,9 +55,10 @@ if [ ! -x "$parts/unix/bin/micropython" ]; then
     fetch_source
     build_unix
 fi
-for board in pico esp8266; do
-    if [ ! -f "$parts/firmware/$board.elf" ] && command -v arm-none-eabi-gcc >/dev/null; then
-        fetch_source
-        build_firmware "$board"
-    fi
-done
+recipe=$(cat "$here"/{main.c,options.h,_boot.py} | cksum)
+if command -v arm-none-eabi-gcc >/dev/null && ! grep -sqx "$recipe" "$parts/firmware/recipe"; then
+    fetch_source
+    build_firmware pico
+    build_firmware esp8266
+    echo "$recipe" >"$parts/firmware/recipe"
+fi

@@ -16,6 +16,7 @@ from slayer_edge.board.optimiser.folding import (
 )
 
 SMALL = 300  # nodes in a hot function that is worth a copy at each call
+LONGEST = 1500  # nodes in any other function, as a small heap may have no long gap
 
 
 def inline_calls(module: ast.Module, hot: Collection[str]) -> None:
@@ -25,7 +26,10 @@ def inline_calls(module: ast.Module, hot: Collection[str]) -> None:
     def is_wanted(caller: str, called: ast.FunctionDef) -> bool:
         if (caller in hot) != (called.name in hot):
             return False
-        return calls[called.name] == 1 or (caller in hot and len([*ast.walk(called)]) < SMALL)
+        size = len([*ast.walk(called)])
+        if caller in hot:
+            return calls[called.name] == 1 or size < SMALL
+        return calls[called.name] == 1 and size + len([*ast.walk(functions[caller])]) < LONGEST
 
     def finish(function: ast.FunctionDef) -> ast.FunctionDef:
         def rule(line: ast.AST) -> ast.AST | list[ast.stmt]:

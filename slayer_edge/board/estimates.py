@@ -1,0 +1,33 @@
+"""The heap and the time that a 32-bit board needs for a model in MicroPython.
+
+The factors were fitted to firmware under qemu, and tests/board/test_firmware.py holds them to it.
+"""
+
+from typing import Any
+
+from slayer_edge.board import export, image
+from slayer_edge.board.tracing import instructions_per_row
+from slayer_edge.tracker import Tracker
+
+HEAP_FOR_BYTECODE = 1.2  # bytes for each byte of the .mpy file
+OTHER_HEAP = 1500  # the node itself, an open file and a small program
+HEADROOM = 1.3  # for garbage, and for gaps between what is in use
+COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1, export.Form.NATIVE: 0.85}
+CYCLES = 1.5  # for each instruction
+
+
+def for_micropython(tracker: Tracker) -> dict[str, Any]:
+    """The heap leaves out slayer_native, which a board does without if it has no room."""
+    form, constants = export.form_of(tracker), image.constants(tracker)
+    source = export.sources(tracker, mpy=True)[export.NODE]
+    state = tracker.state_bytes * (1 if form is export.Form.SMALL else export.HEAP_FOR_LISTS)
+    window = 4 * (constants["SUMS_LENGTH"] + constants["WORK_LENGTH"]) * (tracker.window > 1)
+    window += len(constants["PLAN"] + constants["TABLES"])
+    code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, source))
+    instructions = COST_OF_FORM[form] * instructions_per_row(source, tracker)
+    hertz = 1e6 * tracker.profile.clock_mhz
+    return {
+        "heap_bytes": int(round(HEADROOM * (code + state + window + OTHER_HEAP), -2)),
+        "instructions_per_row": int(float(f"{instructions:.2g}")),
+        "rows_per_second": int(float(f"{hertz / CYCLES / instructions:.2g}")) if hertz else None,
+    }
