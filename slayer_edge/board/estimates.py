@@ -11,7 +11,7 @@ from slayer_edge.tracker import Tracker
 
 HEAP_FOR_BYTECODE = 1.2  # bytes for each byte of the .mpy file
 OTHER_HEAP = 1500  # the node itself, an open file and a small program
-HEADROOM = 1.3  # for garbage, and for gaps between what is in use
+HEADROOM = 1.35  # for garbage, and for gaps between what is in use
 COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1, export.Form.NATIVE: 0.85}
 CYCLES = 1.5  # for each instruction
 

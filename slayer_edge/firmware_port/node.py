@@ -41,7 +41,7 @@ from slayer_edge.firmware_port.model import (
     WINDOW,
     WORK_LENGTH,
 )
-from slayer_edge.firmware_port.storage import find_section, open_state, read_classes, write_state
+from slayer_edge.firmware_port.storage import find_section, open_state, read_classes, read_section, section_of, write_state
 
 
 def check_sample(sample: Any) -> None:
@@ -79,21 +79,6 @@ def unpack(kind: str, count: int, packed: bytes) -> Any:
         at += packed[i]
         values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
     return values
-
-
-def saved_part(kind: str, values: Any, start: int, stop: int) -> Any:
-    if FAST:
-        return array(kind, values[start:stop])
-    else:
-        return memoryview(values)[start:stop]
-
-
-def read_part(file: Any, kind: str, values: Any, start: int, stop: int) -> None:
-    part = saved_part(kind, values, start, stop)
-    file.readinto(part)
-    if FAST:
-        for i in range(start, stop):
-            values[i] = part[i - start]
 
 
 class Tracker:
@@ -170,16 +155,12 @@ class Tracker:
         """A power cut at any moment leaves this state or the one before."""
         classes = (json.dumps(self._names[1:]) + "}").encode()
         sections = (
-            (b"meta\0\0\0B", len(META) + len(classes), META, classes),
-            (b"samplesq", 8, self._samples),
-            (b"window\0d", 8, bytes(8)),  # an open window is stale by the time it is loaded
-            (
-                b"ints\0\0\0i",
-                4 * (SAVED_INTS - FIRST_INT),
-                saved_part("i", self._ints, FIRST_INT, SAVED_INTS),
-            ),
-            (b"floats\0f", 4 * SAVED_FLOATS, saved_part("f", self._floats, 0, SAVED_FLOATS)),
-            (b"ring\0\0\0f", 0),
+            (b"meta\0\0\0B", len(META) + len(classes), (META, classes)),
+            (b"samplesq", 8, (self._samples,)),
+            (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
+            section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
+            section_of(b"floats\0f", self._floats, 0, SAVED_FLOATS),
+            (b"ring\0\0\0f", 0, ()),
         )
         write_state(path, sections)
 
@@ -187,10 +168,8 @@ class Tracker:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
             names = [None] + read_classes(file, self._floats)  # noqa: RUF005
-            find_section(file, b"ints")
-            read_part(file, "i", self._ints, FIRST_INT, SAVED_INTS)
-            find_section(file, b"floats")
-            read_part(file, "f", self._floats, 0, SAVED_FLOATS)
+            read_section(file, b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS)
+            read_section(file, b"floats\0f", self._floats, 0, SAVED_FLOATS)
             find_section(file, b"samples")
             file.readinto(self._samples)
         self._names = names

@@ -3,6 +3,7 @@
 import json
 import os
 import struct
+from array import array
 from typing import Any
 
 from slayer_edge.firmware_port.model import (
@@ -41,8 +42,20 @@ def checksum(file: Any, size: int) -> bytes:
     return struct.pack("<I", crc)
 
 
+def section_of(head: bytes, values: Any, start: int, stop: int) -> Any:
+    """In short pieces, as a heap that has been in use may have no long gap."""
+    pieces = (array(chr(head[7]), values[i : min(i + 64, stop)]) for i in range(start, stop, 64))
+    return head, 4 * (stop - start), pieces
+
+
+def read_section(file: Any, head: bytes, values: Any, start: int, stop: int) -> None:
+    find_section(file, head)
+    for i in range(start, stop):
+        values[i] = struct.unpack(chr(head[7]), file.read(4))[0]
+
+
 def write_state(path: str, sections: Any) -> None:
-    """A section is 8 bytes of name and type, its length in bytes, then its pieces of data."""
+    """A section is 8 bytes of name and type, its length in bytes, and its pieces of data."""
     size = 16
     for section in sections:
         size += 12 + section[1]
@@ -50,7 +63,7 @@ def write_state(path: str, sections: Any) -> None:
         file.write(FILE_START + struct.pack("<I", size))
         for section in sections:
             file.write(section[0] + struct.pack("<I", section[1]))
-            for data in section[2:]:
+            for data in section[2]:
                 file.write(data)
         crc = checksum(file, size - 4)
         if file.tell() != size - 4 or file.write(crc) != 4:  # FAT only writes less

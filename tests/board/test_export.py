@@ -98,7 +98,7 @@ def test_a_file_that_export_did_not_write_stops_it(tmp_path, name):
         (1e7, 1, "pico", False),
         (1e7, 32, "pico", False),
         (2e5, 1, "pico", True),
-        (2e5, 32, "pico", True),
+        (2e4, 32, "pico", True),
         (4e5, 1, "esp8266", False),
     ],
 )

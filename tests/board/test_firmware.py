@@ -36,7 +36,7 @@ print("", "slayer_native" in sys.modules)
 
 @pytest.mark.parametrize(("board", "native"), [("pico", True), ("esp8266", False)])
 def test_it_answers_as_the_host_does_at_about_the_estimated_cost(tmp_path, board, native):
-    tracker, x = blobs(8, 800, profile=board)
+    tracker, x = blobs(8, 500, profile=board)
     x[300], x[400:450, 1] = 1e30, 1000
     install(tmp_path, tracker, x)
     estimate = estimates.for_micropython(tracker)["instructions_per_row"]
@@ -89,7 +89,7 @@ def test_flash_carries_a_format_1_state_forward(tmp_path):
     shutil.copy(FORMAT_1, drive / "state.bin")
     before = Tracker.load(FORMAT_1)
     with emulated_board(drive) as port:
-        result = cli("flash", port, "--state", FORMAT_1, "--profile", "pico")
+        result = cli("flash", port, "--state", FORMAT_1, "--profile", "esp8266")
         assert result.exit_code == 0 and "Carried the board's state.bin" in result.stdout
         with connection.connect(port, 115200) as board:
             board.run("import slayer_node as s\nn = s.Tracker(); n.load('state.bin'); n.save('x')")

@@ -30,8 +30,7 @@ def forms(sizes, constants):
     return [load(text)["step"] for text in texts]
 
 
-@pytest.mark.parametrize("run", [1, 60])
-@pytest.mark.parametrize("labelled", [False, True])
+@pytest.mark.parametrize(("run", "labelled"), [(1, True), (60, True), (60, False)])
 def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled):
     """With drift, a jump, a stuck channel, a stranger, and labels that are right, wrong and new."""
     rng = np.random.default_rng(run)

@@ -53,8 +53,12 @@ def save(ticks):
     node = slayer_node.Tracker()
     node.load("state.bin")
     print(node._samples[0] - before, int(finished))
-for first in range(12, 20):
-    for second in range(20):
+left = 99
+node.save("state.bin")
+node.save("state.bin")
+most = (99 - left) // 2 + 2
+for first in range(most - 8, most):
+    for second in range(most):
         for ticks in 99, first, second: save(ticks)
 """
 

@@ -107,6 +107,7 @@ class Sharer(_Walker):
         """An array of floats rounds what it is given, so that has to be read back."""
         super().__init__()
         self._sizes, self._numbers = sizes, itertools.count()
+        self._spans = {(p.name, a): span(sizes, p, a) for p in PARTS.values() for a in ARRAYS}
         self._exact = ARRAYS if floats_are_exact else ["ints"]
 
     def run(self, function: ast.FunctionDef) -> None:
@@ -203,7 +204,7 @@ class Sharer(_Walker):
         offset = sum(number(term) or 0 for term in parts)
         strides = [_stride(term) for term in parts if number(term) is None]
         for part in PARTS.values():
-            where = span(self._sizes, part, array)
+            where = self._spans[part.name, array]
             stride = (where.stop - where.start) // self._sizes.times(part.rows)
             if where.start <= offset < where.stop and strides in ([], [stride] * bool(part.rows)):
                 return array, where.start + (offset - where.start) % stride

@@ -11,7 +11,7 @@ from slayer_edge.board.optimiser.folding import names, parameters, rewrite
 
 
 def allocate(function: ast.FunctionDef) -> None:
-    liveness = _Liveness()
+    liveness = _Liveness(function)
     liveness.before(function.body, set(), final=True)
     given = parameters(function)
     slots = {name: i for i, name in enumerate(given)}
@@ -30,7 +30,8 @@ def allocate(function: ast.FunctionDef) -> None:
 
 
 class _Liveness:
-    def __init__(self) -> None:
+    def __init__(self, function: ast.FunctionDef) -> None:
+        self._everything = set(names([function]))
         self.clashes: dict[str, set[str]] = defaultdict(set)
 
     def before(self, lines: list[ast.stmt], live: set[str], final: bool) -> set[str]:
@@ -42,14 +43,14 @@ class _Liveness:
             elif isinstance(line, ast.For | ast.While):
                 head = line.target if isinstance(line, ast.For) else line.test
                 live = live | set(names([head]))
-                if any(isinstance(n, ast.Break | ast.Continue) for n in ast.walk(line)):
-                    live |= set(names([line]))
                 while (
                     not (more := self._through(head, self.before(line.body, live, False))) <= live
                 ):
                     live = live | more
                 self._through(head, live | self.before(line.body, live, final))
                 live = self._through(line.iter, live) if isinstance(line, ast.For) else live
+            elif isinstance(line, ast.Break | ast.Continue):
+                live = self._everything
             elif _is_needless(line, live):
                 if final:
                     lines.remove(line)
