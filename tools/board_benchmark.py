@@ -2,9 +2,9 @@
 
     make parts && python -m tools.board_benchmark [--recording FILE CALIBRATION_ROWS WINDOW]...
 
-A recording is a CSV file with a header and the label last. qemu counts instructions, garbage
-collection included. ulab runs in MicroPython's WebAssembly build, by turns with the plain path,
-and each time is the least processor time of many rounds.
+It needs the `bench` extra. A recording is a CSV file with a header and the label last.
+qemu counts instructions, garbage collection included. ulab runs in MicroPython's WebAssembly build,
+by turns with the plain path, and each time is the least processor time of many rounds.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board import export
+from tools import c_benchmark
 from tools.firmware.models import READ, blobs, install, plain, pump, shaker
 from tools.firmware.running import run_firmware, run_ulab, run_unix
 
@@ -122,7 +123,7 @@ def main() -> None:
     parser.add_argument("--recording", nargs=3, action="append", default=[], metavar=metavar)
     recordings = parser.parse_args().recording
     print("| 3 classes | Measured | Target |\n|---|---|---|")
-    for row in chain(rows(recordings)):
+    for row in chain(c_benchmark.rows(recordings), rows(recordings)):
         print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -18,7 +18,7 @@ from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
 from tests.board.c import avr
 from tests.board.c.machines import M0, M4F, Node, names
-from tests.board.models import blobs, plain, pump
+from tools.firmware.models import blobs, plain, pump
 
 Row = tuple[str, str, str]  # what, the figure, and the target
 SAMPLES = 20_000

@@ -41,7 +41,14 @@ from slayer_edge.firmware_port.model import (
     WINDOW,
     WORK_LENGTH,
 )
-from slayer_edge.firmware_port.storage import find_section, open_state, read_classes, read_section, section_of, write_state
+from slayer_edge.firmware_port.storage import (
+    find_section,
+    open_state,
+    read_classes,
+    read_section,
+    section_of,
+    write_state,
+)
 
 
 def check_sample(sample: Any) -> None:

@@ -10,6 +10,7 @@
 #include "shared/runtime/pyexec.h"
 
 #define HEAP_BYTES (*(volatile uint32_t *)0x21000000) // set by the emulator's command line
+#define ONLY_BOOT (*(volatile uint32_t *)0x21000004) // likewise: to end after boot.py
 #define COUNTER_25_MHZ (*(volatile uint32_t *)0x40028018)
 
 static char heap[MICROPY_HEAP_SIZE] __attribute__((aligned(16)));
@@ -22,6 +23,9 @@ int main(int argc, char **argv) {
         mp_init();
         pyexec_frozen_module("_boot.py", false);
         pyexec_file_if_exists("boot.py");
+        if (ONLY_BOOT) {
+            exit(0);
+        }
         if (pyexec_mode_kind != PYEXEC_MODE_RAW_REPL) {
             pyexec_file_if_exists("main.py");
         }

@@ -27,10 +27,10 @@ def run_ulab(folder: Path, *scripts: str, optimise: bool = False) -> str:
 
 def run_firmware(folder: Path, script: str, board: str = "pico", heap: int = 0) -> str:
     """On a copy of the folder. A microsecond of the firmware's clock is 1,000 instructions."""
-    ending = b"import machine\nmachine.reset()"
-    files = _files(folder) | {"boot.py": script.encode(), "main.py": ending}
+    files = _files(folder) | {"boot.py": script.encode()}
+    only_boot = "-device", f"loader,addr={HEAP_ADDRESS + 4},data=1,data-len=4"
     with _qemu(board, files, heap) as command:
-        output = _run([*command, "-serial", "stdio", "-icount", "shift=0"], folder)
+        output = _run([*command, *only_boot, "-serial", "stdio", "-icount", "shift=0"], folder)
     if "Traceback" in output or "MemoryError" in output:
         raise RuntimeError(output[-2000:])
     return output
