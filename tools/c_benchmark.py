@@ -81,7 +81,7 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
     yield "C on a Cortex-M0, 16 channels", f"{node.instructions(node.track(x)).mean():,.0f}", ""
 
 
-def emlearn_models(classes: Sequence[str]) -> dict[str, str]:
+def emlearn_models(classes: Sequence[object]) -> dict[str, str]:
     """Both of its Gaussian models, fitted to the same calibration."""
     from sklearn.mixture import GaussianMixture
     from sklearn.naive_bayes import GaussianNB
