@@ -18,8 +18,22 @@ from slayer_edge.tracker import Tracker
 
 HEAP_STEP = 256  # bytes to which the smallest heap is found
 ROOMY_HEAP = 16 << 20  # no collection interrupts a sample
-WEIGHED_SAMPLES = 200
 GATEWAY_SAMPLES = 2000
+
+# What each sample leaves as garbage, and what stays.
+_WEIGH = """
+import gc, struct
+from array import array
+print("bits", 8 * struct.calcsize("P"))
+sample, file = array("f", range(probe.width)), open("check.bin", "rb")
+for _ in range(200):
+    file.readinto(sample)
+    gc.collect()
+    before = gc.mem_alloc()
+    probe.node.step(sample)
+    after = gc.mem_alloc()
+    print("garbage", after - before)
+"""
 
 # On Linux a child's ru_maxrss starts from its parent's, so the child reads its own mark.
 _LISTENER = """
@@ -47,11 +61,7 @@ def measure_board(tracker: Tracker, interpreter: str) -> dict[str, Any]:
         def run(size: int, more: str = "") -> Findings | None:
             return _run(interpreter, folder, size, check.script(".") + more)
 
-        roomy = run(
-            ROOMY_HEAP,
-            f"probe.weigh_samples({WEIGHED_SAMPLES})\n"
-            "import struct\nprint('bits', 8 * struct.calcsize('P'))",
-        )
+        roomy = run(ROOMY_HEAP, _WEIGH)
         if roomy is None:
             raise SlayerError(f"The module does not run even in {ROOMY_HEAP >> 20} MB of heap.")
         capped = run(min(heap, ROOMY_HEAP))

@@ -30,7 +30,7 @@ class Probe:
 
         live("imported")
         self.node = node = slayer_node.Tracker()
-        self.folder, self.width = folder, len(slayer_node.CHANNELS)
+        self.width = len(slayer_node.CHANNELS)
         live("live")
         node.save(folder + "/start.bin")
         replay(node, folder, self.width, "step", 1)
@@ -40,14 +40,3 @@ class Probe:
             replay(node, folder, self.width, "track", 20)
         live("live")
         print("free", mem_free())
-
-    def weigh_samples(self, count: int) -> None:
-        """What each sample leaves as garbage, given a heap that holds it, and what stays."""
-        sample = array("f", range(self.width))
-        with open(self.folder + "/check.bin", "rb") as file:
-            while count and file.readinto(sample):
-                count -= 1
-                live("live")
-                before = mem_alloc()
-                self.node.step(sample)
-                print("garbage", mem_alloc() - before)

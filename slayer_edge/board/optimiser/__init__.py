@@ -8,7 +8,14 @@ import functools
 
 from slayer_edge.board.optimiser.folding import is_core
 from slayer_edge.board.optimiser.inlining import inline_calls
-from slayer_edge.board.optimiser.rewriting import POWER, cheapen, hoist_rows, look_rows_up, unroll
+from slayer_edge.board.optimiser.rewriting import (
+    POWER,
+    cheapen,
+    hoist_rows,
+    look_rows_up,
+    shorten_offsets,
+    unroll,
+)
 from slayer_edge.board.optimiser.values import Propagator, Sharer
 from slayer_edge.board.optimiser.variables import allocate
 from slayer_edge.model.schema import Sizes
@@ -29,6 +36,8 @@ def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> st
         if function.name in hot:
             cheapen(function)
             look_rows_up(function, max(sizes))
+        else:
+            shorten_offsets(function)
         allocate(function)
     module.body += ast.parse(POWER).body if hot else []
     return ast.unparse(ast.fix_missing_locations(module))

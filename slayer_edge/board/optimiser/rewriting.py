@@ -2,13 +2,14 @@
 
 import ast
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from slayer_edge.board.optimiser.folding import (
     ARRAYS,
     assign,
     code,
+    fold,
     is_simple,
     names,
     number,
@@ -19,6 +20,7 @@ from slayer_edge.board.optimiser.folding import (
 )
 
 LONGEST_UNROLLED = 2500  # nodes
+ONE_BYTE = 47  # the largest number that MicroPython loads with one
 ROW = "_row_"  # k_row_35 holds k * 35
 POWER = """
 def power(x, n):
@@ -73,6 +75,25 @@ def _rows(node: ast.AST) -> dict[ast.expr, tuple[str, int]]:
                 case ast.BinOp(ast.Name(name), ast.Mult(), ast.Constant(int(stride))):
                     rows[term] = name, stride
     return rows
+
+
+def shorten_offsets(function: ast.FunctionDef) -> None:
+    """Move most of each offset into its row's variable, as a small number takes one byte."""
+    places = defaultdict(list)
+    for node in ast.walk(function):
+        if isinstance(node, ast.Subscript):
+            rows = [name for name in map(ast.unparse, terms(node.slice)) if name.isidentifier()]
+            for row in filter(lambda name: ROW in name, rows):
+                places[row].append(node)
+    for row, nodes in places.items():
+        offsets = [sum(number(term) or 0 for term in terms(node.slice)) for node in nodes]
+        if sum(offset - min(offsets) <= ONE_BYTE < offset for offset in offsets) > 2:
+            for node in nodes:
+                node.slice = ast.BinOp(node.slice, ast.Add(), code(-min(offsets)))
+            for line in ast.walk(function):
+                if isinstance(line, ast.Assign) and ast.unparse(line.targets[0]) == row:
+                    line.value = ast.BinOp(line.value, ast.Add(), code(min(offsets)))
+    fold(function)
 
 
 def cheapen(function: ast.FunctionDef) -> None:
