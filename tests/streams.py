@@ -51,4 +51,5 @@ def blob(centre, n, seed=1):
 
 
 def kinds(events):
+    events = [event for event in events if event["event"] != "state_changed"]
     return [event.get("reason", event["event"]) for event in events]

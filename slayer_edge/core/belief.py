@@ -4,10 +4,11 @@ from math import sqrt
 
 from slayer_edge.core.defaults import (
     ALARM_MEMORY,
-    CLARITY_MEMORY,
-    LEAST_LEAVE,
-    LEAVE_MEMORY,
-    STRAIN_MEMORY,
+    LONG_MEMORY,
+    SHORT_MEMORY,
+    X_CL,
+    X_EM,
+    X_LT,
 )
 from slayer_edge.core.records import UNNAMED, ByDirection, Cluster, Memory
 from slayer_edge.core.view import squared_leftover
@@ -15,10 +16,12 @@ from slayer_edge.core.view import squared_leftover
 
 def squared_distance(m: Memory, cluster: Cluster, a: ByDirection, b: ByDirection) -> float:
     """Between two points, in the cluster's spreads."""
-    total = 0.0
+    total = before = 0.0
     for i in range(m.directions):
         gap = a[i] - b[i]
-        total += gap * gap * cluster.precision[i]
+        unexplained = gap - cluster.slope[i] * before
+        total += unexplained * unexplained * cluster.precision[i]
+        before = gap
     return total
 
 
@@ -33,25 +36,25 @@ def measure(m: Memory) -> None:
             if distance < least and cluster.owner != UNNAMED:
                 least = distance
                 m.answer.cluster = k
-    gate = m.view.gate
     tails = 2 * m.stream.power - m.directions
+    leftover_tails = X_LT * m.view.allowance
+    nearest = m.clusters[m.answer.cluster]
+    usual = squared_leftover(m, nearest)
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         fit = m.fits[k]
         fit.likelihood = 0.0
         if cluster.part:
             # Student's density, over that of the nearest so that it stays within range.
-            ratio = min((tails + least) / (tails + fit.distance), 4.0)
+            ratio = min((tails + least) / (tails + fit.distance), 1.0 + 20.0 / tails)
             likelihood = cluster.peak * ratio**m.stream.power
-            excess = gate
-            if fit.distance < least + gate:
-                excess = (
-                    squared_leftover(m, cluster) / (cluster.leeway * m.drift.loudness)
-                    - m.view.allowance
-                )
-            fit.excess = max(excess, 0.0)
-            if excess > 0.0:
-                likelihood /= 1.0 + min(excess, gate) ** 2
+            leftover = usual
+            if k != m.answer.cluster and fit.distance < least + m.view.gate:
+                leftover = squared_leftover(m, cluster)
+            # The view was chosen for the calibrated clusters. A later one may differ outside it.
+            if max(cluster.number, nearest.number) > m.view.seeded:
+                likelihood *= min((leftover_tails + usual) / (leftover_tails + leftover), 30.0) ** 3
+            fit.excess = max(leftover / (cluster.leeway * m.drift.loudness) - m.view.allowance, 0.0)
             fit.likelihood = likelihood + 1e-30
 
 
@@ -87,10 +90,12 @@ def weigh(m: Memory) -> None:
     m.answer.label = label
     m.answer.cluster = likeliest
     judge(m, alone)
-    if m.stream.follows and not m.answer.unknown:
-        # Expectation-maximisation: `leave` is the mean chance that a sample was a fresh draw.
-        leave += (leave * alone / total - leave) * (1.0 - m.stream.strain) / LEAVE_MEMORY
-        m.stream.leave = min(max(leave, LEAST_LEAVE), 0.99)
+    if not m.answer.unknown:
+        # Climb the likelihood. The first term is expectation-maximisation, which alone is too
+        # slow to leave a low value when the classes overlap.
+        gain = alone / total - 1.0
+        leave += (leave * gain + X_EM * min(gain, 3.0)) * m.stream.trust / SHORT_MEMORY
+        m.stream.leave = min(max(leave, m.view.least_leave), 0.99)
 
 
 def judge(m: Memory, alone: float) -> None:
@@ -109,12 +114,12 @@ def judge(m: Memory, alone: float) -> None:
     unknown = cluster.owner == UNNAMED or fit.distance + fit.excess > m.view.gate
     m.answer.unknown = int(unknown)
     m.stream.alarm += (unknown - m.stream.alarm + 1e-9) / ALARM_MEMORY
-    m.stream.strain += (unknown - m.stream.strain + 1e-9) / STRAIN_MEMORY
+    m.stream.strain += (unknown - m.stream.strain + 1e-9) / LONG_MEMORY
     # The class of the sample before turns weak evidence into certainty, so it may not count alone.
     clear = own * m.classes[label].prior / alone
-    cluster.clarity += (clear - cluster.clarity) / CLARITY_MEMORY
+    cluster.clarity += (clear - cluster.clarity) / SHORT_MEMORY
     confidence = min(m.classes[label].belief, 1.0 - m.stream.strain)
-    confidence = min(confidence, cluster.clarity + m.stream.freedom * (1.0 - cluster.clarity))
+    confidence = min(confidence, 1.0 - X_CL * (1.0 - m.stream.freedom) * (1.0 - cluster.clarity))
     if unknown or m.drift.disputed or m.stream.stuck:
         confidence *= 0.5 * m.view.gate / max(least, m.view.gate)
     m.answer.confidence = confidence

@@ -1,70 +1,77 @@
-"""The one set of defaults, for every stream.
+"""The one set of defaults, for every stream. docs/method.md uses the same words.
 
-Lengths are in spreads. Where there are two values, the first holds while one class is on view at
-a time, the second while all are, and `freedom` blends them.
+Lengths are in spreads and times in samples. A value that ends in FREE takes the place of the one
+before it as the stream earns freedom.
 """
 
-# How a sample is weighed
-TAILS = 8.0  # Student's degrees of freedom
-TAILS_FREE = 60.0
+# How long things are remembered
+ALARM_MEMORY = 6.0  # that samples were unknown, to tell a spike from a new state
+LEFTOVER_MEMORY = 40.0  # what the view leaves over
+MISFIT_MEMORY = 100.0  # how well each set of places fits
+SHORT_MEMORY = 200.0  # how often the class changes, and how clear a cluster's samples are
+SHAPE_MEMORY = 300.0  # the shape of a free cluster, in its own samples
+LONG_MEMORY = 700.0  # how loud the noise is, and how many samples were unknown
+SHARE_MEMORY = 2700.0  # how common each class is
+PROOF_MEMORY = 4000.0  # that drift is under way, so that a class on the move is not wear
+
+# Weighing a sample
+TAILS = 10.0  # Student's degrees of freedom
+TAILS_FREE = 70.0
 LEAST_LEAVE = 0.002  # the least chance that a sample draws its class anew
-LEAVE_MEMORY = 200.0  # samples
-FREE_FROM = 0.2
-FREE_AT = 0.5  # and at which it is complete
-SHARE_MEMORY = 1000.0  # samples
-LEAST_SHARE = 0.0084
+FREE_FROM = 0.1  # the chance of that at which freedom starts,
+FREE_AT = 0.3  # and at which it is complete
+LEAST_SHARE = 0.004
+STRAY_PULL = 0.3  # the most that an unknown sample counts for
 
-# Confidence
-CLARITY_MEMORY = 200.0  # samples of a cluster
-STRAIN_MEMORY = 600.0  # samples
-ALARM_MEMORY = 6.0  # samples
-
-# Drift, as the standard deviation of its change in one sample
-SHARED_DRIFT = 0.006
-SHARED_DRIFT_FREE = 0.02
-OWN_DRIFT = 0.003
-OWN_DRIFT_FREE = 0.0035
-ACCELERATION = 0.00003  # of a free cluster
-MOMENTUM = 4200.0  # samples for which a velocity lasts
-FASTEST_DRIFT = 0.01  # of a sample. Anything faster is a change of state.
-UNSEEN_DOUBT = 0.2  # of the distance that a cluster is carried while it is not seen
-TETHER = 1000.0  # samples in which a class that is not free goes back to its place among the others
-MOST_DOUBT = 1.0
-SHAPE_MEMORY = 60.0  # samples of a cluster
-LEFTOVER_MEMORY = 40.0  # samples
-STRIDE = 4  # the slower checks look at one sample in so many
-X_STRAY = 0.3
-X_STRANGE = 0.3
-LOUDEST = 5.0
-LOUDNESS_MEMORY = 700.0
-X_LSHARED = 0.2
-X_AGREE = 1.0
-X_FITS = 0.5
+# Drift. The first four are standard deviations of the change in one sample.
+SHARED_DRIFT = 0.007
+OWN_DRIFT = 0.0028
+OWN_DRIFT_FREE = 0.0046
+ACCELERATION = 3e-05  # of a free cluster
+MOMENTUM = 9300.0
+X_SV = 0.018
+X_KEEP = 0.006
 X_DOUBTSEEN = 0.035
+X_LT = 0.25
+X_EM = 0.05
+X_CL = 0.85
+X_TS = 2.0
+X_PT = 0.5
+X_GB = 1.0
+X_CA = 3.0
+X_TR = 5.0
+FASTEST_DRIFT = 0.01  # in one sample. Anything faster is a change of state.
+UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
+MOST_DOUBT = 1.0  # the largest variance of a position
+TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
+CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places
 
-# Going back
-MISFIT_MEMORY = 100.0  # samples
-CLEARLY_BETTER = 0.15  # in log likelihood for each sample
-SAME_PLACE = 1.2
-PROOF = 1.2  # the drift that two classes must show
+# Shapes, as variances over those at calibration
+LOUDEST = 5.0  # for all clusters together
+THINNEST = 0.06  # for a free cluster
+WIDEST = 1.2  # for one direction of a free cluster, over the sum of all
+STRETCH = 1.5  # at which a free cluster splits
 
-# Groups and the density check
-CHECK_EVERY = 5  # mini-batches
-GROUP_SAMPLES = 30.0  # misfits in one place that make a group
-STRETCH = 1.6  # the growth in variance that splits a free cluster
-TWINS = 1.2  # clusters of one class merge within this distance
+# Distances between clusters
+TWINS = 0.7  # two of one class merge within this
+SAME_PLACE = 1.2  # a cluster has not moved, or stands where another stood
+APART = 3.0  # a group or a new name can be told from the classes
 
-# Labels
+# Groups and labels
+GROUP_SAMPLES = 30.0  # unknown samples in one place that make a group
 LABEL_PULL = 0.7  # of the way to its sample, for a label that comes alone
 LABEL_GAP = 12.0  # samples since a class's last label, for the next to count in full
 VOTES_TO_RELABEL = 2.5
-LONG_HOLD = 100.0  # samples of a held label that count as one more label
+LONG_HOLD = 100.0  # samples of a held label that count as one more vote
 
-# Events, with times in density checks
-FIRST_DRIFT = 3.0
-RECENT_MEMORY = 30.0  # samples
-REQUEST_GAP = 50
-REQUEST_BURST = 3
+# Pace
+STRIDE = 4  # the slower checks look at one sample in so many
+CHECK_EVERY = 5  # mini-batches between density checks
+
+# Events
+FIRST_DRIFT = 3.0  # the distance from home that is first reported
+RECENT_MEMORY = 30.0  # samples that show where a frozen model's class reads now
+REQUEST_GAP = 50  # density checks between label requests,
+REQUEST_BURST = 3  # after this many at once
 
 LARGEST_READING = 1e30
-X_LOWN = 0.6

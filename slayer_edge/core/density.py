@@ -3,8 +3,8 @@
 from math import sqrt
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import GROUP_SAMPLES, LEAST_SHARE, STRETCH, TWINS
-from slayer_edge.core.groups import adopt, count_clusters, found, retire
+from slayer_edge.core.defaults import APART, GROUP_SAMPLES, LEAST_SHARE, SAME_PLACE, STRETCH, TWINS
+from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.records import (
     ESTABLISHED,
@@ -37,18 +37,10 @@ def check_density(m: Memory) -> None:
             split_if_stretched(m, cluster)
 
 
-def leftover_gap(m: Memory, cluster: Cluster, other: Cluster) -> float:
-    total = 0.0
-    for j in range(m.channels):
-        total += (cluster.leftover[j] - other.leftover[j]) ** 2
-    return total
-
-
 def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
     """A twin joins its kin. A group, or a starved cluster, gives way to any that covers it."""
     cluster = m.clusters[k]
-    gap = squared_distance(m, other, cluster.centre, other.centre)
-    gap += max(leftover_gap(m, cluster, other) - m.view.allowance, 0.0)
+    gap = gap_between(m, cluster, other)
     if cluster.owner == other.owner and gap < TWINS * TWINS and cluster.part <= other.part:
         other.part += cluster.part
         other.samples += cluster.samples
@@ -57,33 +49,40 @@ def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
             other.centre[i] += pull * (cluster.centre[i] - other.centre[i])
         retire(m, k)
     elif cluster.owner == UNNAMED or cluster.part < 2.0 * LEAST_SHARE:
-        if gap < 0.5 * m.view.gate and other.owner != UNNAMED:
+        if gap < APART * APART and other.owner != UNNAMED:
             retire(m, k)
 
 
 def split_if_stretched(m: Memory, cluster: Cluster) -> None:
     """The twins start a little apart along the direction that grew most. K-means does the rest."""
     longest = 0
+    usual = spread = variance = 0.0
     for i in range(m.directions):
-        if (
-            cluster.scatter[i] * cluster.shape[longest]
-            > cluster.scatter[longest] * cluster.shape[i]
-        ):
+        variance = cluster.scatter[i] + cluster.slope[i] ** 2 * variance
+        spread += variance
+        usual += cluster.shape[i]
+        if cluster.scatter[i] > 1.3 * cluster.scatter[longest]:
             longest = i
-    stretched = cluster.scatter[longest] > STRETCH * cluster.shape[longest]
+    stretched = spread > STRETCH * usual
     room = m.slots - m.stream.top + count_clusters(m, FREE) > 1  # one slot is for a new group
     if stretched and room and count_clusters(m, cluster.owner) < 4:
         k = found(m, UNNAMED)
         twin = m.clusters[k]
+        offset = 0.0
         for i in range(m.directions):
-            offset = 0.7 * sqrt(max(cluster.scatter[i] - cluster.shape[i], 0.0))
+            offset *= cluster.slope[i]
+            if i == longest:
+                offset = 0.85 * sqrt(cluster.scatter[i] * (1.0 - usual / spread))
+            cluster.slope[i] *= 0.25
+            twin.slope[i] = cluster.slope[i]
             twin.centre[i] = cluster.centre[i] + offset
             cluster.centre[i] -= offset
             twin.velocity[i] = cluster.velocity[i]
-            twin.shape[i] = twin.scatter[i] = cluster.scatter[i] = cluster.shape[i]
+            twin.shape[i] = cluster.shape[i]
+            twin.scatter[i] = cluster.scatter[i] = min(cluster.scatter[i], cluster.shape[i])
         for j in range(m.channels):
             twin.leftover[j] = cluster.leftover[j]
-        twin.doubt = cluster.doubt = 0.2
+        twin.doubt = cluster.doubt = 0.12
         adopt(m, k, cluster.owner)
         twin.part = cluster.part = 0.5 * cluster.part
         for i in range(m.directions):
@@ -100,7 +99,8 @@ def name_by_itself(m: Memory, k: int) -> None:
 def follow_jump(m: Memory, group: Cluster) -> None:
     """If the groups stand just as the classes do, the whole sensor has jumped."""
     origin = FREE
-    most = 0
+    # Among many classes in few directions, two strangers could too easily stand as two of them do.
+    most = int(m.stream.class_top > m.directions + 2)
     for k in range(m.stream.top):
         if m.clusters[k].owner > UNNAMED:
             matches = count_matches(m, group, m.clusters[k])
@@ -133,5 +133,5 @@ def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
             for k in range(m.stream.top):
                 cluster = m.clusters[k]
                 if cluster.owner > UNNAMED and cluster.owner != origin.owner:
-                    matches += squared_distance(m, cluster, before, cluster.centre) < TWINS * TWINS
+                    matches += squared_distance(m, cluster, before, cluster.centre) < SAME_PLACE**2
     return matches

@@ -1,7 +1,7 @@
 """Clusters appear within the slots that the model was made with. Unknown samples form groups."""
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import GROUP_SAMPLES, LEAST_SHARE
+from slayer_edge.core.defaults import FREE_AT, GROUP_SAMPLES, LEAST_SHARE
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.records import FREE, NEW_CLASS, UNNAMED, Cluster, Memory
 from slayer_edge.core.view import squared_leftover
@@ -50,10 +50,10 @@ def found(m: Memory, owner: int) -> int:
         like = m.clusters[m.answer.cluster]
         for i in range(m.directions):
             cluster.shape[i] = cluster.scatter[i] = like.shape[i]
-            cluster.velocity[i] = cluster.residuals[i] = 0.0
+            cluster.velocity[i] = cluster.residuals[i] = cluster.slope[i] = 0.0
         m.stream.numbered += 1
         cluster.number = m.stream.numbered
-        cluster.owner = UNNAMED
+        cluster.owner = cluster.rival = UNNAMED
         cluster.samples = cluster.leeway = cluster.doubt = 1.0
         cluster.coupling = cluster.velocity_doubt = 0.0
         pull(m, cluster, 1.0)
@@ -91,6 +91,14 @@ def pull(m: Memory, cluster: Cluster, part: float) -> None:
         cluster.leftover[j] += part * change
 
 
+def gap_between(m: Memory, cluster: Cluster, other: Cluster) -> float:
+    """Squared, in the other's spreads, within the view and outside it."""
+    total = squared_distance(m, other, cluster.centre, other.centre)
+    for j in range(m.channels):
+        total += (cluster.leftover[j] - other.leftover[j]) ** 2 / other.leeway
+    return total
+
+
 def gather(m: Memory) -> None:
     """Give an unknown sample to the group that it fits, or to the one that is forming."""
     k = m.answer.cluster
@@ -103,17 +111,23 @@ def gather(m: Memory) -> None:
     leftover = squared_leftover(m, group) / m.view.allowance
     distance = squared_distance(m, group, m.scratch.point, group.centre) / m.view.gate
     # Where classes last, misfits in a row are one state, and the first few show how loud it is.
-    in_a_row = m.stream.alarm > 0.25 and m.stream.freedom < 0.5 and group.samples < 8.0
-    if not (group.part or in_a_row or max(distance, leftover / group.leeway - 1.0) < 1.0):
-        group.samples -= 1.0 - 0.8 * m.stream.freedom
+    in_runs = m.stream.leave < FREE_AT
+    in_a_row = in_runs and m.stream.alarm > 0.25 and group.samples < 8.0
+    near = max(distance * (1.0 + m.stream.leave), leftover / group.leeway) < 1.0
+    if not group.part and (group.rival or not (in_a_row or near)):
+        group.samples -= 1.0 - 0.8 * m.stream.leave
+        if group.samples < 0.0:
+            retire(m, k)
         return
     group.samples += 1.0
     rate = max(1.0 / group.samples, 0.01)
-    for i in range(m.directions):
-        residual = m.scratch.point[i] - group.centre[i]
-        group.scatter[i] += rate * ((1.0 - rate) * residual * residual - group.scatter[i])
-        group.shape[i] = max(group.scatter[i], group.shape[i] * (1.0 - 0.3 * rate), 0.01)
-    group.leeway = max(group.leeway + rate * (2.0 * leftover - group.leeway), 1.0)
+    # Where classes interleave, a group that could swell would swallow its like.
+    if in_runs:
+        for i in range(m.directions):
+            residual = m.scratch.point[i] - group.centre[i]
+            group.scatter[i] += rate * ((1.0 - rate) * residual * residual - group.scatter[i])
+            group.shape[i] = max(group.scatter[i], group.shape[i] * (1.0 - 0.3 * rate), 0.01)
+        group.leeway = max(group.leeway + rate * (8.0 * leftover - group.leeway), 1.0)
     group.doubt = rate
     pull(m, group, rate)
     refresh_shape(m, group)

@@ -6,15 +6,16 @@ from slayer_edge.core.defaults import (
     FREE_AT,
     FREE_FROM,
     LEAST_SHARE,
+    LONG_MEMORY,
     LOUDEST,
-    LOUDNESS_MEMORY,
+    MOST_STRAIN,
     SHAPE_MEMORY,
     SHARE_MEMORY,
+    STRAY_PULL,
     STRIDE,
     TAILS,
     TAILS_FREE,
-    X_STRANGE,
-    X_STRAY,
+    THINNEST,
 )
 from slayer_edge.core.records import UNNAMED, Cluster, Memory
 
@@ -28,23 +29,29 @@ def absorb(m: Memory) -> None:
         if fit.weight > 0.02 and cluster.owner != UNNAMED:
             # Under Student's density, the farther a sample lies the less it pulls.
             weight = fit.weight * twice / (twice - m.directions + fit.distance)
-            rate = fit.weight / SHAPE_MEMORY
-            if fit.distance > m.view.gate:
-                weight *= X_STRAY * m.view.gate / fit.distance
+            rate = fit.weight * m.stream.follows / SHAPE_MEMORY
+            if m.answer.unknown:
+                weight *= STRAY_PULL * m.view.gate / max(fit.distance, m.view.gate)
                 rate = 0.0
-            elif m.answer.unknown:
-                weight *= X_STRANGE
             cluster.count += weight
+            before = 0.0
             for i in range(m.directions):
                 residual = m.scratch.point[i] - cluster.centre[i]
                 cluster.residuals[i] += weight * residual
-                cluster.scatter[i] += rate * (residual * residual - cluster.scatter[i] + 1e-12)
+                unexplained = residual - cluster.slope[i] * before
+                cluster.scatter[i] += rate * (
+                    unexplained * unexplained - cluster.scatter[i] + 1e-12
+                )
+                if i and m.stream.freedom:
+                    pull = 2.0 * rate * m.stream.freedom * cluster.precision[i - 1]
+                    cluster.slope[i] += pull * before * unexplained
+                before = residual
 
 
 def follow_loudness(m: Memory) -> None:
     """One factor widens every cluster alike, so that none can grow over its neighbours."""
     ratio = m.fits[m.answer.cluster].distance / m.directions
-    loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * STRIDE / LOUDNESS_MEMORY)
+    loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * STRIDE / LONG_MEMORY)
     m.drift.loudness = min(max(loudness, 1.0), LOUDEST)
 
 
@@ -55,8 +62,9 @@ def refresh_shape(m: Memory, cluster: Cluster) -> None:
     peak = cluster.part
     for i in range(m.directions):
         variance = cluster.shape[i] * m.drift.loudness
-        variance += freedom * (max(cluster.scatter[i], 0.3 * cluster.shape[i]) - variance)
+        variance += freedom * (max(cluster.scatter[i], THINNEST * cluster.shape[i]) - variance)
         size += variance
+        cluster.slope[i] *= 1.0 - 0.01 * (1.0 - freedom)
         cluster.precision[i] = 1.0 / (variance * (1.0 + cluster.doubt))
         peak *= sqrt(cluster.precision[i])
     cluster.size = size / m.directions
@@ -66,6 +74,8 @@ def refresh_shape(m: Memory, cluster: Cluster) -> None:
 def refresh_priors(m: Memory) -> None:
     """Set the freedom that the stream has earned, and how common each class and cluster is."""
     freedom = min(max((m.stream.leave - FREE_FROM) / (FREE_AT - FREE_FROM), 0.0), 1.0)
+    m.stream.trust = max(1.0 - m.stream.strain / MOST_STRAIN, 0.0)
+    freedom *= m.stream.trust
     m.stream.freedom = freedom
     m.stream.power = int(0.5 * (TAILS + freedom * (TAILS_FREE - TAILS) + m.directions + 1))
     # A class that sits out a long run is no less likely to come next, so shares need freedom too.
@@ -83,5 +93,7 @@ def refresh_priors(m: Memory) -> None:
             if cluster.owner == c and cluster.part:
                 cluster.part = max(cluster.part / parts, LEAST_SHARE)
         known = m.classes[c]
-        known.prior = max(known.prior + rate * (count - m.batch * known.prior), LEAST_SHARE)
+        even = (1.0 - freedom) * m.batch / (m.stream.class_top - 1) if c else 0.0
+        change = (freedom * count + even - m.batch * known.prior) * m.stream.follows / SHARE_MEMORY
+        known.prior = max(known.prior + change, LEAST_SHARE)
         known.unlabelled += m.batch

@@ -1,14 +1,13 @@
 """What a label does: name a group, pull its class nearer, or vote a cluster over to that class."""
 
 from slayer_edge.core.defaults import (
+    APART,
     LABEL_GAP,
     LABEL_PULL,
     LONG_HOLD,
     VOTES_TO_RELABEL,
-    X_AGREE,
-    X_LSHARED,
 )
-from slayer_edge.core.groups import adopt, count_clusters, found, pull, retire
+from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire
 from slayer_edge.core.places import compare_places
 from slayer_edge.core.records import (
     ESTABLISHED,
@@ -79,7 +78,8 @@ def teach(m: Memory, label: int) -> int:
         adopt(m, k, label)
     own = nearest_own(m, label)
     if fits:
-        vote(m, k, label, own)
+        if own != FREE or not try_apart(m, label):
+            vote(m, k, label, own)
         own = nearest_own(m, label)
     known = m.classes[label]
     weight = min((known.unlabelled + m.stream.fill) / LABEL_GAP, 1.0)
@@ -88,16 +88,8 @@ def teach(m: Memory, label: int) -> int:
         far = m.fits[own].distance > 4.0 * m.view.gate or m.fits[own].excess > m.view.gate
         if fits or not far:
             part = LABEL_PULL * weight * (1.0 - 0.9 * m.stream.freedom)
-            if own == k and fits:
-                part *= X_AGREE
-            else:
+            if own != k or not fits:
                 m.drift.refuted = 1
-            for j in range(m.stream.top):
-                for i in range(m.directions):
-                    if j != own:
-                        m.clusters[j].centre[i] += (
-                            X_LSHARED * part * (m.scratch.point[i] - m.clusters[own].centre[i])
-                        )
             pull(m, m.clusters[own], part)
         elif weight == 1.0 or m.stream.alarm > 0.5:  # or it is a spike amid labelled samples
             own = FREE
@@ -113,6 +105,32 @@ def teach(m: Memory, label: int) -> int:
         for c in range(m.stream.class_top):
             m.classes[c].belief = 1.0 if c == label else 0.0
     return label
+
+
+def try_apart(m: Memory, label: int) -> bool:
+    """Average the samples of a name with no cluster. Returns whether they stand apart from all.
+
+    Once noise cannot explain that, they become its cluster.
+    """
+    k = m.stream.forming
+    if k == FREE or m.clusters[k].rival != label:
+        if k != FREE:
+            retire(m, k)
+        k = m.stream.forming = found(m, label)
+        if k != FREE:
+            m.clusters[k].rival = label
+        return False
+    trial = m.clusters[k]
+    trial.samples += 1.0
+    trial.doubt = 1.0 / trial.samples
+    pull(m, trial, trial.doubt)
+    gap = 1e30
+    for j in range(m.stream.top):
+        if m.clusters[j].part:
+            gap = min(gap, gap_between(m, trial, m.clusters[j]) - 0.05 * m.view.allowance)
+    if gap > APART * APART + (m.view.gate + m.view.allowance) * m.view.colour * trial.doubt / 2.0:
+        adopt(m, k, label)
+    return gap > APART * APART
 
 
 def nearest_own(m: Memory, label: int) -> int:

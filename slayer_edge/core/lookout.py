@@ -3,7 +3,13 @@
 from math import sqrt
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import FIRST_DRIFT, RECENT_MEMORY, REQUEST_BURST, REQUEST_GAP, TWINS
+from slayer_edge.core.defaults import (
+    FIRST_DRIFT,
+    RECENT_MEMORY,
+    REQUEST_BURST,
+    REQUEST_GAP,
+    SAME_PLACE,
+)
 from slayer_edge.core.records import (
     COLLISION,
     LOST,
@@ -105,7 +111,10 @@ def look_for_collisions(m: Memory, k: int) -> None:
         other = m.clusters[j]
         if other.owner > cluster.owner:
             gap = squared_distance(m, cluster, cluster.centre, other.centre)
-            if max(gap, squared_distance(m, other, cluster.centre, other.centre)) < TWINS * TWINS:
+            if (
+                max(gap, squared_distance(m, other, cluster.centre, other.centre))
+                < SAME_PLACE * SAME_PLACE
+            ):
                 if not told.collided:
                     if not ask(m, COLLISION, k):
                         return

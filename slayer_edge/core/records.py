@@ -25,6 +25,7 @@ class View:
     seeded: int  # clusters that calibration made, which are numbered first
     gate: float  # the squared distance past which a sample fits no cluster
     allowance: float  # the squared leftover that ordinary noise explains
+    least_leave: float
     colour: float  # so many samples tell as much as one with independent noise
     origin: ByChannel  # subtracted from a reading,
     gain: ByChannel  # which is then multiplied by this to give a value
@@ -82,6 +83,7 @@ class Cluster:
     home: ByDirection  # the centre at calibration
     shape: ByDirection  # the variances at calibration, with room for drift
     scatter: ByDirection  # the variances of recent samples
+    slope: ByDirection  # of each direction's residual on that of the direction before
     precision: ByDirection  # one over the variances in use, `doubt` included
     residuals: ByDirection  # the weighted sum of this mini-batch's
     leftover: ByChannel  # its mean, less the part that all clusters share
@@ -97,6 +99,7 @@ class Drift:
     proven_misfit: float  # to the proven places,
     home_misfit: float  # and to the homes
     refuted: int  # 1 once the proven places have lost to a label, or to other places
+    drifting: int  # samples until the last proof of drift is too old to explain more of it
     disputed: int  # 1 while the class on view stands nearer to another's proven place
     leftover: ByChannel
 
@@ -116,6 +119,7 @@ class Stream:
     streak: int  # how often it has agreed with the model while it was held
     stuck: int  # channels that are stuck
     leave: float  # the chance that a sample draws its class anew
+    trust: float  # from 1 while samples fit, to 0 once a fifth of them are unknown
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
     alarm: float  # the share of the last few samples that were unknown
@@ -138,7 +142,7 @@ class Fit:
 
     distance: float  # squared, in its spreads
     excess: float  # of the squared leftover, over what noise explains
-    likelihood: float
+    likelihood: float  # times the cluster's part, and up to a factor that all share
     weight: float  # the probability that the sample is its
 
 
@@ -148,7 +152,6 @@ class Scratch:
     point: ByDirection  # the current sample in the view
     leftover: ByChannel  # what the view leaves of it
     shift: ByDirection  # the shared motion of this mini-batch
-    speed: ByDirection  # the mean velocity of the clusters on view
 
 
 class Notice:

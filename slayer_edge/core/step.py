@@ -1,7 +1,7 @@
 """One sample in, one answer out: the step that joins the parts."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
+from slayer_edge.core.defaults import CHECK_EVERY, LONG_MEMORY, STRIDE
 from slayer_edge.core.density import check_density
 from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
@@ -22,7 +22,8 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     weigh(m)
     answer = m.answer
     answer.changed = int(settle(m.settled, answer.label, answer.confidence, answer.unknown > 0))
-    if m.stream.fill % STRIDE == 0 and not m.stream.stuck:
+    agrees = not label or label == answer.label
+    if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
         follow_leftover(m, m.clusters[answer.cluster], not answer.unknown)
@@ -49,14 +50,14 @@ def finish_batch(m: Memory) -> None:
         review_places(m)
     for c in range(m.stream.class_top):
         known = m.classes[c]
-        known.share += (known.belief - known.share + 1e-9) * m.batch / SHARE_MEMORY
+        known.share += (known.belief - known.share + 1e-9) * m.batch / LONG_MEMORY
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
             cluster.samples += cluster.count
             cluster.count = 0.0
             refresh_shape(m, cluster)
-    if m.stream.forming != FREE:
+    if m.stream.forming != FREE and not m.clusters[m.stream.forming].rival:
         group = m.clusters[m.stream.forming]
         group.samples -= 0.1 * m.batch  # so a group must be a tenth of the stream
         if group.samples < 1.0:

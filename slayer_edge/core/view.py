@@ -1,6 +1,6 @@
 """Bring a reading into the view that calibration chose, and watch what the view leaves over."""
 
-from slayer_edge.core.defaults import LEFTOVER_MEMORY, STRIDE, X_LOWN
+from slayer_edge.core.defaults import LEFTOVER_MEMORY, STRIDE
 from slayer_edge.core.records import ALIKE, Cluster, Memory
 from slayer_edge.core.window import Floats
 
@@ -58,4 +58,4 @@ def follow_leftover(m: Memory, cluster: Cluster, fits: bool) -> None:
             m.drift.leftover[j] += rate * min(max(change, -3.0), 3.0)
         elif fits and m.stream.follows:
             m.drift.leftover[j] += rate * change
-            cluster.leftover[j] += X_LOWN * rate * change
+            cluster.leftover[j] += 0.6 * rate * change

@@ -25,7 +25,7 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         cluster.leftover = cluster.home_leftover = seed.leftover
         cluster.shape, cluster.scatter = seed.shape, seed.scatter
         cluster.leeway, cluster.clarity = seed.leeway, seed.clarity
-        cluster.doubt = 0.02
+        cluster.slope, cluster.doubt = seed.slope, 0.02
         m.told[k].number = k + 1
     m.stream.top = m.stream.numbered = m.view.seeded = len(seeds.clusters)
     m.stream.class_top, m.stream.forming = len(rows), R.FREE

@@ -8,8 +8,7 @@ STRETCH_PARTS = 4  # of each run of a state, whose means are compared
 SHORTEST_PART = 7  # rows
 CHANCE = 5.0  # times its expected size, at which slow movement is not put down to noise
 MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
-X_REL = 2.0
-X_ALIKE = 0.05
+FLAG_SPREAD = 0.1  # of a channel that reads only 0 or 1
 
 
 def least_spread(by_class: list[np.ndarray]) -> np.ndarray:
@@ -22,7 +21,9 @@ def least_spread(by_class: list[np.ndarray]) -> np.ndarray:
 
     within = np.min([least_step(rows) for rows in by_class], axis=0)
     quantum = np.where(np.isfinite(within), 0.4 * within, 0.1 * least_step(np.vstack(by_class)))
-    return np.where(np.isfinite(quantum), quantum, 0.0)
+    quantum = np.where(np.isfinite(quantum), quantum, 0.0)
+    is_flag = np.isin(np.vstack(by_class), (0, 1)).all(axis=0)  # which has no values in between
+    return np.where(is_flag, np.minimum(quantum, FLAG_SPREAD), quantum)
 
 
 def without_spikes(x: np.ndarray, y: np.ndarray, quantum: np.ndarray) -> np.ndarray:
@@ -96,11 +97,11 @@ def roles(x: np.ndarray, y: np.ndarray, least: np.ndarray, in_runs: bool) -> np.
     rounds = (np.count_nonzero(np.diff(y)) + 1) / len(centres)
     wander = slow / between / max(rounds - 1, 1) ** 2
     steadiest = wander[role == RELIED_ON].min(initial=np.inf)
-    lags = (slow > CHANCE * noise) & (wander > max(MOST_WANDER, X_REL * steadiest))
+    lags = (slow > CHANCE * noise) & (wander > max(MOST_WANDER, 2 * steadiest))
     _leave_out(role, lags, WANDERS)
     signal = between / (np.mean((x - centres[y]) ** 2, axis=0) + least**2 + 1e-300)
     strongest = signal[role == RELIED_ON].max(initial=0)
-    _leave_out(role, (between < CHANCE * noise) & (signal < min(X_ALIKE * strongest, 0.3)), ALIKE)
+    _leave_out(role, (between < CHANCE * noise) & (signal < min(0.05 * strongest, 0.3)), ALIKE)
     return role
 
 

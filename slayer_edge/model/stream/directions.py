@@ -1,13 +1,15 @@
 """The few directions in which the classes differ, and will go on differing."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from slayer_edge.model.stream.channels import means, slow_movement
+from slayer_edge.model.stream.channels import means
 
 MOST_DIRECTIONS = 12
 FOLDS = 4
-X_SLOW = 0.0
-X_SHRINK = 0.5
+AS_GOOD = 1.4  # times the error on unseen rows, within which the plainer view is preferred
 
 
 def discriminants(
@@ -23,43 +25,66 @@ def discriminants(
     return turn.T @ whiten, (root @ turn).T
 
 
-def axes_for(
-    x: np.ndarray, y: np.ndarray, floor: np.ndarray, count: int, in_runs: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """`floor` is the least variance of each channel."""
-    centres = means(x, y)
-    weights = 1 / np.bincount(y)[y] / len(centres)  # each class counts alike
-    residuals = x - centres[y]
-    within = residuals.T * weights @ residuals
-    if in_runs:  # what moved slowly during calibration will move much further afterwards
-        offsets, _ = slow_movement(x, y)
-        within += X_SLOW * offsets.T @ offsets / len(offsets)
-    # Few rows make correlations look stronger than they are.
-    shrink = X_SHRINK * x.shape[1] / (X_SHRINK * x.shape[1] + len(x))
-    within += np.diag(shrink * within.diagonal() / (1 - shrink) + floor)
-    return discriminants(within, centres, count)
-
-
 def folds(y: np.ndarray) -> np.ndarray:
-    """For each row, which unbroken stretch of its class's rows it is in."""
+    """For each row, which stretch of its class's rows it is in. -1 if there are too few."""
     fold = np.zeros(len(y), int)
-    for c in np.unique(y):
+    for c in set(y.tolist()):
         count = np.count_nonzero(y == c)
         fold[y == c] = np.arange(count) * FOLDS // count if count >= FOLDS else -1
     return fold
 
 
-def held_out(
-    x: np.ndarray, y: np.ndarray, floor: np.ndarray, count: int, in_runs: bool
-) -> tuple[float, np.ndarray]:
-    """How much wider the classes are on rows that did not choose the view, and those rows' class."""
-    fold, answers = folds(y), y.copy()
-    seen = unseen = 1e-9
-    for out in (fold == f for f in range(FOLDS) if np.any(fold == f)):
-        z = x @ axes_for(x[~out], y[~out], floor, count, in_runs)[0].T
-        centres = means(z[~out], y[~out])
-        squared = np.array([((z - centre) ** 2).sum(axis=1) for centre in centres]).T
-        own = squared[np.arange(len(y)), y]
-        seen, unseen = seen + own[~out].mean(), unseen + own[out].mean()
-        answers[out] = squared[out].argmin(axis=1)
-    return max(unseen / seen, 1.0), answers
+@dataclass(frozen=True)
+class Discriminant:
+    """Of rows `x` with classes `y`. `floor` is each channel's least variance."""
+
+    x: np.ndarray
+    y: np.ndarray
+    floor: np.ndarray
+    count: int
+    distrust: float = 0.0  # variance added to each channel, as a multiple of its own
+
+    def axes(self, rows: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        x, y = self.x[rows], self.y[rows]
+        centres = means(x, y)
+        residuals = x - centres[y]
+        within = residuals.T / np.bincount(y)[y] @ residuals / len(centres)  # each class alike
+        # Few rows make correlations look stronger than they are.
+        shrinkage = self.distrust + 0.5 * x.shape[1] / len(x)
+        within += np.diag(shrinkage * within.diagonal() + self.floor)
+        return discriminants(within, centres, self.count)
+
+    def plainest(self) -> "Discriminant":
+        """Cancelling one channel's noise with another's may not outlast drift. Is it needed?"""
+        plain = replace(self, distrust=1.0)
+        errors = [each.error(self.y, np.arange(self.y.max() + 1)) for each in (self, plain)]
+        return plain if errors[1] <= AS_GOOD * errors[0] + 0.005 else self
+
+    def error(self, clusters: np.ndarray, owners: np.ndarray) -> float:
+        """Of `answers`, as a mean over the classes, which `owners` gives for each cluster."""
+        truth = owners[clusters]
+        return means(owners[self.answers(clusters)] != truth, truth).mean()
+
+    def answers(self, clusters: np.ndarray) -> np.ndarray:
+        """Each row's nearest cluster, in a view that was chosen without its stretch."""
+        answers = clusters.copy()
+        for out, z in self._held_out():
+            # A cluster that lies wholly within the stretch keeps its rows, or it has no centre.
+            known = ~out | ~np.isin(clusters, clusters[~out])
+            centres = means(z[known], clusters[known])
+            squared = [((z[out] - centre) ** 2).sum(axis=1) for centre in centres]
+            answers[out] = np.argmin(squared, axis=0)
+        return answers
+
+    def widening(self) -> float:
+        """How much more variance the classes have on rows that the view was chosen without."""
+        seen = unseen = 1e-9
+        for out, z in self._held_out():
+            squared = ((z - means(z[~out], self.y[~out])[self.y]) ** 2).sum(axis=1)
+            seen, unseen = seen + squared[~out].mean(), unseen + squared[out].mean()
+        return max(unseen / seen, 1.0)
+
+    def _held_out(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        fold = folds(self.y)
+        for out in (fold == f for f in range(FOLDS) if np.any(fold == f)):
+            yield out, self.x @ self.axes(~out)[0].T

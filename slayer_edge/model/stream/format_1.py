@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.core import records as R
+from slayer_edge.core.defaults import LEAST_LEAVE
 from slayer_edge.model.memory import Arrays
 from slayer_edge.model.stream import building, sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, discriminants
+from slayer_edge.model.stream.draft import constant_unit
 from slayer_edge.model.stream.seeds import Seed, Seeds, gate_for, shapes_with_room
 from slayer_edge.profiles import Profile
 
@@ -57,9 +59,10 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
         "still": R.OVERLAP * (not ints[FOLLOWS]) or R.ONE_CLASS * (classes == 1 > ints[UNTAUGHT]),
         "gate": gate_for(count),
         "allowance": 4 * usual + 12,
+        "least_leave": LEAST_LEAVE,
         "colour": min(floats[COLOUR], 20),
         "origin": origin,
-        "gain": np.where(gain > 0, gain, 1 / np.where(origin, 0.02 * np.abs(origin), 0.01)),
+        "gain": np.where(gain > 0, gain, 1 / constant_unit(origin)),
         "axes": axes.ravel(),
         "back": back.ravel(),
         "noise": noise[named].mean(axis=0),

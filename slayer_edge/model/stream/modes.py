@@ -4,10 +4,49 @@ from itertools import combinations
 
 import numpy as np
 
+from slayer_edge.model.stream.channels import is_total, means, split
+
+MOST_MODES = 6  # of a class
+MOST_GROUPS = 12  # found without labels
+GROUP_GAP = 3.2  # in spreads
 LEAST_GAP = 2.7  # between two clusters, in spreads
 LEAST_GAP_OF_ARMS = 1.7  # for a shape that is plainly no Gaussian, such as a star
 PLAIN_GAIN = 0.4  # in log likelihood for each row
 MOST_PIECES = 6  # that one cluster is cut into at a time
+
+
+def cut_classes(
+    z: np.ndarray, y: np.ndarray, quantum: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's class, and each row's cluster."""
+    owners: list[int] = []
+    k = np.zeros(len(y), int)
+    for c, rows in enumerate(split(z, y)):
+        room = min(most - len(owners) - (y.max() - c), MOST_MODES)
+        modes = find_modes(_standardised(rows, quantum), room)
+        k[y == c] = len(owners) + modes
+        owners += [c] * (modes.max() + 1)
+    return np.array(owners), k
+
+
+def find_groups(x: np.ndarray, quantum: np.ndarray, most: int) -> np.ndarray:
+    """Number the groups by size. Clusters with only a shallow valley between them are one."""
+    z = _standardised(x, quantum) * ~is_total(x)
+    modes = find_modes(z, min(most, MOST_GROUPS))
+    centres = means(z, modes)
+    variances = np.array([np.diag(rows.var(axis=0) + 0.005) for rows in split(z, modes)])
+    group = np.arange(len(centres))
+    for pair in map(list, combinations(range(len(centres)), 2)):
+        if squared_gap(centres[pair], variances[pair]) < GROUP_GAP**2:
+            group[group == group[pair[1]]] = group[pair[0]]
+    sizes = np.bincount(group[modes])
+    return np.argsort(np.argsort(-sizes, kind="stable"))[group[modes]]
+
+
+def _standardised(rows: np.ndarray, quantum: np.ndarray) -> np.ndarray:
+    """A coarse channel is scaled down until its steps no longer look like clusters."""
+    unit = np.maximum(rows.std(axis=0), 15 * quantum)
+    return (rows - rows.mean(axis=0)) / np.where(unit > 0, unit, np.inf)
 
 
 def find_modes(z: np.ndarray, most: int) -> np.ndarray:

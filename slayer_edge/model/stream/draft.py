@@ -1,0 +1,94 @@
+"""One attempt at a view of the calibration rows, and at the clusters within it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL
+from slayer_edge.model.stream import channels
+from slayer_edge.model.stream.channels import means, split
+from slayer_edge.model.stream.directions import MOST_DIRECTIONS, Discriminant
+from slayer_edge.model.stream.modes import cut_classes, log_densities
+
+CHANNEL_ROOM = 0.05  # of a channel's whole spread, which is the least that it is trusted to
+WHOLE_VIEW = 8  # directions kept where there are no lasting differences to choose them by
+
+
+class Draft:
+    """`z` and `leftover` are the rows in the view and outside it. `k` is each row's cluster."""
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: int, in_runs: bool
+    ) -> None:
+        self.y, self.in_runs = y, in_runs
+        self.role = role = channels.roles(x, y, least, in_runs)
+        self.origin = means(x, y).mean(axis=0).astype(np.float32)
+        x = x - self.origin
+        within = np.mean([rows.var(axis=0) for rows in split(x, y)], axis=0)
+        whole = within + means(x, y).var(axis=0)
+        floor = least**2 + (CHANNEL_ROOM if in_runs else 0.01) ** 2 * whole
+        self.gain = self._gain(within + floor, whole + floor)
+        x = x * self.gain
+        used = role == (RELIED_ON if np.any(role == RELIED_ON) else CONSTANT)
+        # A channel that did not move has no spread of its own, so its unit stands in for one.
+        still = (role == CONSTANT) | (whole * self.gain**2 < 1e-6)
+        floor, least = (
+            np.where(still, 1, floor * self.gain**2),
+            np.where(still, 1, least * self.gain),
+        )
+
+        count = y.max() if in_runs and y.any() else max(y.max(), WHOLE_VIEW)
+        count = min(count, used.sum(), MOST_DIRECTIONS)
+        self.discriminant = Discriminant(x[:, used], y, floor[used], count)
+        if in_runs and y.any():
+            self._refine(least[used], most_clusters)
+        self.axes, self.back = np.zeros((2, self.discriminant.count, len(used)))
+        self.axes[:, used], self.back[:, used] = self.discriminant.axes()
+        self.z = x @ self.axes.T
+        self.leftover = x - self.z @ self.back
+        self.blur = least**2 @ self.axes.T**2 + 1e-6  # the least variance in each direction
+        self.owners, self.k = cut_classes(self.z, y, np.sqrt(self.blur), most_clusters)
+
+    def strays(self) -> np.ndarray:
+        """Rows in a small cluster on top of another class: their label came before the machine."""
+        rows, centres = np.bincount(self.k), means(self.z, self.k)
+        variances = means((self.z - centres[self.k]) ** 2, self.k) + self.blur
+        gaps = ((centres[:, None] - centres) ** 2 / variances).sum(axis=2)
+        hosts = (self.owners[:, None] != self.owners) & (rows > 2 * rows[:, None]) & (gaps < 2**2)
+        largest = np.where(self.owners[:, None] == self.owners, rows, 0).max(axis=1)
+        return (hosts.any(axis=1) & (2 * rows < largest))[self.k]
+
+    def least_error(self) -> float:
+        """The error on the class that is easiest to tell from the rest."""
+        z, y, k = self.z, self.y, self.k
+        covariances = np.array([np.diag(rows.var(axis=0) + self.blur) for rows in split(z, k)])
+        parts = np.bincount(k) / np.bincount(y)[self.owners]
+        scores = log_densities(z, means(z, k), covariances) + np.log(parts)[:, None]
+        answers = self.owners[scores.argmax(axis=0)]
+        errors = [
+            (np.mean(answers[y == c] != c) + np.mean(answers[y != c] == c)) / 2
+            for c in range(y.max() + 1)
+            if np.any(y != c)
+        ]
+        return min(errors, default=0.0)
+
+    def _gain(self, within: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        """One over the change in each channel that is still ordinary."""
+        unit = np.sqrt(np.where(self.role >= ALIKE, 9 * whole, within))
+        unit = np.where(self.role == CONSTANT, np.maximum(unit, constant_unit(self.origin)), unit)
+        return (self.role != TOTAL) / np.maximum(unit, 1e-30)
+
+    def _refine(self, least: np.ndarray, most_clusters: int) -> None:
+        """Where one name covers several states, it is those that the view must keep apart."""
+        best = self.discriminant = self.discriminant.plainest()
+        error = best.error(self.y, np.arange(self.y.max() + 1))
+        if error > 0.05 and best.count < min(best.x.shape[1], MOST_DIRECTIONS):
+            owners, k = cut_classes(best.x, self.y, least, most_clusters)
+            by_state = replace(best, y=k, count=min(k.max(), best.x.shape[1], MOST_DIRECTIONS))
+            if by_state.error(k, owners) < error / 4:
+                self.discriminant = by_state
+
+
+def constant_unit(level: np.ndarray) -> np.ndarray:
+    """The ordinary change in a channel that has never changed, which only its level can suggest."""
+    return 0.05 * np.where(np.abs(level) > 1e-20, np.abs(level), 1)
