@@ -6,9 +6,6 @@ from slayer_edge.core.defaults import (
     ALARM_MEMORY,
     LONG_MEMORY,
     SHORT_MEMORY,
-    X_CL,
-    X_EM,
-    X_LT,
 )
 from slayer_edge.core.records import UNNAMED, ByDirection, Cluster, Memory
 from slayer_edge.core.view import squared_leftover
@@ -37,7 +34,7 @@ def measure(m: Memory) -> None:
                 least = distance
                 m.answer.cluster = k
     tails = 2 * m.stream.power - m.directions
-    leftover_tails = X_LT * m.view.allowance
+    leftover_tails = 0.25 * m.view.allowance
     nearest = m.clusters[m.answer.cluster]
     usual = squared_leftover(m, nearest)
     for k in range(m.stream.top):
@@ -94,7 +91,7 @@ def weigh(m: Memory) -> None:
         # Climb the likelihood. The first term is expectation-maximisation, which alone is too
         # slow to leave a low value when the classes overlap.
         gain = alone / total - 1.0
-        leave += (leave * gain + X_EM * min(gain, 3.0)) * m.stream.trust / SHORT_MEMORY
+        leave += (leave * gain + 0.05 * min(gain, 3.0)) * m.stream.trust / SHORT_MEMORY
         m.stream.leave = min(max(leave, m.view.least_leave), 0.99)
 
 
@@ -119,7 +116,7 @@ def judge(m: Memory, alone: float) -> None:
     clear = own * m.classes[label].prior / alone
     cluster.clarity += (clear - cluster.clarity) / SHORT_MEMORY
     confidence = min(m.classes[label].belief, 1.0 - m.stream.strain)
-    confidence = min(confidence, 1.0 - X_CL * (1.0 - m.stream.freedom) * (1.0 - cluster.clarity))
+    confidence = min(confidence, 1.0 - 0.85 * (1.0 - m.stream.freedom) * (1.0 - cluster.clarity))
     if unknown or m.drift.disputed or m.stream.stuck:
         confidence *= 0.5 * m.view.gate / max(least, m.view.gate)
     m.answer.confidence = confidence

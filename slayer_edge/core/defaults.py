@@ -7,8 +7,7 @@ before it as the stream earns freedom.
 # How long things are remembered
 ALARM_MEMORY = 6.0  # that samples were unknown, to tell a spike from a new state
 LEFTOVER_MEMORY = 40.0  # what the view leaves over
-MISFIT_MEMORY = 100.0  # how well each set of places fits
-SHORT_MEMORY = 200.0  # how often the class changes, and how clear a cluster's samples are
+SHORT_MEMORY = 200.0  # how often the class changes, how clear samples are, and which places fit
 SHAPE_MEMORY = 300.0  # the shape of a free cluster, in its own samples
 LONG_MEMORY = 700.0  # how loud the noise is, and how many samples were unknown
 SHARE_MEMORY = 2700.0  # how common each class is
@@ -20,6 +19,7 @@ TAILS_FREE = 70.0
 LEAST_LEAVE = 0.002  # the least chance that a sample draws its class anew
 FREE_FROM = 0.1  # the chance of that at which freedom starts,
 FREE_AT = 0.3  # and at which it is complete
+MOST_STRAIN = 0.2  # the share of unknown samples at which the stream has earned nothing
 LEAST_SHARE = 0.004
 STRAY_PULL = 0.3  # the most that an unknown sample counts for
 
@@ -28,28 +28,14 @@ SHARED_DRIFT = 0.007
 OWN_DRIFT = 0.0028
 OWN_DRIFT_FREE = 0.0046
 ACCELERATION = 3e-05  # of a free cluster
-MOMENTUM = 9300.0
-X_SV = 0.018
-X_KEEP = 0.006
-X_DOUBTSEEN = 0.035
-X_LT = 0.25
-X_EM = 0.05
-X_CL = 0.85
-X_TS = 2.0
-X_PT = 0.5
-X_GB = 1.0
-X_CA = 3.0
-X_TR = 5.0
-FASTEST_DRIFT = 0.01  # in one sample. Anything faster is a change of state.
+MOMENTUM = 3300.0  # samples for which a cluster that is not seen keeps its velocity
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
-MOST_DOUBT = 1.0  # the largest variance of a position
 TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
 CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places
 
 # Shapes, as variances over those at calibration
 LOUDEST = 5.0  # for all clusters together
 THINNEST = 0.06  # for a free cluster
-WIDEST = 1.2  # for one direction of a free cluster, over the sum of all
 STRETCH = 1.5  # at which a free cluster splits
 
 # Distances between clusters

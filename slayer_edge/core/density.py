@@ -41,6 +41,7 @@ def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
     """A twin joins its kin. A group, or a starved cluster, gives way to any that covers it."""
     cluster = m.clusters[k]
     gap = gap_between(m, cluster, other)
+    needless = cluster.owner == UNNAMED or cluster.part < 2.0 * LEAST_SHARE
     if cluster.owner == other.owner and gap < TWINS * TWINS and cluster.part <= other.part:
         other.part += cluster.part
         other.samples += cluster.samples
@@ -48,9 +49,8 @@ def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
         for i in range(m.directions):
             other.centre[i] += pull * (cluster.centre[i] - other.centre[i])
         retire(m, k)
-    elif cluster.owner == UNNAMED or cluster.part < 2.0 * LEAST_SHARE:
-        if gap < APART * APART and other.owner != UNNAMED:
-            retire(m, k)
+    elif gap < APART * APART and other.owner != UNNAMED and needless:
+        retire(m, k)
 
 
 def split_if_stretched(m: Memory, cluster: Cluster) -> None:

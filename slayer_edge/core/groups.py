@@ -42,7 +42,7 @@ def spare_slot(m: Memory, owner: int) -> int:
 
 
 def found(m: Memory, owner: int) -> int:
-    """Start a cluster at the current sample, shaped like the likeliest. FREE if no slot is spare."""
+    """Start a cluster at the current sample, shaped like the likeliest. FREE if none is spare."""
     k = spare_slot(m, owner)
     if k != FREE:
         retire(m, k)

@@ -32,7 +32,7 @@ def open_class(m: Memory) -> int:
         known = m.classes[c]
         worth = -1.0
         if known.standing != VACANT:
-            worth = count_clusters(m, c) + 1.0 / (2.0 + known.unlabelled)
+            worth = count_clusters(m, c) + 1.0 / (2.0 + max(known.unlabelled, 0.0))
         if worth < least and (known.standing == VACANT or known.standing == HEARSAY):
             least = worth
             slot = c

@@ -119,7 +119,7 @@ class Stream:
     streak: int  # how often it has agreed with the model while it was held
     stuck: int  # channels that are stuck
     leave: float  # the chance that a sample draws its class anew
-    trust: float  # from 1 while samples fit, to 0 once a fifth of them are unknown
+    trust: float  # from 1 while samples fit, to 0 once many of them are unknown
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
     alarm: float  # the share of the last few samples that were unknown

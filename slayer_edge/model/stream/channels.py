@@ -56,7 +56,7 @@ def patience(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def slow_movement(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far short stretches lie from their class's mean, and that distance's variance by chance."""
+    """How far short stretches lie from their class's mean, and the variance of that by chance."""
     runs = np.split(np.arange(len(y)), np.flatnonzero(np.diff(y)) + 1)
     parts = [
         part
