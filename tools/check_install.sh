@@ -13,9 +13,11 @@ try_it() {
     slayer-edge --version
     slayer-edge demo | tail -n 1
     slayer-edge simulate --stdout --samples 2000 >pump.csv
-    rm -rf pump.state* board
+    rm -rf pump.state* board c
     test "$(slayer-edge listen pump.csv --state pump.state | grep -c '^{"n"')" = 2000
     slayer-edge export --state pump.state --profile pico --out board
+    slayer-edge export --state pump.state --profile cortex-m4f --target c --out c
+    cc -std=c99 -Wall -Werror -c c/slayer_node.c -o node.o
     slayer-edge profile --profile pico --state pump.state
 }
 
