@@ -13,6 +13,7 @@ from slayer_edge.core.spectrum import slide_spectrum_block
 from slayer_edge.core.window import slide_levels_block
 from slayer_edge.model import lowering
 from slayer_edge.model.schema import Sizes
+from slayer_edge.model.shortcuts import shorten
 from slayer_edge.profiles import Profile, load_profile
 
 
@@ -63,7 +64,7 @@ def plain(function: Any, sizes: Sizes | None) -> Callable[..., Any]:
     def run(*arguments: Any) -> Any:
         # Python indexes a memoryview several times faster than a numpy array.
         arguments = tuple(a.data if isinstance(a, np.ndarray) else a for a in arguments)
-        return (_lowered(function, sizes) if sizes else function)(*arguments)
+        return _lowered(function, sizes)(*arguments)
 
     return run
 
@@ -89,8 +90,14 @@ def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
 
 
 @functools.lru_cache(32)
-def _lowered(root: Any, sizes: Sizes) -> Callable[..., Any]:
-    namespace: dict[str, Any] = {}
-    for function in lowering.reachable(root):
-        lowering.define(lowering.lower(function, sizes), function, namespace)
-    return namespace[root.__name__]
+def _lowered(root: Any, sizes: Sizes | None) -> Callable[..., Any]:
+    """Each callee is lowered at its first call, so that a slow machine starts soon."""
+
+    def define(function: Any) -> Callable[..., Any]:
+        return lowering.define(shorten(lowering.lower(function, sizes)), function, namespace)
+
+    def at_first_call(function: Any) -> Callable[..., Any]:
+        return lambda *arguments: define(function)(*arguments)
+
+    namespace: dict[str, Any] = {f.__name__: at_first_call(f) for f in lowering.reachable(root)}
+    return define(root)

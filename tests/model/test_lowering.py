@@ -14,6 +14,7 @@ from slayer_edge.core.records import Memory
 from slayer_edge.core.step import step
 from slayer_edge.core.window import Floats
 from slayer_edge.model import compiler, engine, lowering
+from slayer_edge.model.memory import Arrays
 from slayer_edge.model.schema import Sizes
 from tests import streams
 
@@ -137,3 +138,21 @@ def test_reachable_finds_each_callee_once_and_keeps_its_lines():
     found = lowering.reachable(block.track)
     assert found[0] is block.track and found.count(step) == 1 and block.predict not in found
     assert all(lowering.parse(f).lineno == f.__code__.co_firstlineno for f in found)
+
+
+def along(m: Memory, readings: Floats) -> float:
+    total = 0.0
+    for k in range(m.slots):
+        cluster = m.clusters[k]
+        for i in range(m.directions):
+            total += min(cluster.centre[i], max(readings[k + i], total))
+            cluster = m.clusters[i]  # so its start cannot be worked out beforehand
+    return total
+
+
+@given(st.lists(st.floats(-9, 9) | st.just(math.nan), min_size=40, max_size=40))
+def test_the_shortcuts_of_plain_python_change_nothing(readings):
+    arrays = Arrays.empty(Sizes(5, 3, 4, 20))
+    arrays.records.clusters.centre = np.arange(12).reshape(4, 3) - 4
+    found = engine.plain(along, arrays.sizes)(arrays.ints, arrays.floats, readings)
+    assert found == pytest.approx(along(arrays.records, readings), abs=1e-4)
