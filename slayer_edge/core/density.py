@@ -3,7 +3,7 @@
 from math import sqrt
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import APART, GROUP_SAMPLES, LEAST_SHARE, SAME_PLACE, STRETCH, TWINS
+from slayer_edge.core.defaults import APART, LEAST_SHARE, LONG_MEMORY, SAME_PLACE, STRETCH, TWINS
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.records import (
@@ -22,7 +22,7 @@ def check_density(m: Memory) -> None:
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         cluster.votes *= 0.7 if cluster.votes < 0.0 else 1.0
-        used = cluster.owner > UNNAMED and cluster.samples >= GROUP_SAMPLES
+        used = cluster.owner > UNNAMED and cluster.samples >= LONG_MEMORY
         if used and m.classes[cluster.owner].standing == HEARSAY:
             m.classes[cluster.owner].standing = ESTABLISHED
         for j in range(m.stream.top):
@@ -38,10 +38,11 @@ def check_density(m: Memory) -> None:
 
 
 def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
-    """A twin joins its kin. A group, or a starved cluster, gives way to any that covers it."""
+    """A twin joins its kin. A group, hearsay or a starved cluster gives way to a class."""
     cluster = m.clusters[k]
     gap = gap_between(m, cluster, other)
-    needless = cluster.owner == UNNAMED or cluster.part < 2.0 * LEAST_SHARE
+    unproved = cluster.owner == UNNAMED or m.classes[cluster.owner].standing == HEARSAY
+    needless = cluster.part < 2.0 * LEAST_SHARE or (unproved and cluster.owner != other.owner)
     if cluster.owner == other.owner and gap < TWINS * TWINS and cluster.part <= other.part:
         other.part += cluster.part
         other.samples += cluster.samples

@@ -51,6 +51,7 @@ def found(m: Memory, owner: int) -> int:
         for i in range(m.directions):
             cluster.shape[i] = cluster.scatter[i] = like.shape[i]
             cluster.velocity[i] = cluster.residuals[i] = cluster.slope[i] = 0.0
+        m.fits[k].distance = m.fits[k].excess = 0.0
         m.stream.numbered += 1
         cluster.number = m.stream.numbered
         cluster.owner = cluster.rival = UNNAMED

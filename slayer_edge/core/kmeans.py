@@ -51,7 +51,8 @@ def absorb(m: Memory) -> None:
 def follow_loudness(m: Memory) -> None:
     """One factor widens every cluster alike, so that none can grow over its neighbours."""
     ratio = m.fits[m.answer.cluster].distance / m.directions
-    loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * STRIDE / LONG_MEMORY)
+    rate = STRIDE * m.drift.loudness / LONG_MEMORY  # so that it soon comes down from a loud spell
+    loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * rate)
     m.drift.loudness = min(max(loudness, 1.0), LOUDEST)
 
 

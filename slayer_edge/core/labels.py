@@ -2,6 +2,7 @@
 
 from slayer_edge.core.defaults import (
     APART,
+    GROUP_SAMPLES,
     LABEL_GAP,
     LABEL_PULL,
     LONG_HOLD,
@@ -77,34 +78,53 @@ def teach(m: Memory, label: int) -> int:
     if fits and owner != label and m.classes[owner].standing <= FOUND:
         adopt(m, k, label)
     own = nearest_own(m, label)
-    if fits:
-        if own != FREE or not try_apart(m, label):
+    # One sample in a class's tail is no grounds for a new cluster.
+    if own == FREE and m.fits[k].distance + m.fits[k].excess < 2.0 * m.view.gate:
+        if not try_apart(m, label) and fits:
             vote(m, k, label, own)
+    elif fits:
+        vote(m, k, label, own)
+    elif not follow_far_label(m, label, own):
+        return 0
+    if own != FREE and m.clusters[own].owner == label:
         own = nearest_own(m, label)
-    known = m.classes[label]
-    weight = min((known.unlabelled + m.stream.fill) / LABEL_GAP, 1.0)
-    if own != FREE:
-        compare_places(m, label)
-        far = m.fits[own].distance > 4.0 * m.view.gate or m.fits[own].excess > m.view.gate
-        if fits or not far:
-            part = LABEL_PULL * weight * (1.0 - 0.9 * m.stream.freedom)
-            if own != k or not fits:
-                m.drift.refuted = 1
-            pull(m, m.clusters[own], part)
-        elif weight == 1.0 or m.stream.alarm > 0.5:  # or it is a spike amid labelled samples
-            own = FREE
-    if own == FREE and not fits:
-        own = found(m, label)
-        if own == FREE:
-            return 0
-        adopt(m, own, label)
-    known.unlabelled = -float(m.stream.fill)
+        pull_class(m, label, own, fits and own == k)
+    m.classes[label].unlabelled = -float(m.stream.fill)
     for j in range(m.stream.top):
         m.fits[j].weight = 1.0 if j == own and j == k and fits else 0.0
-    if own != FREE:
-        for c in range(m.stream.class_top):
-            m.classes[c].belief = 1.0 if c == label else 0.0
     return label
+
+
+def label_weight(m: Memory, label: int) -> float:
+    """A label that is held counts for little at each sample, and one that comes alone in full."""
+    return min((m.classes[label].unlabelled + m.stream.fill) / LABEL_GAP, 1.0)
+
+
+def is_far(m: Memory, own: int) -> bool:
+    gate = m.view.gate
+    return own == FREE or m.fits[own].distance > 4.0 * gate or m.fits[own].excess > gate
+
+
+def follow_far_label(m: Memory, label: int, own: int) -> bool:
+    """Far from all, it starts a cluster, unless it is a spike amid labels. False if no room."""
+    if is_far(m, own) and (own == FREE or label_weight(m, label) == 1.0 or m.stream.alarm > 0.5):
+        k = found(m, label)
+        if k == FREE:
+            return False
+        adopt(m, k, label)
+    return True
+
+
+def pull_class(m: Memory, label: int, own: int, agrees: bool) -> None:
+    compare_places(m, label)
+    if not (m.answer.unknown and is_far(m, own)):
+        # Where classes interleave, the unlabelled samples already hold each in its place.
+        part = LABEL_PULL * label_weight(m, label) * (1.0 - 0.9 * m.stream.freedom)
+        pull(m, m.clusters[own], part)
+        if not agrees:
+            m.drift.refuted = 1
+    for c in range(m.stream.class_top):
+        m.classes[c].belief = 1.0 if c == label else 0.0
 
 
 def try_apart(m: Memory, label: int) -> bool:
@@ -149,6 +169,8 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
     weight = 1.0 / LONG_HOLD if label == m.stream.held else 1.0
     if cluster.owner == label:
         cluster.votes = max(cluster.votes - weight, -4.0 * VOTES_TO_RELABEL)
+        if cluster.samples >= GROUP_SAMPLES:
+            m.classes[label].standing = ESTABLISHED
         return
     if own != FREE and m.fits[own].likelihood > 0.05 * m.fits[k].likelihood:
         return  # where classes overlap, such a label is no surprise
