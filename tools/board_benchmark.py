@@ -18,8 +18,9 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board import export
+from slayer_edge.sources.virtual_fan import VirtualFan
 from tools import c_benchmark
-from tools.firmware.models import READ, blobs, install, plain, pump, shaker
+from tools.firmware.models import READ, blobs, install, plain, pump
 from tools.firmware.running import run_firmware, run_ulab, run_unix
 
 Row = tuple[str, str, str]  # what, the figure, and the target
@@ -40,16 +41,18 @@ for sample in rows():
 """
 BY_TURNS = f"""{READ}
 import js, slayer_ulab
-x, times = list(rows()), ([], [])
+from ulab import numpy as np
+x = list(rows())
+inputs, times = (x, x, np.array(x)), ([], [], [])
 def cpu_time():
     usage = js.process.cpuUsage()
     return usage.user + usage.system
-def measure(is_plain):
-    slayer_ulab.STAMP = slayer_node.STAMP + is_plain
+def measure(way):
+    slayer_ulab.STAMP = slayer_node.STAMP + (way == 0)
     node = slayer_node.Tracker()
     start = cpu_time()
-    node.track(x)
-    times[is_plain].append((cpu_time() - start) / len(x))
+    node.track(inputs[way])
+    times[way].append(cpu_time() - start)
 """
 IN_SMALL_HEAP = f"""{READ}
 import gc
@@ -86,12 +89,18 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
 
 
 def ulab(folder: Path) -> Row:
-    install(folder, *shaker(256, 2, axes=3))
-    rounds = ["measure(0)", "measure(1)"] * ROUNDS
+    fan = VirtualFan()
+    x, labels = fan.take(fan.labelled)
+    three = labels != fan.states[0]
+    tracker = Tracker(plain("pico"), window=256).fit(x[three], labels[three])
+    install(folder, tracker, fan.take(4 * 256)[0])
+    rounds = ["measure(0)", "measure(1)", "measure(2)"] * ROUNDS
     output = run_ulab(folder, BY_TURNS, *rounds, "print(*map(min, times))", optimise=True)
-    with_ulab, without = map(float, output.split())
-    title = "ulab beside plain, three axes in windows of 256"
-    return title, f"{without / with_ulab:.1f} times", "10 times"
+    without, *with_ulab = map(float, output.split())
+    figure = "{:.1f} times on a list of rows, {:.1f} on an ndarray".format(
+        *without / np.array(with_ulab)
+    )
+    return "ulab beside plain, three axes in windows of 256", figure, "10 times"
 
 
 def recording(folder: Path, path: Path, calibration: int, window: int) -> Row:

@@ -29,7 +29,8 @@ MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NAT
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 160_000
 C_ONLY = ("atmega328p",)
-FAST_HEAP, NATIVE_HEAP = 30_000, 60_000  # about what the code takes in those forms
+# About the heap that the code takes in each form: bytes, and more for each feature.
+FAST_HEAP, NATIVE_HEAP = (20_000, 350), (45_000, 1500)
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
 Files = dict[str, bytes]
@@ -156,9 +157,12 @@ def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
 def form_of(tracker: Tracker) -> Form:
     """The fastest form of .mpy that leaves the user about half of the heap."""
     room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
-    if room >= NATIVE_HEAP and tracker.profile.march.startswith("arm"):
+    fast, native = (
+        least + each * len(tracker.features) for least, each in (FAST_HEAP, NATIVE_HEAP)
+    )
+    if room >= native and tracker.profile.march.startswith("arm"):
         return Form.NATIVE
-    return Form.FAST if room >= FAST_HEAP else Form.SMALL
+    return Form.FAST if room >= fast else Form.SMALL
 
 
 def _files(sources: dict[str, str], mpy: bool) -> Files:

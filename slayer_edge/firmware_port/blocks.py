@@ -56,11 +56,14 @@ class Blocks:
 
     def as_table(self, rows: Any) -> Any:
         """None unless every row is in order."""
-        # ulab takes rows of unequal length without a word, and writes past its array.
-        if type(rows) is not np.ndarray and set(map(len, rows)) != {CHANNEL_COUNT}:
+        if not len(rows):
             return None
+        # ulab takes rows of unequal length without a word, and writes past its array.
+        for row in () if type(rows) is np.ndarray else rows:
+            if len(row) != CHANNEL_COUNT:
+                return None
         table = np.array(rows)
-        in_order = len(rows) and table.shape == (len(rows), CHANNEL_COUNT)
+        in_order = table.shape == (len(rows), CHANNEL_COUNT)
         return table if in_order and np.sum(abs(table)) <= LARGEST_READING else None
 
     def store_rows(self, table: Any) -> None:
@@ -81,13 +84,14 @@ class Blocks:
             if before == 0:
                 open_record(plan, sums, at)
             values = self.view[frame : frame + rows] - sums[at + FIRST_READING]
-            values = np.clip(values, -LARGEST_SWING, LARGEST_SWING)
+            if np.max(values) > LARGEST_SWING or np.min(values) < -LARGEST_SWING:
+                values = np.clip(values, -LARGEST_SWING, LARGEST_SWING)
             mean = np.mean(values)
             centred = values - mean
             merge_levels(rows, before, sums, at, mean, np.dot(centred, centred))
-            steps = np.diff(values)
-            steps, first = steps * steps, (values[0] - sums[at + LAST_VALUE]) ** 2
-            merge_steps(sums, at, values[-1], first + np.sum(steps), max(first, np.max(steps)))
+            steps, first = np.diff(values), (values[0] - sums[at + LAST_VALUE]) ** 2
+            largest = max(first, np.max(steps) ** 2, np.min(steps) ** 2)
+            merge_steps(sums, at, values[-1], first + np.dot(steps, steps), largest)
             powers = self.view[at + POWERS : frame]
             powers += self.bands(centred, self.shares)
             if stride > 1:
@@ -97,11 +101,18 @@ class Blocks:
                     powers += self.bands(slow[:rows] - np.mean(slow[:rows]), self.slow_shares)
 
     def bands(self, centred: Any, shares: Any) -> Any:
-        self.padded[: len(centred)] = centred * self.taper
-        bins = np.fft.fft(self.padded)
-        # ulab is built to give either a pair of arrays or a complex one.
-        power = bins[0] * bins[0] + bins[1] * bins[1] if type(bins) is tuple else abs(bins) ** 2
-        return np.dot(shares, power[: shares.shape[1]])
+        """This uses `centred` up, as each new array costs about as much as the FFT."""
+        centred *= self.taper
+        if len(centred) < len(self.padded):
+            self.padded[: len(centred)] = centred
+            centred = self.padded
+        bins, count = np.fft.fft(centred), shares.shape[1]
+        if type(bins) is tuple:  # ulab is built to give either a pair of arrays or a complex one
+            real, imaginary = bins[0][:count], bins[1][:count]
+            return np.dot(shares, real * real + imaginary * imaginary)
+        power = abs(bins)[:count]
+        power *= power
+        return np.dot(shares, power)
 
     def thin(self, values: Any, part: int, slow: Any) -> None:
         stride = self.plan[STRIDE]

@@ -57,18 +57,12 @@ def blobs(
     return tracker, x[-samples:]
 
 
-def shaker(
-    window: int, windows: int = 6, profile: str = "pico", axes: int = 2
-) -> tuple[Tracker, np.ndarray]:
-    """A tracker for up to three axes that shake at one of two speeds, and rows for its windows."""
+def shaker(window: int, windows: int = 6, profile: str = "pico") -> tuple[Tracker, np.ndarray]:
+    """A tracker for two axes that shake at one of two speeds, and rows for its windows."""
     fast = np.repeat(np.r_[[0] * 12, [1] * 12, np.arange(windows) % 2], window)
     wave = np.sin(np.cumsum(0.2 + 0.7 * fast))
-    noise = np.random.default_rng(0).normal(0, 0.2, (len(fast), axes))
-    x = (
-        (np.outer(wave, [3, 1, 2][:axes]) + noise + np.eye(axes)[0] * 2000)
-        .astype(np.float32)
-        .astype(float)
-    )
+    noise = np.random.default_rng(0).normal(0, 0.2, (len(fast), 2))
+    x = (np.outer(wave, [3, 1]) + noise + np.array([2000, 0])).astype(np.float32).astype(float)
     known = 24 * window
     labels = np.where(fast[:known], "fast", "slow")
     return Tracker(plain(profile), window=window).fit(x[:known], labels), x[known:]
