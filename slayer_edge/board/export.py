@@ -27,7 +27,7 @@ NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
 PROBE, EXAMPLE = "slayer_probe", "main.py"
 MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NATIVE}.mpy")
 MPY_VERSION = 6  # MicroPython 1.19 and later
-HEAP_FOR_SOURCE = 160_000
+HEAP_FOR_SOURCE = 180_000
 C_ONLY = ("atmega328p",)
 # About the heap that the code takes in each form: bytes, and more for each feature.
 FAST_HEAP, NATIVE_HEAP = (20_000, 350), (45_000, 1500)

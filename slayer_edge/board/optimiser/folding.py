@@ -86,6 +86,10 @@ def _fold(node: ast.AST) -> Any:
             return code(eval(ast.unparse(node)))
         case ast.BinOp(ast.Constant(0), ast.Add(), rest):
             return rest
+        case ast.BinOp(rest, ast.Add() | ast.Sub(), ast.Constant(0)):
+            return rest
+        case ast.BinOp(ast.Subscript(_, ast.Constant() | ast.BinOp()), ast.Mult(), ast.Constant(0)):
+            return node.right  # the state is finite
         case ast.UnaryOp(ast.Not(), ast.Constant(value)):
             return ast.Constant(not value)
         case ast.If(test, body, orelse) | ast.IfExp(test, body, orelse) if number(test) is not None:
