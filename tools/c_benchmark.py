@@ -16,8 +16,8 @@ import numpy as np
 from slayer_edge import Tracker
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
-from tests.board.c import avr
-from tests.board.c.machines import M0, M4F, Node, names
+from tools.c_runners import avr
+from tools.c_runners.machines import M0, M4F, Node, names
 from tools.firmware.models import blobs, plain, pump
 
 Row = tuple[str, str, str]  # what, the figure, and the target

@@ -11,6 +11,15 @@ import pytest
 
 from tools.firmware.running import MICROPYTHON, ULAB_BUILD, firmware
 
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"no {', '.join(missing)}")
+
+
+needs_gcc = needs("gcc", "g++")
+needs_arm = needs("arm-none-eabi-gcc", "qemu-system-arm")
+needs_avr = needs("avr-gcc", "simavr", "arduino-builder")
 needs_micropython = pytest.mark.skipif(not MICROPYTHON, reason="no micropython")
 needs_ulab = pytest.mark.skipif(
     not (ULAB_BUILD.is_dir() and shutil.which("node")), reason="no MicroPython with ulab"

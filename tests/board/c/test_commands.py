@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
-from tests.board.c.machines import needs_arm
 from tests.board.models import cli, plain, pump
+from tests.board.parts import needs_arm
 
 SKETCH = "examples/Classify/Classify.ino"
 

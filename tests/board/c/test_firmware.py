@@ -4,26 +4,16 @@ import json
 import re
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board.c import footprint
-from tests.board.c import avr
-from tests.board.c.machines import (
-    HERE,
-    M0,
-    M4F,
-    Node,
-    names,
-    needs,
-    needs_arm,
-    needs_gcc,
-    run,
-    steps,
-    write,
-)
 from tests.board.models import pump, shaker
+from tests.board.parts import needs, needs_arm, needs_avr, needs_gcc
+from tools.c_runners import avr
+from tools.c_runners.machines import M0, M4F, Node, names, run, steps, write
 
 
 def listen(folder, tracker, lines):
@@ -54,7 +44,7 @@ def test_the_quick_arithmetic_is_exact(tmp_path):
     source = re.sub(r"(?m)^ +SERVE_AS.*", "", source)
     (tmp_path / "soft_float.h").write_text(f"#define __ARM_ARCH_6M__\n{source}")
     checks = "-fsanitize=undefined", "-fno-sanitize-recover=all"
-    run(tmp_path, "gcc", "-O2", *checks, "-I.", HERE / "soft_float_check.c")
+    run(tmp_path, "gcc", "-O2", *checks, "-I.", Path(__file__).with_name("soft_float_check.c"))
     assert run(tmp_path, "./a.out", "5000000") == ""
 
 
@@ -67,7 +57,7 @@ def test_a_cortex_m4f_agrees_with_the_host_on_a_spectrum(tmp_path):
     assert names(replies.label) == tracker.track(x).tolist()
 
 
-@avr.needs_avr
+@needs_avr
 def test_the_sketch_runs_on_an_uno_with_ram_to_spare_and_listen_reads_it(tmp_path):
     tracker = pump("uno")[0]
     sketch = avr.run_example(tmp_path, tracker, 300)
@@ -77,7 +67,7 @@ def test_the_sketch_runs_on_an_uno_with_ram_to_spare_and_listen_reads_it(tmp_pat
     assert np.mean(listen(tmp_path, tracker, sketch.lines) == np.repeat(said, 100)) > 0.98
 
 
-@avr.needs_avr
+@needs_avr
 def test_an_avr_agrees_with_the_host_and_counts_past_16_bits(tmp_path):
     tracker, x, _ = pump("uno", samples=600)
     tracker.track(x[:20])
@@ -89,13 +79,13 @@ def test_an_avr_agrees_with_the_host_and_counts_past_16_bits(tmp_path):
     assert avr.replay(tmp_path, saved, x[60:])[0] == tracker.track(x[60:]).tolist()
 
 
-@avr.needs_avr
+@needs_avr
 def test_an_avr_reads_a_spectrums_tables_from_flash(tmp_path):
     tracker, x = shaker(32)
     assert avr.replay(tmp_path, tracker, x)[0] == list(map(str, tracker.track(x)))
 
 
-@avr.needs_avr
+@needs_avr
 def test_the_sketch_for_windows_prints_an_answer_for_each(tmp_path):
     wave = np.sin(np.arange(400.0))[:, None] * np.random.default_rng(0).normal(1, 0.1, (400, 1))
     loud = np.repeat([1, 9], 200)

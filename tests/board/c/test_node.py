@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
-from tests.board.c import machines as M
-from tests.board.c.machines import Node, names, needs_gcc, run, steps, write
 from tests.board.models import blobs, plain, pump, shaker
+from tests.board.parts import needs_gcc
+from tools.c_runners import machines as M
+from tools.c_runners.machines import Node, names, run, steps, write
 
 pytestmark = needs_gcc
 AWKWARD = ('say "??/hi" \\', "*/ $x\n@end\nslayer_x", "Lüfter 🌀")

@@ -11,7 +11,8 @@ from slayer_edge.board.c.sources import ROWS, translated
 from slayer_edge.board.c.text import comments_in
 from slayer_edge.core.records import Cluster
 from slayer_edge.core.settle import Settled, settle
-from tests.board.c.machines import STRICT, needs_gcc, run
+from tests.board.parts import needs_gcc
+from tools.c_runners.machines import STRICT, run
 
 HEAD = "from slayer_edge.core.records import Memory\nfrom slayer_edge.core.window import Floats\n"
 

@@ -1,12 +1,14 @@
 """Builds for an AVR, with Arduino's own builder or with avr-gcc, and runs under simavr."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
-from slayer_edge.board.c import text
-from tests.board.c.machines import HERE, needs, run, write
+import numpy as np
 
-needs_avr = needs("avr-gcc", "simavr", "arduino-builder")
+from slayer_edge import Tracker
+from slayer_edge.board.c import text
+from tools.c_runners.machines import HERE, run, write
 
 
 class Sketch(NamedTuple):
@@ -15,7 +17,7 @@ class Sketch(NamedTuple):
     spare_bytes: int  # of RAM, that neither a variable nor the stack ever touched
 
 
-def run_example(folder, tracker, loops):
+def run_example(folder: Path, tracker: Tracker, loops: int) -> Sketch:
     """The exported sketch on an Uno, stopped after so many calls of its loop()."""
     library = write(folder / "libraries/slayer_node", tracker)
     sketch = library / "examples/Classify/Classify.ino"
@@ -28,10 +30,10 @@ def run_example(folder, tracker, loops):
     command += " -prefs compiler.cpp.extra_flags=-DDECIMAL_DIG=9"  # Debian's core does not build
     built = run(folder, *command.split(), "-build-path", folder / "build", sketch)
     *lines, spare = _simulate(folder, "atmega328p", "build/Classify.ino.elf")
-    return Sketch(lines, int(re.search(r"Sketch uses (\d+)", built)[1]), int(spare))
+    return Sketch(lines, int(re.findall(r"Sketch uses (\d+)", built)[0]), int(spare))
 
 
-def replay(folder, tracker, rows):
+def replay(folder: Path, tracker: Tracker, rows: np.ndarray) -> tuple[list[str], list[int], bytes]:
     """Each row's label and cycles, and the state that is then saved. The chip has room for both."""
     write(folder, tracker)
     (folder / "rows.h").write_text(",\n".join(map(text.number, rows.ravel())))
@@ -42,7 +44,7 @@ def replay(folder, tracker, rows):
     return list(labels), list(map(int, cycles)), bytes.fromhex("".join(lines[len(rows) :]))
 
 
-def _simulate(folder, chip, program):
+def _simulate(folder: Path, chip: str, program: str) -> list[str]:
     """simavr shows each line of the serial port in green, with a dot for a control character."""
     shown = run(folder, "simavr", "-m", chip, "-f", "16000000", program, errors_too=True)
     return re.findall(r"\x1b\[32m(.*?)\.\.?\n", shown)

@@ -1,13 +1,13 @@
 """Builds an export and runs it: on the host under sanitizers, and on Cortex-M under qemu."""
 
-import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pytest
 
+from slayer_edge import Tracker
 from slayer_edge.board.c.sources import sources
 
 HERE = Path(__file__).parent
@@ -32,16 +32,7 @@ M0 = Cortex("-mcpu=cortex-m0 -mthumb", "microbit", 16, 16384)
 M4F = Cortex("-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16", "mps2-an386", 25, 65536)
 
 
-def needs(*programs):
-    missing = [program for program in programs if not shutil.which(program)]
-    return pytest.mark.skipif(bool(missing), reason=f"no {missing}: .ci/run installs them")
-
-
-needs_gcc = needs("gcc", "g++")
-needs_arm = needs("arm-none-eabi-gcc", "qemu-system-arm")
-
-
-def run(folder, *command, errors_too=False):
+def run(folder: Path, *command: Any, errors_too: bool = False) -> str:
     done = subprocess.run(
         command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=900
     )
@@ -51,14 +42,14 @@ def run(folder, *command, errors_too=False):
     return (done.stdout + done.stderr * errors_too).decode(errors="replace")
 
 
-def write(folder, tracker, name="slayer"):
+def write(folder: Path, tracker: Tracker, name: str = "slayer") -> Path:
     for path, text in sources(tracker, name).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, "utf-8")
     return folder
 
 
-def steps(rows, labels=None):
+def steps(rows: Any, labels: Any = None) -> list[tuple[Any, ...]]:
     labels = [None] * len(rows) if labels is None else labels
     return [("s", label or "", row) for row, label in zip(rows, labels, strict=True)]
 
@@ -66,8 +57,15 @@ def steps(rows, labels=None):
 class Node:
     """An export with driver.c. Each run starts from the exported model."""
 
-    def __init__(self, folder, tracker, cortex=None, flags=()):
-        self.folder, self.cortex, self.width = write(folder, tracker), cortex, len(tracker.channels)
+    def __init__(
+        self,
+        folder: Path,
+        tracker: Tracker,
+        cortex: Cortex | None = None,
+        flags: Sequence[str] = (),
+    ) -> None:
+        self.folder, self.cortex = write(folder, tracker), cortex
+        self.width = len(tracker.channels or ())
         compiler = ["gcc", "-g", "-fsanitize=address,undefined,bounds-strict,float-cast-overflow"]
         compiler += ["-fsanitize=float-divide-by-zero", "-fno-sanitize-recover=all"]
         if cortex:
@@ -77,7 +75,7 @@ class Node:
         files = ["-I.", HERE / "driver.c", "slayer_node.c", "-lm", "-o", "driver"]
         run(folder, *compiler, "-std=c99", *STRICT, *flags, *files)
 
-    def run(self, *orders):
+    def run(self, *orders: tuple[Any, ...]) -> Any:
         """An order is a job's letter, its text and its sample. See driver.c."""
         kind = [("job", "<u4"), ("text", "S64"), ("sample", "<f4", (self.width,))]
         table = np.zeros(len(orders), kind)
@@ -94,12 +92,13 @@ class Node:
         assert len(replies) == len(orders)
         return replies
 
-    def track(self, rows, labels=None):
+    def track(self, rows: Any, labels: Any = None) -> Any:
         return self.run(*steps(rows, labels))
 
-    def instructions(self, replies):
+    def instructions(self, replies: Any) -> np.ndarray:
+        assert self.cortex, "only qemu counts them"
         return replies.ticks * 1000 / self.cortex.megahertz / NANOSECONDS
 
 
-def names(column):
+def names(column: np.ndarray) -> list[str | None]:
     return [name.decode() or None for name in column]

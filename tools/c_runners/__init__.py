@@ -1,0 +1,1 @@
+"""Builds and runs the C export, for the tests and the benchmark."""
