@@ -1,6 +1,6 @@
 """Seeded streams with a known truth. Lengths are in deviations of the noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.signal import lfilter
@@ -20,6 +20,11 @@ class Stream:
 
     def fit(self, *arguments, **options):
         return Tracker(*arguments, **options).fit(self.x_cal, self.y_cal)
+
+    def interleaved(self):
+        """With its calibration rows shuffled."""
+        order = np.random.default_rng(0).permutation(len(self.x_cal))
+        return replace(self, x_cal=self.x_cal[order], y_cal=self.y_cal[order])
 
     def error(self, labels, part=slice(None)):
         return np.mean(labels[part] != self.y[part])

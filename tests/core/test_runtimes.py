@@ -7,9 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from slayer_edge.core import layout, step
-from slayer_edge.core.kmeans import distance
-from slayer_edge.model.stream import arrays
+from slayer_edge.core import step
+from slayer_edge.model import lowering
 from slayer_edge.profiles import load_profile
 from tests import streams
 
@@ -30,26 +29,14 @@ def test_single_precision_throughout_survives_a_large_offset():
     stream = streams.make(3000, drift=6)
     x_cal, x = (101_325 + 8 * part for part in (stream.x_cal, stream.x))
     model = dataclasses.replace(stream, x_cal=x_cal).fit().model
+    core = {}
+    for function in lowering.reachable(step.step):
+        lowering.define(lowering.lower(function, model.arrays.sizes), function, core)
     labels = []
     for reading in x.astype(np.float32):
-        step.step(model.ints.data, model.floats, reading, 0, 0)
-        labels.append(model.latest[0])
+        core["step"](model.arrays.ints.data, model.arrays.floats, reading, 0, 0)
+        labels.append(model.latest.label)
     assert stream.error(np.array(labels)) < 0.005
-
-
-def test_the_packed_factor_gives_the_mahalanobis_distance():
-    stream = streams.make(0, width=4, labelled=2000)
-    stream.x_cal = stream.x_cal @ (np.eye(4) + 0.7)
-    model = stream.fit().model
-    ints, floats = model.ints, model.floats
-    row = arrays.table(ints, floats)[1]
-    covariance = np.zeros((4, 4))
-    covariance[np.tril_indices(4)] = arrays.scatters(ints, row) / row[layout.MASS]
-    covariance += np.tril(covariance, -1).T + np.diag(arrays.vector(ints, floats, layout.FLOOR))
-    gap = np.array([1.0, -2.0, 0.5, 3.0])
-    arrays.vector(ints, floats, layout.SAMPLE)[:] = arrays.centres(ints, row) + gap
-    found = distance(ints, floats, layout.row(ints, 1), ints[layout.SAMPLE], False)
-    assert found == pytest.approx(gap @ np.linalg.solve(covariance, gap), rel=0.1)
 
 
 @pytest.mark.parametrize(

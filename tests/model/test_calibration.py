@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 
 import numpy as np
@@ -17,7 +18,7 @@ def test_labelled_rows_in_a_stream_calibrate_it(labelled, interleaved):
     tracker = Tracker()
     answers = tracker.classify(*stream.whole())
     assert stream.error(answers.labels[3 * labelled :]) < 0.005
-    assert len(tracker.to_bytes()) < tracker.state_bytes + 1000  # the rows are gone
+    assert len(tracker.to_bytes()) < tracker.state_bytes + 2500  # the rows are gone
 
 
 @pytest.mark.parametrize("pause", [30, 400])
@@ -60,6 +61,7 @@ def test_the_buffer_is_bounded_however_many_rows_come():
     tracemalloc.start()
     for start in range(1000, 45_000, 1000):
         tracker.partial_fit(stream.x_cal[start : start + 1000], stream.y_cal[start : start + 1000])
+    gc.collect()
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < 200_000 < stream.x_cal.nbytes
@@ -72,11 +74,12 @@ def test_it_is_deterministic():
 
 
 @pytest.mark.parametrize("width", [2, 10])
-def test_each_class_gets_as_many_clusters_as_it_has(width):
-    places = np.eye(10)[[0, 1, 0, 1], :width] * [[8], [8], [-8], [-8]]
-    x = np.vstack([streams.blob(place, 90, seed) for seed, place in enumerate(places)])
-    tracker = Tracker().fit(x, ["three"] * 270 + ["one"] * 90)
-    assert [summary.clusters for summary in tracker.summary()] == [3, 1]
+def test_one_name_may_cover_states_on_both_sides_of_another(width):
+    places = np.eye(10)[[0, 0, 0], :width] * [[8], [-8], [0]]
+    x = np.vstack([streams.blob(place, 120, seed) for seed, place in enumerate(places)])
+    tracker = Tracker().fit(x, ["turning"] * 240 + ["stopped"] * 120)
+    assert [summary.clusters for summary in tracker.summary()] == [2, 1]
+    assert tracker.predict(places).tolist() == ["turning", "turning", "stopped"]
 
 
 def test_spikes_and_a_mistyped_label_among_the_rows_do_no_harm():

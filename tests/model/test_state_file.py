@@ -1,4 +1,4 @@
-import contextlib
+import json
 import os
 import struct
 import zlib
@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from slayer_edge import SlayerError, Tracker
+from slayer_edge.core.step import step
+from slayer_edge.model import state_file
 from slayer_edge.model.state_file import DamagedState
 from slayer_edge.sources.virtual import VirtualSensor
 from tests import streams
@@ -23,13 +25,13 @@ def sealed(data):
 
 
 def test_the_documented_layout_reads_it():
-    assert struct.unpack_from("<4sII", SAVED) == (b"SLYR", 1, len(SAVED))
+    assert struct.unpack_from("<4sII", SAVED) == (b"SLYR", 2, len(SAVED))
     names, at = [], 12
     while at < len(SAVED) - 4:
         name, kind, length = struct.unpack_from("<7scI", SAVED, at)
         names.append((name.rstrip(b"\0") + b":" + kind).decode())
         at += 12 + length
-    assert names == ["meta:B", "samples:q", "window:d", "ints:i", "floats:f", "ring:h"]
+    assert names == ["meta:B", "samples:q", "window:d", "ints:i", "floats:f", "ring:f"]
     assert sealed(SAVED) == SAVED
 
 
@@ -42,19 +44,61 @@ def test_any_changed_byte_or_cut_is_noticed(at, flip):
             Tracker.from_bytes(data)
 
 
-@settings(max_examples=400)
-@given(st.lists(st.tuples(st.integers(12, len(SAVED) - 5), st.integers(0, 255)), max_size=4))
-def test_nonsense_behind_a_good_checksum_is_refused_or_safe_to_run(changes):
+def resaved(change):
+    meta, arrays = state_file.decode(SAVED)
+    change(meta, arrays)
+    return state_file.encode(meta, arrays)
+
+
+def test_fields_are_found_by_the_names_in_the_file():
+    def swap_two_fields(meta, arrays):
+        first, second, rest = meta["fields"]["floats"]["view"].split(" ", 2)
+        meta["fields"]["floats"]["view"] = f"{second} {first} {rest}"
+        arrays["floats"][:2] = arrays["floats"][1::-1]
+
+    assert resaved(swap_two_fields) != SAVED
+    assert Tracker.from_bytes(resaved(swap_two_fields)).to_bytes() == SAVED
+    assert "scratch" not in json.dumps(state_file.decode(SAVED)[0]["fields"])
+
+
+@pytest.mark.parametrize(
+    ("section", "values"), [("ints", [-2, 1, 9, 1 << 30]), ("floats", [0, -1, 3e38, np.nan])]
+)
+def test_an_odd_value_behind_a_good_checksum_is_refused_or_safe_to_run(section, values):
+    """The core runs as it is written, over records that check every index."""
+    outcomes = []
+    for at in range(len(state_file.decode(SAVED)[1][section])):
+        value = values[at % len(values)]
+        try:
+            odd = Tracker.from_bytes(resaved(lambda _, a, i=at, v=value: a[section].put(i, v)))
+        except DamagedState:
+            outcomes.append("refused")
+            continue
+        outcomes.append("ran")
+        if section == "ints":
+            for row in STREAM.x[:21]:
+                step(odd.model.records, row, 0, 0)
+        else:
+            with np.errstate(all="ignore"):
+                assert set(odd.track(STREAM.x)) <= set(odd.classes)
+    assert min(outcomes.count("ran"), outcomes.count("refused")) > len(outcomes) / 10
+
+
+@given(st.lists(st.tuples(st.integers(24, 1500), st.integers(32, 126)), min_size=1, max_size=3))
+def test_nonsense_in_the_meta_is_refused_or_harmless(changes):
     data = bytearray(SAVED)
     for at, value in changes:
         data[at] = value
-    with contextlib.suppress(SlayerError), np.errstate(all="ignore"):
-        assert len(Tracker.from_bytes(sealed(data), "laptop").track(STREAM.x)) == 300
+    try:
+        tracker = Tracker.from_bytes(sealed(data))
+    except SlayerError:
+        return
+    assert len(tracker.track(STREAM.x)) == 300
 
 
 def test_a_newer_format_is_not_called_damage():
     with pytest.raises(SlayerError, match="newer slayer-edge") as raised:
-        Tracker.from_bytes(sealed(SAVED[:4] + b"\2" + SAVED[5:]))
+        Tracker.from_bytes(sealed(SAVED[:4] + b"\3" + SAVED[5:]))
     assert not isinstance(raised.value, DamagedState)
 
 
