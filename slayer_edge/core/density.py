@@ -31,7 +31,7 @@ def check_density(m: Memory) -> None:
         if cluster.part and cluster.owner == UNNAMED:
             if m.stream.untaught:
                 name_by_itself(m, k)
-            elif k == m.answer.cluster and m.stream.follows:
+            elif k == m.answer.cluster and m.stream.follows and not m.stream.stuck:
                 follow_jump(m, cluster)
         elif cluster.part and m.stream.freedom > 0.5 and m.stream.follows:
             split_if_stretched(m, cluster)

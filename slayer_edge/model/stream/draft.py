@@ -1,7 +1,5 @@
 """One attempt at a view of the calibration rows, and at the clusters within it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL
@@ -18,9 +16,17 @@ class Draft:
     """`z` and `leftover` are the rows in the view and outside it. `k` is each row's cluster."""
 
     def __init__(
-        self, x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: int, in_runs: bool
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        least: np.ndarray,
+        most_clusters: int,
+        in_runs: bool,
+        states: np.ndarray | None = None,
     ) -> None:
+        """The view keeps the `states` apart, which are the classes `y` unless they are given."""
         self.y, self.in_runs = y, in_runs
+        y = y if states is None else states
         self.role = role = channels.roles(x, y, least, in_runs)
         self.origin = means(x, y).mean(axis=0).astype(np.float32)
         x = x - self.origin
@@ -41,13 +47,13 @@ class Draft:
         count = min(count, used.sum(), MOST_DIRECTIONS)
         self.discriminant = Discriminant(x[:, used], y, floor[used], count)
         if in_runs and y.any():
-            self._refine(least[used], most_clusters)
+            self.discriminant = self.discriminant.plainest()
         self.axes, self.back = np.zeros((2, self.discriminant.count, len(used)))
         self.axes[:, used], self.back[:, used] = self.discriminant.axes()
         self.z = x @ self.axes.T
         self.leftover = x - self.z @ self.back
         self.blur = least**2 @ self.axes.T**2 + 1e-6  # the least variance in each direction
-        self.owners, self.k = cut_classes(self.z, y, np.sqrt(self.blur), most_clusters)
+        self.owners, self.k = cut_classes(self.z, self.y, np.sqrt(self.blur), most_clusters)
 
     def strays(self) -> np.ndarray:
         """Rows in a small cluster on top of another class: their label came before the machine."""
@@ -77,16 +83,6 @@ class Draft:
         unit = np.sqrt(np.where(self.role >= ALIKE, 9 * whole, within))
         unit = np.where(self.role == CONSTANT, np.maximum(unit, constant_unit(self.origin)), unit)
         return (self.role != TOTAL) / np.maximum(unit, 1e-30)
-
-    def _refine(self, least: np.ndarray, most_clusters: int) -> None:
-        """Where one name covers several states, it is those that the view must keep apart."""
-        best = self.discriminant = self.discriminant.plainest()
-        error = best.error(self.y, np.arange(self.y.max() + 1))
-        if error > 0.05 and best.count < min(best.x.shape[1], MOST_DIRECTIONS):
-            owners, k = cut_classes(best.x, self.y, least, most_clusters)
-            by_state = replace(best, y=k, count=min(k.max(), best.x.shape[1], MOST_DIRECTIONS))
-            if by_state.error(k, owners) < error / 4:
-                self.discriminant = by_state
 
 
 def constant_unit(level: np.ndarray) -> np.ndarray:

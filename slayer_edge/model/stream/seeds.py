@@ -9,7 +9,7 @@ from slayer_edge.core.records import ONE_CLASS, OVERLAP, RELIED_ON, WANDERS
 from slayer_edge.model.stream import channels
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.draft import Draft
-from slayer_edge.model.stream.modes import autocorrelation, find_groups
+from slayer_edge.model.stream.modes import autocorrelation, cut_classes, find_groups
 
 INTERLEAVED = 0.5  # the chance of a fresh draw, from which classes count as interleaved
 LATEST_ROWS = 300  # of each class, where they interleave: more would smear a class that drifts
@@ -51,6 +51,8 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     leave = _leave(y)
     in_runs = leave < INTERLEAVED
     draft = Draft(*((x, y) if in_runs else _as_at_the_end(x, y)), least, most_clusters, in_runs)
+    if in_runs and labelled:
+        draft = _by_state_if_better(draft, x, least, most_clusters)
     overlap = labelled and draft.least_error() > HOPELESS_OVERLAP
     if in_runs and not overlap:
         # Mislabelled rows make good channels seem to lag, so they are sought in every channel.
@@ -58,6 +60,7 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
         strays = (Draft(x, y, least, most_clusters, False) if lagging else draft).strays()
         if 0 < strays.mean() < 0.15:
             draft = Draft(x[~strays], y[~strays], least, most_clusters, in_runs)
+            draft = _by_state_if_better(draft, x[~strays], least, most_clusters)
     if overlap:  # one cluster a class, from every row, is the safest model then
         draft = Draft(x, y, least, y.max() + 1, in_runs)
 
@@ -96,6 +99,20 @@ def shapes_with_room(shapes: np.ndarray, centres: np.ndarray, owners: np.ndarray
     gaps = ((centres[:, None] - centres) ** 2).sum(axis=2)
     gaps = np.where(owners[:, None] == owners, np.inf, gaps).min(axis=1)
     return shapes + CLASS_ROOM**2 * np.where(np.isfinite(gaps), gaps, 0)[:, None]
+
+
+def _by_state_if_better(draft: Draft, x: np.ndarray, least: np.ndarray, most: int) -> Draft:
+    """Where one name covers several states, it is those that the view must keep apart."""
+    y = draft.y
+    error = draft.discriminant.error(y, np.arange(y.max() + 1))
+    if error < 0.05:
+        return draft
+    owners, states = cut_classes(x * ~channels.is_total(x), y, least, most)
+    # If every class has several, they are rounds of the calibration, and their differences chance.
+    if len(owners) == y.max() + 1 or np.bincount(owners).min() > 1:
+        return draft
+    by_state = Draft(x, y, least, most, True, states)
+    return by_state if by_state.discriminant.error(states, owners) < error / 4 else draft
 
 
 def _leave(y: np.ndarray) -> float:
