@@ -457,8 +457,10 @@ class Tracker:
         """Returns the labels of the rows that went into it."""
         x, labels, first = calibration.take(all_labels)
         rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x))
-        self.model = self._method().calibrate(rows, self.profile, self.batch_size)
-        self.model.frozen = self.freeze
+        model = self._method().calibrate(rows, self.profile, self.batch_size)
+        if self.model:  # or the settled state would be announced again
+            Editor(model, self.notes, self.samples).continue_from(self.model)
+        self.model, model.frozen = model, self.freeze
         return labels
 
     def _calibration_event(self, n: int, labels: Labels) -> Event:

@@ -1,7 +1,7 @@
 """One sample in, one answer out: the step that joins the parts."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import CHECK_EVERY, LONG_MEMORY, STRIDE
+from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
 from slayer_edge.core.density import check_density
 from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
@@ -50,7 +50,7 @@ def finish_batch(m: Memory) -> None:
         review_places(m)
     for c in range(m.stream.class_top):
         known = m.classes[c]
-        known.share += (known.belief - known.share + 1e-9) * m.batch / LONG_MEMORY
+        known.share += (known.belief - known.share + 1e-9) * m.batch / SHARE_MEMORY
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:

@@ -31,6 +31,12 @@ def test_pauses_between_the_labelled_states_do_no_harm(pause):
     assert stream.error(tracker.track(stream.x)) < 0.005
 
 
+def test_making_the_model_again_does_not_announce_the_state_again():
+    stream = streams.make(0, gap=10, labelled=400)
+    events = Tracker().classify(stream.x_cal[:400], stream.y_cal[:400]).events
+    assert [event["to"] for event in events if event["event"] == "state_changed"] == ["idle"]
+
+
 def test_labels_that_start_after_it_has_found_a_group_take_over():
     stream = streams.make(5000, drift=6)
     tracker = Tracker().partial_fit(streams.blob(stream.centres[0], 1500))
