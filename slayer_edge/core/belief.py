@@ -33,7 +33,8 @@ def measure(m: Memory) -> None:
             if distance < least and cluster.owner != UNNAMED:
                 least = distance
                 m.answer.cluster = k
-    tails = 2 * m.stream.power - m.directions
+    tails = float(2 * m.stream.power - m.directions)
+    largest_ratio = 1.0 + 20.0 / tails
     leftover_tails = 0.25 * m.view.allowance
     nearest = m.clusters[m.answer.cluster]
     usual = squared_leftover(m, nearest)
@@ -43,8 +44,10 @@ def measure(m: Memory) -> None:
         fit.likelihood = 0.0
         if cluster.part:
             # Student's density, over that of the nearest so that it stays within range.
-            ratio = min((tails + least) / (tails + fit.distance), 1.0 + 20.0 / tails)
-            likelihood = cluster.peak * ratio**m.stream.power
+            likelihood = cluster.peak
+            if fit.distance != least:
+                ratio = min((tails + least) / (tails + fit.distance), largest_ratio)
+                likelihood *= ratio**m.stream.power
             leftover = usual
             if k != m.answer.cluster and fit.distance < least + m.view.gate:
                 leftover = squared_leftover(m, cluster)
