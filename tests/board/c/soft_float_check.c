@@ -1,4 +1,5 @@
 /* Holds the Cortex-M0's arithmetic against this processor's, bit for bit. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,9 @@ int main(int count, char **arguments)
         memcpy(&y, &b, 4);
         if (differs(multiply_bits(a, b), x * y) || differs(divide_bits(a, b), x / y)
             || differs(add_bits(a, b), x + y) || differs(subtract_bits(a, b), x - y)
-            || less_bits(a, b) != (x < y) || greater_bits(a, b) != (x > y)) {
+            || less_bits(a, b) != (x < y) || greater_bits(a, b) != (x > y)
+            || equal_bits(a, b) != (x == y)
+            || fabs(quick_log(x) - log(x)) > 1e-7 * (1 + fabs(log(x)))) {
             printf("wrong for %08x and %08x\n", a, b);
             return 1;
         }

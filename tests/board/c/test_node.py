@@ -86,6 +86,19 @@ def test_a_bad_reading_or_label_is_refused_and_changes_nothing(node, tmp_path, f
     assert (node.folder / "before").read_bytes() == (node.folder / "after").read_bytes()
 
 
+def test_wild_readings_and_labels_leave_a_state_that_the_host_opens(node):
+    rng, (_, x, truth) = np.random.default_rng(0), pump(samples=6000)
+    for start in range(0, len(x), 150):
+        x[start : start + rng.integers(1, 120)] *= rng.choice([0, 1.1, -1, 1e9, 1e26, 1e-40], 3)
+    labels = [
+        rng.choice([*truth[:1], *"abcdefghijklmnop"]) if i % 7 == 0 else None
+        for i in x[:, 0].argsort()
+    ]
+    replies = node.run(*steps(x, labels), ("w", "wild"))
+    assert np.all((replies.confidence >= 0) & (replies.confidence <= 1))
+    assert Tracker.load(node.folder / "wild").samples == len(x)
+
+
 def test_a_saved_state_resumes_exactly_here_and_goes_on_at_the_host(node):
     _, x, _ = pump(samples=1500)
     x[500:600] += [3, -50, 9]

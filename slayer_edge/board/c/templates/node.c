@@ -1,5 +1,5 @@
-/* In five parts: the exported model, the algorithm as translated from slayer-edge's Python core,
- * the functions of slayer_node.h, the state file, and quicker arithmetic for a Cortex-M0.
+/* In five parts: the exported model, quicker arithmetic for a Cortex-M0, the algorithm as translated
+ * from slayer-edge's Python core, the functions of slayer_node.h, and the state file.
  */
 #include "slayer_node.h"
 
@@ -51,6 +51,10 @@ static const float window_tables[] IN_FLASH = {
 $tables
 };
 @end
+
+/* ==== Arithmetic for a Cortex-M0 ==== */
+
+$soft_float
 
 /* ==== The algorithm ==== */
 
@@ -462,7 +466,3 @@ slayer_status_t slayer_load(slayer_node_t *node, const void *buffer, size_t size
     const unsigned char *bytes = (const unsigned char *)buffer;
     return slayer_read(node, get_from_buffer, size, &bytes);
 }
-
-/* ==== Arithmetic for a Cortex-M0 ==== */
-
-$soft_float

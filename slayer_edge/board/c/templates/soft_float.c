@@ -1,6 +1,6 @@
 /* Most of a step on a Cortex-M0 is spent in GCC's float arithmetic, which is not tuned for it. These
- * functions give the same results sooner. Define SLAYER_PLAIN_FLOAT to do without them. The Pico SDK
- * has quick ones of its own.
+ * functions give the same results sooner, but for the last digit of a logarithm. Define
+ * SLAYER_PLAIN_FLOAT to do without them. The Pico SDK has quick ones of its own.
  */
 #if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(__clang__) && !defined(PICO_BUILD) \
     && !defined(SLAYER_PLAIN_FLOAT)
@@ -92,7 +92,7 @@ ROUTINE bits_t multiply_bits(bits_t a, bits_t b)
     SERVE_AS(__aeabi_fmul, multiply_bits);
     bits_t head = (bits_t)(EXPONENT(a) + EXPONENT(b) - 127);
     if ((bits_t)EXPONENT(a) - 1 > 253 || (bits_t)EXPONENT(b) - 1 > 253 || head - 1 > 252) {
-        return multiply_odd(a, b);
+        return (!a && b < INFINITE) || (!b && a < INFINITE) ? 0 : multiply_odd(a, b);
     }
     return rounded(head + ((a ^ b) >> 31 << 8), product(DIGITS(a), DIGITS(b)));
 }
@@ -148,16 +148,15 @@ SELDOM bits_t add_odd(bits_t a, bits_t b)
     return (a & SIGN_BIT) | rounded_odd(exponent, sum);
 }
 
-ROUTINE bits_t add_bits(bits_t a, bits_t b)
+INLINE bits_t added(bits_t a, bits_t b)
 {
-    SERVE_AS(__aeabi_fadd, add_bits);
     if (a << 1 < b << 1) {
         bits_t larger = b;
         b = a;
         a = larger;
     }
     int gap = EXPONENT(a) - EXPONENT(b);
-    if (gap > 25 || (!b && a << 1)) {
+    if (gap > 25 || (!(b << 1) && a << 1)) {
         return a;
     }
     if (EXPONENT(a) > 253 || EXPONENT(b) < 26) {
@@ -173,25 +172,68 @@ ROUTINE bits_t add_bits(bits_t a, bits_t b)
     return rounded(head, sum);
 }
 
+ROUTINE bits_t add_bits(bits_t a, bits_t b)
+{
+    SERVE_AS(__aeabi_fadd, add_bits);
+    return added(a, b);
+}
+
 ROUTINE bits_t subtract_bits(bits_t a, bits_t b)
 {
     SERVE_AS(__aeabi_fsub, subtract_bits);
-    return add_bits(a, b ^ SIGN_BIT);
+    return added(a, b ^ SIGN_BIT);
 }
 
-ROUTINE int less_bits(bits_t a, bits_t b)
+INLINE int is_less(bits_t a, bits_t b)
 {
-    SERVE_AS(__aeabi_fcmplt, less_bits);
     if ((a | b) < SIGN_BIT) {
         return a < b && b <= INFINITE;
     }
     return a > b && a <= (SIGN_BIT | INFINITE) && b << 1 <= INFINITE << 1 && (a | b) << 1;
 }
 
+ROUTINE int less_bits(bits_t a, bits_t b)
+{
+    SERVE_AS(__aeabi_fcmplt, less_bits);
+    return is_less(a, b);
+}
+
 ROUTINE int greater_bits(bits_t a, bits_t b)
 {
     SERVE_AS(__aeabi_fcmpgt, greater_bits);
-    return less_bits(b, a);
+    return is_less(b, a);
 }
+
+ROUTINE int equal_bits(bits_t a, bits_t b)
+{
+    SERVE_AS(__aeabi_fcmpeq, equal_bits);
+    return a == b ? a << 1 <= INFINITE << 1 : !((a | b) << 1);
+}
+
+/* Multiplies the digits up to 2 by factors whose logarithms are known. */
+static inline float quick_log(float x)
+{
+    static const bits_t logs[] = { /* of 1 + 1/2, 1 + 1/4 and so on, in units of 2^-30 */
+        0x19F323ED, 0xE47FBE4, 0x789C1DC, 0x3E14618, 0x1F829B1, 0xFE0546, 0x7F80AA,
+        0x3FE015, 0x1FF803, 0xFFE00, 0x7FF80, 0x3FFE0, 0x1FFF8,
+    };
+    bits_t digits, excess = 0;
+    memcpy(&digits, &x, sizeof x);
+    if (digits - 1 >= INFINITE - 1) {
+        return logf(x);
+    }
+    int exponent = unpack(&digits) - 126;
+    digits <<= 7;
+    for (int i = 0; i < 13; i++) {
+        bits_t grown = digits + (digits >> (i + 1));
+        if (grown < SIGN_BIT) {
+            digits = grown;
+            excess += logs[i];
+        }
+    }
+    excess += (SIGN_BIT - digits) >> 1;
+    return (float)(exponent * 11629080 /* log 2 */ - (int)((excess + 32) >> 6)) * (1.0f / (1 << 24));
+}
+#define logf quick_log
 
 #endif
