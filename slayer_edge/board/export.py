@@ -1,6 +1,7 @@
 """Turns a saved model into the files that a board needs."""
 
 import enum
+import functools
 import os
 import re
 import subprocess
@@ -27,7 +28,7 @@ NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
 PROBE, EXAMPLE = "slayer_probe", "main.py"
 MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NATIVE}.mpy")
 MPY_VERSION = 6  # MicroPython 1.19 and later
-HEAP_FOR_SOURCE = 180_000
+HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
 # About the heap that the code takes in each form: bytes, and more for each feature.
 FAST_HEAP, NATIVE_HEAP = (20_000, 350), (45_000, 1500)
@@ -139,7 +140,13 @@ def modules(tracker: Tracker, mpy: bool) -> Files:
 
 
 def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
-    """Source that is to be compiled here is optimised first, and is then no longer for reading."""
+    """A board that compiles source itself gets the small form, as that takes heap enough."""
+    return _sources(tracker.to_bytes(), mpy)
+
+
+@functools.lru_cache(maxsize=16)  # it takes a second or two, and `profile` asks three times
+def _sources(state: bytes, mpy: bool) -> dict[str, str]:
+    tracker = Tracker.from_bytes(state)
     sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
     fast, native = form is not Form.SMALL, form is Form.NATIVE
     linker = Linker(image.constants(tracker) | {"FAST": fast, "NATIVE": native}, sizes)
@@ -147,7 +154,7 @@ def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
     ulab = linker.link("slayer_edge.firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3
     hot = hot_functions(node, tracker) if fast else frozenset()
-    node = optimise(node, sizes, hot) if mpy else node
+    node = optimise(node, sizes, hot)
     texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
     if mpy:
         texts[NODE] = shrink(texts[NODE], pool_floats=not fast)

@@ -4,7 +4,6 @@ The results stay the same, but for the last bit of a power or a quotient in the 
 """
 
 import ast
-import functools
 
 from slayer_edge.board.optimiser.folding import is_core
 from slayer_edge.board.optimiser.inlining import inline_calls
@@ -21,7 +20,6 @@ from slayer_edge.board.optimiser.variables import allocate
 from slayer_edge.model.schema import Sizes
 
 
-@functools.lru_cache(maxsize=4)
 def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> str:
     """For size, but the `hot` functions for speed. With any of those, `floats` must be a list."""
     module = ast.parse(source)
