@@ -74,7 +74,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "ORIGIN": int(positions.records.view.origin[0]),
         "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
         "META": b"{" + text,
-        "SAME": tuple((1 + text.index(piece), len(piece)) for piece in same),
+        "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
     }
 
 

@@ -22,5 +22,5 @@ SAVED_FLOATS: int
 ORIGIN: int  # where the floats start by which a calibration is known
 FILE_START: bytes  # a state file's magic and version
 META: bytes  # a state file's JSON, up to the list of classes
-SAME: tuple[tuple[int, int], ...]  # the start and length of each piece of it that a state must have
+SAME: tuple[int, ...]  # the start and the end of each piece of it that a state must have
 STAMP: int  # tells whether slayer_node and slayer_ulab come from one export

@@ -44,7 +44,7 @@ def checksum(file: Any, size: int) -> bytes:
 
 def section_of(head: bytes, values: Any, start: int, stop: int) -> Any:
     """In short pieces, as a heap that has been in use may have no long gap."""
-    pieces = (array(chr(head[7]), values[i : min(i + 64, stop)]) for i in range(start, stop, 64))
+    pieces = (array(chr(head[7]), values[i : min(i + 16, stop)]) for i in range(start, stop, 16))
     return head, 4 * (stop - start), pieces
 
 
@@ -123,8 +123,8 @@ def read_classes(file: Any, floats: Any) -> list[Any]:
         same = same and tuple(classes[:FIXED_NAMES]) == NAMES[1 : 1 + FIXED_NAMES]
     else:
         meta = file.read(find_section(file, b"meta"))
-        for at, length in SAME:
-            same = same and META[at : at + length] in meta
+        for i in range(0, len(SAME), 2):
+            same = same and META[SAME[i] : SAME[i + 1]] in meta
         classes = same and json.loads(meta)["classes"]
     if not same:
         raise ValueError("the state is for another model")

@@ -49,17 +49,17 @@ def save(ticks):
         node.save("state.bin")
     except Cut:
         pass
-    finished, left = left >= 0, 99
+    finished, left = left >= 0, 999
     node = slayer_node.Tracker()
     node.load("state.bin")
     print(node._samples[0] - before, int(finished))
-left = 99
+left = 999
 node.save("state.bin")
 node.save("state.bin")
-most = (99 - left) // 2 + 2
+most = (999 - left) // 2 + 2
 for first in range(most - 8, most):
     for second in range(most):
-        for ticks in 99, first, second: save(ticks)
+        for ticks in 999, first, second: save(ticks)
 """
 
 

@@ -16,7 +16,7 @@ from slayer_edge.board.optimiser.folding import (
 )
 
 SMALL = 300  # nodes in a hot function that is worth a copy at each call
-LONGEST = 1500  # nodes in any other function, as a small heap may have no long gap
+LONGEST = 3000  # nodes in any other function, as a small heap may have no long gap
 
 
 def inline_calls(module: ast.Module, hot: Collection[str]) -> None:

@@ -18,8 +18,8 @@ def shrink(source: str, pool_floats: bool) -> str:
     # Loading leaves small gaps, which the functions fill if they are collected first.
     lines = ["import gc", "gc.collect()"]
     if pool.values:
-        packed = struct.pack(f"<{len(pool.values)}d", *pool.values)
-        lines += ["from array import array", f"_f = array('d', {packed!r})"]
+        packed = struct.pack(f"<{len(pool.values)}f", *pool.values)
+        lines += ["from array import array", f"_f = array('f', {packed!r})"]
     return "\n".join([*lines, ast.unparse(tree)])
 
 
