@@ -35,7 +35,8 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     adapted = None if choices.replace_state else carrying.adapted_from(model, saved)
     # The module is built for one set of sizes, and the state's are the ones that must hold.
     resized = adapted and image.arrays_of(adapted).sizes != image.arrays_of(model).sizes
-    check = Check(adapted if adapted and resized else model, mpy)
+    exported = adapted if adapted and resized else model
+    check = Check(exported, mpy)
     install = dict(check.modules)
     keeps_main = export.EXAMPLE in present and not _has_stub_main(board)
     if choices.replace_main or (choices.example and not keeps_main):
@@ -48,7 +49,7 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
         board.reset()
         _judge(check, parse(board.run(check.script(STAGE))), tell)
         if adapted and not _loads(board, STATE):
-            install[STATE] = image.saved_state(adapted)
+            install[STATE] = image.saved_state(adapted, exported)
             board.write(f"{STAGE}/{STATE}", install[STATE])
             if not _loads(board, f"{STAGE}/{STATE}"):
                 raise BoardError(f"it cannot load the {STATE} that was carried forward")

@@ -40,13 +40,13 @@ def fixed_names(tracker: Tracker) -> list[Any]:
     return names(tracker)[: np.cumprod(standings == ESTABLISHED).sum()]
 
 
-def saved_state(tracker: Tracker) -> bytes:
-    """The state file as a board would write it."""
+def saved_state(tracker: Tracker, exported: Tracker) -> bytes:
+    """The state file as the module of `exported` would write it."""
     arrays = arrays_of(tracker)
     sections = {"samples": np.array([tracker.samples], np.int64), "window": np.zeros(1)}
     sections |= {array: _start(arrays, array, SAVED) for array in ARRAYS.values()}
     sections["ints"] = sections["ints"][len(arrays.sizes) :]
-    meta = _meta(tracker) | {"classes": names(tracker)}
+    meta = _meta(exported) | {"classes": names(tracker)}
     return state_file.encode(meta, sections | {"ring": np.zeros(0, np.float32)})
 
 
@@ -63,7 +63,6 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "CHANNEL_COUNT": len(tracker.channels or ()),
         **_window(tracker),
         "NAMES": (None, *names(tracker)),
-        "FIXED_NAMES": len(fixed_names(tracker)),
         "INTS": _sparse(ints, "<Bi"),
         "FLOATS": _sparse(floats, "<Bf"),
         "INT_COUNT": len(_start(arrays, "ints", KEPT)),
@@ -90,7 +89,7 @@ def _meta(tracker: Tracker) -> dict[str, Any]:
         meta.pop(key, None)
     defaults = {field.name: field.default for field in dataclasses.fields(tracker.profile)}
     meta["profile"] = {key: v for key, v in meta["profile"].items() if v != defaults[key]}
-    meta |= {"window_labels": [], "last": [None]}
+    meta |= {"window_labels": [], "last": [None], "exported": fixed_names(tracker)}
     return meta | saving.listing(arrays_of(tracker).sizes, SAVED)
 
 

@@ -8,6 +8,8 @@ from slayer_edge.core.records import ESTABLISHED, Memory
 def report(m: Memory, node: Any, names: Any) -> None:
     while len(names) < m.stream.class_top:
         names.append("cluster-" + str(len(names)))
+    if m.answer.label and names[m.answer.label] is None:  # in the slot of a deleted class
+        names[m.answer.label] = "cluster-" + str(m.answer.label)
     node.label = names[m.answer.label]
     node.state = names[m.settled.state]
     node.confidence = m.answer.confidence

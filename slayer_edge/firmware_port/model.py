@@ -11,7 +11,6 @@ WORK_LENGTH: int  # 0 unless the window's features are its spectrum
 PLAN: bytes  # this and TABLES are as core/spectrum.py describes them
 TABLES: bytes
 NAMES: tuple[object, ...]  # by class number, from 1
-FIXED_NAMES: int  # the first so many cannot change
 INTS: bytes  # most are 0, so for each other: a byte to add to the index, then its value
 FLOATS: bytes  # likewise
 INT_COUNT: int

@@ -180,6 +180,7 @@ class Tracker:
             find_section(file, b"samples")
             file.readinto(self._samples)
         self._names = names
+        report(self._memory, self, names)
         if WINDOW > 1:
             self._sums[0], self._window_label, self.label = 0.0, None, None
 

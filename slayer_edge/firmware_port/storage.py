@@ -9,7 +9,6 @@ from typing import Any
 from slayer_edge.firmware_port.model import (
     FEATURE_COUNT,
     FILE_START,
-    FIXED_NAMES,
     META,
     NAMES,
     ORIGIN,
@@ -120,12 +119,15 @@ def read_classes(file: Any, floats: Any) -> list[Any]:
         at += 64
     if at >= len(META):  # a board wrote it, so spare the heap all but the classes
         classes = json.loads(file.read(size - len(META) - 1))
-        same = same and tuple(classes[:FIXED_NAMES]) == NAMES[1 : 1 + FIXED_NAMES]
     else:
         meta = file.read(find_section(file, b"meta"))
         for i in range(0, len(SAME), 2):
             same = same and META[SAME[i] : SAME[i + 1]] in meta
-        classes = same and json.loads(meta)["classes"]
+        meta = json.loads(meta) if same else {}
+        classes = meta.get("classes")
+        # Another module wrote it: the same rows may since have been calibrated under other names.
+        for pair in zip(meta.get("exported", ()), NAMES[1:]):  # noqa: B905
+            same = same and pair[0] == pair[1]
     if not same:
         raise ValueError("the state is for another model")
     return classes

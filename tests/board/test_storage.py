@@ -128,3 +128,12 @@ def test_a_state_is_refused_once_its_rows_are_calibrated_under_other_names(tmp_p
     run_unix(tmp_path, READ + "node.save('state.bin')")
     install(tmp_path, blobs(3, 1, profile="esp8266", names=("fault", "running", "idle"))[0])
     assert "ValueError the state is for another model" in run_unix(tmp_path, READ + TRY_LOAD)
+
+
+def test_a_state_that_was_renamed_on_the_host_goes_on_loading_with_its_settled_state(tmp_path):
+    tracker, x = blobs(3, 50, profile="esp8266")
+    install(tmp_path, tracker)
+    renamed = blobs(3, 50, profile="esp8266", names="abc")[0].partial_fit(x)
+    renamed.save(tmp_path / "state.bin")
+    script = READ + "node.load('state.bin'); node.save('state.bin'); print(node.state)"
+    assert [run_unix(tmp_path, script).strip() for _ in range(2)] == [renamed.state] * 2
