@@ -60,6 +60,9 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         "pass_ints": structs.passes(program, "ints"),
         "pass_floats": structs.passes(program, "floats"),
     }
+    _refuse_clash(
+        name, " ".join([*code.values(), _template("node.c", kind), _template("node.h", kind)])
+    )
     # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
     values = {key: _renamed(value, name) for key, value in code.items()}
     values |= _model(tracker, arrays) | _window(tracker) | _example(tracker)
@@ -95,6 +98,12 @@ def _template(source: str, kind: str) -> str:
 
 def _renamed(code: str, name: str) -> str:
     return re.sub(r"\bslayer_", f"{name}_", re.sub(r"\bSLAYER_", f"{name.upper()}_", code))
+
+
+def _refuse_clash(name: str, code: str) -> None:
+    words = set(re.findall(r"\w+", code))
+    if clashes := {_renamed(word, name) for word in words if _renamed(word, name) != word} & words:
+        raise SlayerError(f"The C already has a `{min(clashes)}`, so choose another --name.")
 
 
 def _names(tracker: Tracker) -> list[Any]:

@@ -55,6 +55,7 @@ def test_a_users_own_source_stops_the_export(model):
     [
         (["--name", "../x"], "cannot start a name"),
         (["--name", ""], "cannot start a name"),
+        (["--name", "change"], "already has a `change_state`"),
         (["--mpy"], "for MicroPython"),
         (["--profile", "laptop"], "not a board"),
         (["--profile", "uno", "--target", "micropython"], "cannot run MicroPython"),
