@@ -7,11 +7,9 @@ qemu counts instructions, garbage collection included. ulab runs in MicroPython'
 by turns with the plain path, and each time is the least processor time of many rounds.
 """
 
-import argparse
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -126,15 +124,5 @@ def small_heap(folder: Path) -> Row:
     return title, f"{first:,} B and {last:,} B", "32 KB"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    metavar = "FILE", "CALIBRATION_ROWS", "WINDOW"
-    parser.add_argument("--recording", nargs=3, action="append", default=[], metavar=metavar)
-    recordings = parser.parse_args().recording
-    print("| 3 classes | Measured | Target |\n|---|---|---|")
-    for row in chain(c_benchmark.rows(recordings), rows(recordings)):
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    c_benchmark.print_table(__doc__, c_benchmark.rows, rows)

@@ -8,7 +8,7 @@ CSV file with a header and the label last. qemu counts instructions, and simavr 
 
 import argparse
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -146,15 +146,15 @@ def recording(folder: Path, path: Path, calibration: int, window: int) -> Row:
     return title, f"{agreement:.2%}", "99.9%"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def print_table(about: str, *sources: Callable[[Sequence[Sequence[str]]], Iterator[Row]]) -> None:
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
     metavar = "FILE", "CALIBRATION_ROWS", "WINDOW"
     parser.add_argument("--recording", nargs=3, action="append", default=[], metavar=metavar)
     recordings = parser.parse_args().recording
     print("| 3 classes | Measured | Target |\n|---|---|---|")
-    for row in rows(recordings):
+    for row in (row for source in sources for row in source(recordings)):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    print_table(__doc__, rows)
