@@ -25,68 +25,86 @@ def squared_distance(m: Memory, cluster: Cluster, a: ByDirection, b: ByDirection
 def measure(m: Memory) -> None:
     """Set each cluster's distance, excess and likelihood. `answer.cluster` is the nearest named."""
     least = 1e30
+    closest = m.answer.cluster
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.part:
             distance = squared_distance(m, cluster, m.scratch.point, cluster.centre)
             m.fits[k].distance = distance
-            if distance < least and cluster.owner != UNNAMED:
+            if cluster.owner != UNNAMED and distance < least:
                 least = distance
-                m.answer.cluster = k
-    tails = float(2 * m.stream.power - m.directions)
-    largest_ratio = 1.0 + 20.0 / tails
-    leftover_tails = 0.25 * m.view.allowance
-    nearest = m.clusters[m.answer.cluster]
+                closest = k
+    m.answer.cluster = closest
+    nearest = m.clusters[closest]
     usual = squared_leftover(m, nearest)
+    tails = float(2 * m.stream.power - m.directions)
+    # Farther on, the density is under a millionth of the nearest's, whatever the tails.
+    shortlist(m, least + max((tails + least) * (50.0 / tails) ** 2, m.view.gate), usual)
+    for n in range(m.scratch.listed):
+        k = m.scratch.shortlist[n]
+        cluster = m.clusters[k]
+        fit = m.fits[k]
+        likelihood = cluster.peak
+        if k != closest:
+            # Student's density, over that of the nearest so that it stays within range.
+            ratio = min((tails + least) / (tails + fit.distance), 1.0 + 20.0 / tails)
+            likelihood *= ratio**m.stream.power
+        if k != closest and fit.distance < least + m.view.gate:
+            leftover = squared_leftover(m, cluster)
+            fit.excess = excess_of(m, cluster, leftover)
+            # The view was chosen for the calibrated clusters. A later one may differ outside it.
+            if max(cluster.number, nearest.number) > m.view.seeded:
+                noise = 0.25 * m.view.allowance
+                likelihood *= min((noise + usual) / (noise + leftover), 30.0) ** 3
+        fit.likelihood = likelihood + 1e-30
+
+
+def shortlist(m: Memory, reach: float, leftover: float) -> None:
+    """List the clusters within `reach`, and give all the excess of this squared leftover."""
+    listed = 0
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         fit = m.fits[k]
-        fit.likelihood = 0.0
+        fit.likelihood = fit.weight = 0.0
         if cluster.part:
-            # Student's density, over that of the nearest so that it stays within range.
-            likelihood = cluster.peak
-            if fit.distance != least:
-                ratio = min((tails + least) / (tails + fit.distance), largest_ratio)
-                likelihood *= ratio**m.stream.power
-            leftover = usual
-            if k != m.answer.cluster and fit.distance < least + m.view.gate:
-                leftover = squared_leftover(m, cluster)
-            # The view was chosen for the calibrated clusters. A later one may differ outside it.
-            if max(cluster.number, nearest.number) > m.view.seeded:
-                likelihood *= min((leftover_tails + usual) / (leftover_tails + leftover), 30.0) ** 3
-            fit.excess = max(leftover / (cluster.leeway * m.drift.loudness) - m.view.allowance, 0.0)
-            fit.likelihood = likelihood + 1e-30
+            fit.excess = excess_of(m, cluster, leftover)
+            m.scratch.shortlist[listed] = k
+            listed += fit.distance <= reach
+    m.scratch.listed = listed
+
+
+def excess_of(m: Memory, cluster: Cluster, leftover: float) -> float:
+    return max(leftover / (cluster.leeway * m.drift.loudness) - m.view.allowance, 0.0)
 
 
 def weigh(m: Memory) -> None:
     """Set each cluster's weight and each class's belief, then the answer."""
     leave = m.stream.leave
     total = alone = 0.0
-    for k in range(m.stream.top):
+    for n in range(m.scratch.listed):
+        k = m.scratch.shortlist[n]
         fit = m.fits[k]
-        fit.weight = 0.0
-        if fit.likelihood:
-            owner = m.classes[m.clusters[k].owner]
-            fresh = fit.likelihood * owner.prior
-            fit.weight = leave * fresh + (1.0 - leave) * fit.likelihood * owner.belief
-            alone += fresh
-            total += fit.weight
+        owner = m.classes[m.clusters[k].owner]
+        fresh = fit.likelihood * owner.prior
+        fit.weight = leave * fresh + (1.0 - leave) * fit.likelihood * owner.belief
+        alone += fresh
+        total += fit.weight
     for c in range(m.stream.class_top):
         m.classes[c].belief = 0.0
     label = m.clusters[m.answer.cluster].owner
     likeliest = m.answer.cluster
     most = 0.0
-    for k in range(m.stream.top):
+    for n in range(m.scratch.listed):
+        k = m.scratch.shortlist[n]
         fit = m.fits[k]
-        if fit.likelihood:
-            fit.weight /= total
-            c = m.clusters[k].owner
-            m.classes[c].belief += fit.weight
-            if c != UNNAMED and m.classes[c].belief > m.classes[label].belief:
-                label = c
-            if fit.weight > most:
-                most = fit.weight
-                likeliest = k
+        fit.weight /= total
+        c = m.clusters[k].owner
+        m.classes[c].belief += fit.weight
+        if c != UNNAMED and m.classes[c].belief > m.classes[label].belief:
+            label = c
+        if fit.weight > most:
+            most = fit.weight
+            likeliest = k
     m.answer.label = label
     m.answer.cluster = likeliest
     judge(m, alone)
@@ -103,9 +121,10 @@ def judge(m: Memory, alone: float) -> None:
     label = m.answer.label
     least = 1e30
     own = 0.0
-    for k in range(m.stream.top):
+    for n in range(m.scratch.listed):
+        k = m.scratch.shortlist[n]
         fit = m.fits[k]
-        if fit.likelihood and m.clusters[k].owner == label:
+        if m.clusters[k].owner == label:
             least = min(least, fit.distance + fit.excess)
             own += fit.likelihood
     m.answer.distance = sqrt(least)

@@ -23,7 +23,8 @@ from slayer_edge.core.records import UNNAMED, Cluster, Memory
 def absorb(m: Memory) -> None:
     """Share the current sample among the named clusters."""
     twice = 2.0 * m.stream.power
-    for k in range(m.stream.top):
+    for n in range(m.scratch.listed):
+        k = m.scratch.shortlist[n]
         cluster = m.clusters[k]
         fit = m.fits[k]
         if fit.weight > 0.02 and cluster.owner != UNNAMED:

@@ -154,11 +154,14 @@ def try_apart(m: Memory, label: int) -> bool:
 
 
 def nearest_own(m: Memory, label: int) -> int:
+    """The likeliest cluster of the class or, if none is within reach, the nearest."""
     own = FREE
-    most = -1.0
+    most = -1e30
     for k in range(m.stream.top):
-        if m.clusters[k].owner == label and m.fits[k].likelihood > most:
-            most = m.fits[k].likelihood
+        fit = m.fits[k]
+        merit = fit.likelihood if fit.likelihood else -fit.distance
+        if m.clusters[k].owner == label and (own == FREE or merit > most):
+            most = merit
             own = k
     return own
 

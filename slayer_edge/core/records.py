@@ -12,6 +12,7 @@ from slayer_edge.core.settle import Settled
 ByChannel: TypeAlias = Annotated[Any, float, "channels"]
 CountByChannel: TypeAlias = Annotated[Any, int, "channels"]
 ByDirection: TypeAlias = Annotated[Any, float, "directions"]
+Slots: TypeAlias = Annotated[Any, int, "slots"]
 Matrix: TypeAlias = Annotated[Any, float, "directions", "channels"]
 
 FREE = -1  # the owner of a cluster slot that is not in use
@@ -149,6 +150,8 @@ class Fit:
 class Scratch:
     """Nothing here outlasts a step, so none of it is saved."""
 
+    listed: int  # how many clusters lie near enough to the current sample to matter,
+    shortlist: Slots  # and which. The others have no likelihood and no weight.
     point: ByDirection  # the current sample in the view
     leftover: ByChannel  # what the view leaves of it
     shift: ByDirection  # the shared motion of this mini-batch

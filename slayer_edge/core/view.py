@@ -32,6 +32,10 @@ def project(m: Memory) -> None:
         for j in range(m.channels):
             total += m.view.axes[row + j] * m.scratch.leftover[j]
         m.scratch.point[i] = total
+    if m.directions == m.channels:  # then the view leaves nothing over
+        for j in range(m.channels):
+            m.scratch.leftover[j] = 0.0
+        return
     for i in range(m.directions):
         row = i * m.channels
         total = m.scratch.point[i]
@@ -41,6 +45,8 @@ def project(m: Memory) -> None:
 
 def squared_leftover(m: Memory, cluster: Cluster) -> float:
     """A channel may read as it has lately, or as it did at calibration: faults come to an end."""
+    if m.directions == m.channels:
+        return 0.0
     total = 0.0
     for j in range(m.channels):
         lately = m.scratch.leftover[j] - m.drift.leftover[j] - cluster.leftover[j]

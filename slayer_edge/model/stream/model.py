@@ -195,8 +195,8 @@ class StreamModel:
         copies = self.arrays.ints.copy(), self.arrays.floats.copy()
         predict = kernel(block.predict, self.profile, self.arrays.sizes)
         predict(*copies, x.ravel(), beliefs.ravel(), in_order)
-        # What an unnamed group would take is shared out among the classes.
-        named = beliefs[:, [name is not None for name in self._listed()]].astype(float) + 1e-300
+        # What an unnamed group would take is shared out, and no class is ruled out altogether.
+        named = beliefs[:, [name is not None for name in self._listed()]].astype(float) + 1e-12
         return named / named.sum(axis=1, keepdims=True)
 
     def label(self, label: Label, n: int, age: int) -> None:
