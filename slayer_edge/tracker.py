@@ -130,8 +130,9 @@ class Tracker:
         plain = label is None and self._calibration is None and self.windows.size == 1
         if plain and model and (answer := model.step(sample, self.samples)):
             name, self.events = answer
-            for event in self.events:
-                self.wording.complete(event)
+            if self.events:  # even an empty loop shows here
+                for event in self.events:
+                    self.wording.complete(event)
             self.samples += 1
             self._last = None
             return name

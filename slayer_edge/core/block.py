@@ -1,6 +1,7 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.groups import gather
 from slayer_edge.core.labels import NEW_NAME, teach
 from slayer_edge.core.lookout import look_out, note_values
@@ -10,6 +11,7 @@ from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats, Ints
 
 CHANGE = 4  # numbers for each change of the settled state: row, from, to, and how long it lasted
+UNCHECKED = -1  # in place of a start: check one row, which costs less here than in Python
 RARE = (finish_batch, gather, look_out, teach)  # most samples do without them
 
 
@@ -30,10 +32,13 @@ def track(
 
     Returns the next row to do, negated if there is something to tell. It stops after a notice,
     when `changes` is full (`changes[0]` is where they end), and after a NEW_NAME, which it replaces
-    by the class that took it.
+    by the class that took it. For UNCHECKED, it returns 0 if row 0 is no reading.
     """
+    for j in range(m.channels if start == UNCHECKED else 0):
+        if not abs(readings[j]) <= LARGEST_READING:
+            return 0
     changes[0] = 1
-    for i in range(start, len(answers)):
+    for i in range(max(start, 0), len(answers)):
         label = labels[i] if len(labels) else 0
         taken = step_on_host(m, readings, i * m.channels, label)
         if (len(answers) - 1 - i) * ring_entry(m) < len(ring):  # or it would be overwritten

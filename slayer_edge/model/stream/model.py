@@ -4,14 +4,12 @@ import functools
 import struct
 from collections import Counter
 from collections.abc import Callable, Sequence
-from math import hypot
 from typing import Any, Self
 
 import numpy as np
 
 from slayer_edge.core import block
 from slayer_edge.core import records as R
-from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.engine import bound, kernel, plain
@@ -156,14 +154,17 @@ class StreamModel:
         return Latest(self.names[last.label], last.confidence, bool(last.unknown), last.distance)
 
     def step(self, sample: Any, n: int) -> tuple[Label, Sequence[Event]] | None:
-        try:
-            if type(sample) not in _PLAIN_SAMPLES or not hypot(*sample) <= LARGEST_READING:
-                return None
-            self._pack(*sample)
-        except (struct.error, TypeError, OverflowError):
+        if type(sample) not in _PLAIN_SAMPLES:
             return None
-        if self._track_one(n, 0) > 0:
+        try:
+            self._pack(*sample)
+        except (struct.error, TypeError):
+            return None
+        done = self._track_one(n, block.UNCHECKED)
+        if done > 0:
             return self.names[self._code[0]], ()
+        if not done:
+            return None
         return self.names[self._code[0]], self._state_changes(n) + self._take_notice(n)
 
     def run(
