@@ -41,7 +41,7 @@ def measure(m: Memory) -> None:
     # Farther on, the density is under a millionth of the nearest's, whatever the tails.
     shortlist(m, least + max((tails + least) * (50.0 / tails) ** 2, m.view.gate), usual)
     for n in range(m.scratch.listed):
-        k = m.scratch.shortlist[n]
+        k = m.fits[n].shortlist
         cluster = m.clusters[k]
         fit = m.fits[k]
         likelihood = cluster.peak
@@ -68,7 +68,7 @@ def shortlist(m: Memory, reach: float, leftover: float) -> None:
         fit.likelihood = fit.weight = 0.0
         if cluster.part:
             fit.excess = excess_of(m, cluster, leftover)
-            m.scratch.shortlist[listed] = k
+            m.fits[listed].shortlist = k
             listed += fit.distance <= reach
     m.scratch.listed = listed
 
@@ -82,7 +82,7 @@ def weigh(m: Memory) -> None:
     leave = m.stream.leave
     total = alone = 0.0
     for n in range(m.scratch.listed):
-        k = m.scratch.shortlist[n]
+        k = m.fits[n].shortlist
         fit = m.fits[k]
         owner = m.classes[m.clusters[k].owner]
         fresh = fit.likelihood * owner.prior
@@ -95,7 +95,7 @@ def weigh(m: Memory) -> None:
     likeliest = m.answer.cluster
     most = 0.0
     for n in range(m.scratch.listed):
-        k = m.scratch.shortlist[n]
+        k = m.fits[n].shortlist
         fit = m.fits[k]
         fit.weight /= total
         c = m.clusters[k].owner
@@ -122,7 +122,7 @@ def judge(m: Memory, alone: float) -> None:
     least = 1e30
     own = 0.0
     for n in range(m.scratch.listed):
-        k = m.scratch.shortlist[n]
+        k = m.fits[n].shortlist
         fit = m.fits[k]
         if m.clusters[k].owner == label:
             least = min(least, fit.distance + fit.excess)

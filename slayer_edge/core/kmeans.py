@@ -24,7 +24,7 @@ def absorb(m: Memory) -> None:
     """Share the current sample among the named clusters."""
     twice = 2.0 * m.stream.power
     for n in range(m.scratch.listed):
-        k = m.scratch.shortlist[n]
+        k = m.fits[n].shortlist
         cluster = m.clusters[k]
         fit = m.fits[k]
         if fit.weight > 0.02 and cluster.owner != UNNAMED:

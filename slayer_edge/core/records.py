@@ -12,7 +12,6 @@ from slayer_edge.core.settle import Settled
 ByChannel: TypeAlias = Annotated[Any, float, "channels"]
 CountByChannel: TypeAlias = Annotated[Any, int, "channels"]
 ByDirection: TypeAlias = Annotated[Any, float, "directions"]
-Slots: TypeAlias = Annotated[Any, int, "slots"]
 Matrix: TypeAlias = Annotated[Any, float, "directions", "channels"]
 
 FREE = -1  # the owner of a cluster slot that is not in use
@@ -145,13 +144,13 @@ class Fit:
     excess: float  # of the squared leftover, over what noise explains
     likelihood: float  # times the cluster's part, and up to a factor that all share
     weight: float  # the probability that the sample is its
+    shortlist: int  # the first rows list the clusters that lie near enough to matter
 
 
 class Scratch:
     """Nothing here outlasts a step, so none of it is saved."""
 
-    listed: int  # how many clusters lie near enough to the current sample to matter,
-    shortlist: Slots  # and which. The others have no likelihood and no weight.
+    listed: int  # clusters on the shortlist. The others have no likelihood and no weight.
     point: ByDirection  # the current sample in the view
     leftover: ByChannel  # what the view leaves of it
     shift: ByDirection  # the shared motion of this mini-batch
