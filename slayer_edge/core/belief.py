@@ -39,7 +39,7 @@ def measure(m: Memory) -> None:
     usual = squared_leftover(m, nearest)
     tails = float(2 * m.stream.power - m.directions)
     # Farther on, the density is under a millionth of the nearest's, whatever the tails.
-    shortlist(m, least + max((tails + least) * (50.0 / tails) ** 2, m.view.gate), usual)
+    list_near(m, least + max((tails + least) * (50.0 / tails) ** 2, m.view.gate), usual)
     for n in range(m.scratch.listed):
         k = m.fits[n].shortlist
         cluster = m.clusters[k]
@@ -59,7 +59,7 @@ def measure(m: Memory) -> None:
         fit.likelihood = likelihood + 1e-30
 
 
-def shortlist(m: Memory, reach: float, leftover: float) -> None:
+def list_near(m: Memory, reach: float, leftover: float) -> None:
     """List the clusters within `reach`, and give all the excess of this squared leftover."""
     listed = 0
     for k in range(m.stream.top):
