@@ -116,6 +116,7 @@ def open_recording(
         source.open(report, host.line_bytes, label_last=True) as intake,
     ):
         recording, reader = Recording(name, spool), intake.reader
+        recording.windows = windows
         for item in chain.from_iterable(intake):
             if isinstance(item, Samples):
                 recording.sensors = reader.channels or ()

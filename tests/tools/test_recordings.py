@@ -36,6 +36,7 @@ def test_both_models_tell_two_tones_of_one_strength_apart(tmp_path):
     y = np.array(["slow", "fast"])[fast]
     listed = figures(folder(tmp_path, x[:, None], y, calibration_rows=1600, window=32))["pump"]
     assert float(listed["Frozen"]) < 2 and float(listed["Ours"]) < 2
+    assert figures(tmp_path, "--table=requests")["pump"]["Requests answered"] == listed["Ours"]
 
 
 def test_a_rare_class_counts_as_much_as_a_common_one():
