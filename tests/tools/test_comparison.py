@@ -43,7 +43,8 @@ def test_the_command_fills_a_page_and_reuses_finished_results(tmp_path, monkeypa
     streams.mkdir()
     for seed, name in enumerate(["2CDT.txt", "mine.csv"]):
         write(streams / name, *blobs(2200, drift=12, seed=seed), header=bool(seed))
-    page.write_text("Before\n<!-- error of peers -->\nstale\n<!-- end -->\nAfter\n")
+    marked = "<!-- error of peers -->\nstale\n<!-- end -->\n"
+    page.write_text(f"Before\n{marked}{marked.replace('error', 'mean error')}After\n")
 
     def compare():
         arguments = [str(streams), "--out", str(out), "--page", str(page)]
@@ -60,5 +61,5 @@ def test_the_command_fills_a_page_and_reuses_finished_results(tmp_path, monkeypa
     compare()
     text = page.read_text()
     assert "| 2CDT | 99.9 (46.3) |" in text
-    assert "| mine | 0.0 |" in text
+    assert text.count("| mine | 0.0 |") == 1 and text.count("| **Mean** | 50.0 |") == 2
     assert text.startswith("Before\n") and text.endswith("After\n") and "stale" not in text

@@ -53,6 +53,7 @@ def main(folder: Path, out: Path, page: Path | None) -> None:
         "findings": tables.findings(errors),
         "macro F1": tables.ours(f1, 3),
         "error of peers": tables.peers(errors, 1),
+        "mean error of peers": tables.peers(errors, 1, only_mean=True),
         "macro F1 of peers": tables.peers(f1, 2),
         "signed rank": significance.signed_rank(errors, out),
     }

@@ -34,7 +34,7 @@ def ours(figures: pd.DataFrame, digits: int) -> str:
     return markdown(["Stream", *methods], rows)
 
 
-def peers(figures: pd.DataFrame, digits: int) -> str:
+def peers(figures: pd.DataFrame, digits: int, only_mean: bool = False) -> str:
     """Each figure as run here, with the published one in brackets."""
 
     def cell(row: pd.Series, method: str) -> str:
@@ -42,7 +42,7 @@ def peers(figures: pd.DataFrame, digits: int) -> str:
         return _number(row[method], digits) + ("" if pd.isna(theirs) else f" ({theirs:.{digits}f})")
 
     rows = [[name, *(cell(row, m) for m in PEERS)] for name, row in _with_mean(figures).iterrows()]
-    return markdown(["Stream", *PEERS], rows)
+    return markdown(["Stream", *PEERS], rows[-1:] if only_mean else rows)
 
 
 def findings(errors: pd.DataFrame) -> str:
