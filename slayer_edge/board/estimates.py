@@ -12,6 +12,7 @@ from slayer_edge.tracker import Tracker
 HEAP_FOR_BYTECODE = 1.2  # bytes for each byte of the .mpy file
 OTHER_HEAP = 1500  # the node itself, an open file and a small program
 HEADROOM = 1.35  # for garbage, and for gaps between what is in use
+SHORT_ARRAYS = 4096  # bytes; what is over counts twice, as the gaps in a heap are too short for it
 COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1, export.Form.NATIVE: 0.85}
 CYCLES = 1.5  # for each instruction
 
@@ -24,10 +25,12 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     window = 4 * (constants["SUMS_LENGTH"] + constants["WORK_LENGTH"]) * (tracker.window > 1)
     window += len(constants["PLAN"] + constants["TABLES"])
     code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, source))
+    arrays = window + state * (form is export.Form.SMALL)
+    data = state + window + max(arrays - SHORT_ARRAYS, 0)
     instructions = COST_OF_FORM[form] * instructions_per_row(source, tracker)
     hertz = 1e6 * tracker.profile.clock_mhz
     return {
-        "heap_bytes": int(round(HEADROOM * (code + state + window + OTHER_HEAP), -2)),
+        "heap_bytes": int(round(HEADROOM * (code + data + OTHER_HEAP), -2)),
         "instructions_per_row": int(float(f"{instructions:.2g}")),
         "rows_per_second": int(float(f"{hertz / CYCLES / instructions:.2g}")) if hertz else None,
     }

@@ -33,9 +33,17 @@ fetch_source() {
 }
 
 build_unix() {
-    quietly make -j"$(nproc)" -C source/ports/unix FROZEN_MANIFEST= MICROPY_PY_BTREE=0 \
+    # mpremote needs a board's REPL, which this version of the port does not have.
+    local repl='pyexec_mode_kind == PYEXEC_MODE_RAW_REPL ? pyexec_raw_repl() : pyexec_friendly_repl()'
+    local port=source/ports/unix
+    sed -i -e '/^#include "py.compile.h"/a #include "shared/runtime/pyexec.h"' \
+        -e "s/ret = do_repl();/mp_hal_stdio_mode_raw(); while (!($repl)) {} mp_hal_stdio_mode_orig();/" \
+        "$port/main.c"
+    sed -i 's|+= readline/readline.c|& runtime/pyexec.c|' "$port/Makefile"
+    echo '#define MICROPY_BANNER_MACHINE "unix"' >>"$port/mpconfigport.h"
+    quietly make -j"$(nproc)" -C "$port" FROZEN_MANIFEST= MICROPY_PY_BTREE=0 \
         MICROPY_PY_FFI=0 MICROPY_PY_SSL=0 MICROPY_SSL_MBEDTLS=0 CFLAGS_EXTRA=-Wno-error
-    install -D source/ports/unix/build-standard/micropython "$parts/unix/bin/micropython"
+    install -D "$port/build-standard/micropython" "$parts/unix/bin/micropython"
 }
 
 build_firmware() {
