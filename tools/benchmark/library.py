@@ -87,6 +87,7 @@ def scaling() -> Iterator[Table]:
     for n in 500_000, 5_000_000:
         stream = rotating(2, 4, n)
         tracker = stream.fit()
+        tracker.track(stream.x[:1])  # which loads the kernel
         tracemalloc.start()
         started = time.thread_time()
         for i in range(0, n, 10_000):
