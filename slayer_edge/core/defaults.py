@@ -29,6 +29,7 @@ OWN_DRIFT = 0.0028
 OWN_DRIFT_FREE = 0.0046
 ACCELERATION = 3e-05  # of a free cluster
 MOMENTUM = 3300.0  # samples for which a cluster that is not seen keeps its velocity
+FASTEST_DRIFT = 0.005  # in one sample. Anything faster is followed, but may be a fault.
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
 TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
 CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places

@@ -7,6 +7,7 @@ from slayer_edge.core.defaults import APART, LEAST_SHARE, LONG_MEMORY, SAME_PLAC
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.records import (
+    CONSTANT,
     ESTABLISHED,
     FOUND,
     FREE,
@@ -108,18 +109,23 @@ def follow_jump(m: Memory, group: Cluster) -> None:
             if matches >= most:
                 origin = k if matches > most else FREE
                 most = matches
-    if origin != FREE:
-        m.notice.kind = JUMPED
-        for i in range(m.directions):
-            jump = group.centre[i] - m.clusters[origin].centre[i]
-            for k in range(m.stream.top):
-                if m.clusters[k].owner > UNNAMED:
-                    m.clusters[k].centre[i] += jump
-        for j in range(m.channels):
-            jump = group.leftover[j] - m.clusters[origin].leftover[j]
-            for k in range(m.stream.top):
-                if m.clusters[k].owner > UNNAMED:
-                    m.clusters[k].leftover[j] += jump
+    if origin == FREE:
+        return
+    for j in range(m.channels):  # a channel that never moved before has failed, not jumped
+        jump = group.leftover[j] - m.clusters[origin].leftover[j]
+        if m.view.role[j] == CONSTANT and jump * jump > m.view.gate:
+            return
+    m.notice.kind = JUMPED
+    for i in range(m.directions):
+        jump = group.centre[i] - m.clusters[origin].centre[i]
+        for k in range(m.stream.top):
+            if m.clusters[k].owner > UNNAMED:
+                m.clusters[k].centre[i] += jump
+    for j in range(m.channels):
+        jump = group.leftover[j] - m.clusters[origin].leftover[j]
+        for k in range(m.stream.top):
+            if m.clusters[k].owner > UNNAMED:
+                m.clusters[k].leftover[j] += jump
 
 
 def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:

@@ -1,11 +1,15 @@
 """What a label does: name a group, pull its class nearer, or vote a cluster over to that class."""
 
+from math import sqrt
+
+from slayer_edge.core.belief import squared_distance
 from slayer_edge.core.defaults import (
     APART,
     GROUP_SAMPLES,
     LABEL_GAP,
     LABEL_PULL,
     LONG_HOLD,
+    PROOF_MEMORY,
     VOTES_TO_RELABEL,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire
@@ -19,6 +23,7 @@ from slayer_edge.core.records import (
     RELABELLED,
     UNNAMED,
     VACANT,
+    Cluster,
     Memory,
 )
 
@@ -88,7 +93,7 @@ def teach(m: Memory, label: int) -> int:
         return 0
     if own != FREE and m.clusters[own].owner == label:
         own = nearest_own(m, label)
-        pull_class(m, label, own, fits and own == k)
+        pull_class(m, label, own)
     m.classes[label].unlabelled = -float(m.stream.fill)
     for j in range(m.stream.top):
         m.fits[j].weight = 1.0 if j == own and j == k and fits else 0.0
@@ -107,6 +112,12 @@ def is_far(m: Memory, own: int) -> bool:
 
 def follow_far_label(m: Memory, label: int, own: int) -> bool:
     """Far from all, it starts a cluster, unless it is a spike amid labels. False if no room."""
+    if own != FREE:
+        cluster = m.clusters[own]
+        distance = squared_distance(m, cluster, m.scratch.point, cluster.proven)
+        if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
+            pull(m, cluster, 1.0)
+            return True
     if is_far(m, own) and (own == FREE or label_weight(m, label) == 1.0 or m.stream.alarm > 0.5):
         k = found(m, label)
         if k == FREE:
@@ -115,14 +126,25 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
     return True
 
 
-def pull_class(m: Memory, label: int, own: int, agrees: bool) -> None:
+def is_unsupported(m: Memory, label: int, own: Cluster) -> bool:
+    """Whether one label alone puts its class plainly in another's place, and so may be wrong."""
+    alone = label == m.stream.held or m.clusters[m.answer.cluster].votes < 1.5
+    return alone and squared_distance(m, own, m.scratch.point, own.proven) > m.view.gate
+
+
+def pull_class(m: Memory, label: int, own: int) -> None:
     compare_places(m, label)
+    # Where classes interleave, the unlabelled samples already hold each in its place.
+    part = LABEL_PULL * label_weight(m, label) * (1.0 - 0.9 * m.stream.freedom)
+    cluster = m.clusters[own]
+    if m.answer.label != label:
+        m.drift.drifting = int(0.5 * PROOF_MEMORY)
+        if not m.answer.unknown and is_unsupported(m, label, cluster):
+            apart = 1.0 - sqrt(m.view.gate / max(m.fits[own].distance, m.view.gate))
+            pull(m, cluster, min(part, apart) * (label != m.stream.held))
+            return
     if not (m.answer.unknown and is_far(m, own)):
-        # Where classes interleave, the unlabelled samples already hold each in its place.
-        part = LABEL_PULL * label_weight(m, label) * (1.0 - 0.9 * m.stream.freedom)
-        pull(m, m.clusters[own], part)
-        if not agrees:
-            m.drift.refuted = 1
+        pull(m, cluster, part)
     for c in range(m.stream.class_top):
         m.classes[c].belief = 1.0 if c == label else 0.0
 

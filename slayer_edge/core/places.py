@@ -4,14 +4,16 @@ from math import log
 
 from slayer_edge.core.belief import squared_distance
 from slayer_edge.core.defaults import (
+    APART,
     CLEARLY_BETTER,
+    FASTEST_DRIFT,
     PROOF_MEMORY,
     SAME_PLACE,
     SHORT_MEMORY,
     STRIDE,
     TAILS,
 )
-from slayer_edge.core.records import UNNAMED, Memory
+from slayer_edge.core.records import RELIED_ON, UNNAMED, Cluster, Memory
 
 
 def compare_places(m: Memory, label: int) -> None:
@@ -31,45 +33,66 @@ def compare_places(m: Memory, label: int) -> None:
     m.drift.home_misfit += rate * (log(TAILS + home) - m.drift.home_misfit)
 
 
-def review_places(m: Memory) -> None:
-    """After a mini-batch: go back if that fits clearly better, or prove the drift."""
-    needed = min(m.drift.misfit - CLEARLY_BETTER, log(TAILS + 0.5 * m.view.gate))
-    if min(m.drift.home_misfit, m.drift.proven_misfit) < needed:
-        go_back(m, m.drift.home_misfit < m.drift.proven_misfit)
-    m.drift.drifting = max(m.drift.drifting - m.batch, 0)
-    m.drift.disputed = 0
-    witness = UNNAMED
+def note_witnesses(m: Memory) -> None:
+    """A cluster has moved only if its samples say so: it may have been carried by another's."""
+    seen = m.scratch.shift
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.owner > UNNAMED and cluster.count > 0.1 * m.batch:
-            moved = squared_distance(m, cluster, cluster.centre, cluster.proven)
-            cluster.moved = int(moved > SAME_PLACE * SAME_PLACE)
-            if cluster.count > 0.5 * m.batch and m.stream.freedom < 0.5:
-                dispute(m, k, moved)
+        if cluster.count > 0.1 * m.batch:
+            for i in range(m.directions):
+                seen[i] = cluster.centre[i] + cluster.residuals[i] / cluster.count
+            before = squared_distance(m, cluster, seen, cluster.proven)
+            now = squared_distance(m, cluster, seen, cluster.centre)
+            cluster.moved = int(before > SAME_PLACE * SAME_PLACE + 2.0 * now)
+
+
+def review_places(m: Memory) -> None:
+    """After a mini-batch: go back if that fits clearly better, or prove the drift."""
+    drift = m.drift
+    needed = min(drift.misfit - CLEARLY_BETTER, log(TAILS + 0.5 * m.view.gate))
+    if min(drift.home_misfit, drift.proven_misfit) < needed:
+        go_back(m, drift.home_misfit < drift.proven_misfit)
+    drift.drifting = max(drift.drifting - m.batch, 0)
+    if drift.swapped and not drift.drifting:
+        prove(m)
+    drift.disputed = 0
+    reach = 1e15
+    if drift.drifting and not drift.swapped and m.stream.freedom < 0.5:
+        reach = APART + FASTEST_DRIFT * (PROOF_MEMORY - drift.drifting)
+    witness = UNNAMED
+    proved = False
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
         if cluster.owner > UNNAMED and cluster.moved:
-            if witness != UNNAMED and witness != cluster.owner and m.stream.trust > 0.5:
-                prove(m)
-                m.drift.drifting = int(PROOF_MEMORY)
-                return
+            proved = proved or (witness != UNNAMED and witness != cluster.owner)
             witness = cluster.owner
+        if cluster.owner > UNNAMED and cluster.count > 0.5 * m.batch and m.stream.freedom < 0.5:
+            moved = squared_distance(m, cluster, cluster.centre, cluster.proven)
+            if not drift.swapped and take_as_worn(m, cluster, moved):
+                return
+            if moved > reach * reach:
+                drift.disputed = 1
+                return
+    if proved and m.stream.trust > 0.5:
+        prove(m)
+        drift.drifting = int(PROOF_MEMORY)
 
 
-def dispute(m: Memory, k: int, moved: float) -> None:
+def take_as_worn(m: Memory, cluster: Cluster, moved: float) -> bool:
     """One class that arrives alone where another stood is a machine that has changed."""
-    cluster = m.clusters[k]
-    for j in range(m.stream.top):
-        other = m.clusters[j]
-        if other.owner > UNNAMED and other.owner != cluster.owner and not m.drift.refuted:
+    for k in range(m.stream.top):
+        other = m.clusters[k]
+        if other.owner > UNNAMED and other.owner != cluster.owner:
             distance = squared_distance(m, other, cluster.centre, other.proven)
             if distance < min(moved, m.view.gate):
                 m.drift.disputed = 1
-                if (
-                    distance < SAME_PLACE * SAME_PLACE
-                    and 4.0 * distance < moved
-                    and not m.drift.drifting
-                ):
+                if distance < min(0.5 * APART * APART, 0.2 * moved) and not m.drift.drifting:
                     go_back(m, False)
-                    return
+                    for i in range(m.directions):  # it goes on from where the machine is now
+                        other.centre[i] = cluster.proven[i]
+                    m.drift.misfit = m.drift.proven_misfit
+                    return True
+    return False
 
 
 def go_back(m: Memory, home: bool) -> None:
@@ -86,15 +109,20 @@ def go_back(m: Memory, home: bool) -> None:
                     cluster.proven[i] = centre
                 cluster.own[i] = cluster.velocity[i] = cluster.slope[i] = 0.0
             cluster.moved = 0
-            for j in range(m.channels * home):
-                cluster.leftover[j] = cluster.home_leftover[j]
+            if cluster.number <= m.view.seeded:
+                for j in range(m.channels):
+                    cluster.leftover[j] = cluster.home_leftover[j]
+    for j in range(m.channels):  # what was followed outside the view was part of the fault too
+        if m.view.role[j] == RELIED_ON:
+            m.drift.leftover[j] = m.scratch.leftover[j]
     misfit = m.drift.misfit
     if home:
         m.drift.misfit = m.drift.home_misfit
     else:
         m.drift.misfit = m.drift.proven_misfit
         m.drift.proven_misfit = misfit
-        m.drift.refuted = 1
+        m.drift.swapped = 1
+        m.drift.drifting = int(PROOF_MEMORY)
 
 
 def prove(m: Memory) -> None:
@@ -104,4 +132,4 @@ def prove(m: Memory) -> None:
         for i in range(m.directions):
             cluster.proven[i] = cluster.centre[i]
     m.drift.proven_misfit = m.drift.misfit
-    m.drift.refuted = m.drift.disputed = 0
+    m.drift.swapped = m.drift.disputed = 0

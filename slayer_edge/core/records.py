@@ -41,8 +41,8 @@ ONE_CLASS = 2
 
 RELIED_ON = 0
 CONSTANT = 1
-ALIKE = 2  # in every class. This and the roles below may wander as they like.
-WANDERS = 3
+ALIKE = 2  # in every class, and steady
+WANDERS = 3  # this and the role below may move as they like
 TOTAL = 4
 
 
@@ -98,9 +98,9 @@ class Drift:
     misfit: float  # of recent samples to the centres,
     proven_misfit: float  # to the proven places,
     home_misfit: float  # and to the homes
-    refuted: int  # 1 once the proven places have lost to a label, or to other places
-    drifting: int  # samples until the last proof of drift is too old to explain more of it
-    disputed: int  # 1 while the class on view stands nearer to another's proven place
+    swapped: int  # 1 while `proven` holds the places that were given up for it
+    drifting: int  # samples until the last proof, swap or label is too old to explain a move
+    disputed: int  # 1 while the class on view is nearer to another's proven place, or too fast
     leftover: ByChannel
 
 

@@ -7,7 +7,7 @@ from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
 from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
-from slayer_edge.core.places import compare_places, review_places
+from slayer_edge.core.places import compare_places, note_witnesses, review_places
 from slayer_edge.core.records import FREE, UNNAMED, Memory
 from slayer_edge.core.settle import settle
 from slayer_edge.core.view import follow_leftover, observe, project
@@ -26,7 +26,8 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
-        follow_leftover(m, m.clusters[answer.cluster], not answer.unknown)
+        calm = not answer.unknown and m.stream.alarm < 0.2
+        follow_leftover(m, m.clusters[answer.cluster], calm)
         if m.stream.follows and not answer.unknown:
             follow_loudness(m)
     if label:
@@ -46,6 +47,7 @@ def finish_batch(m: Memory) -> None:
     m.stream.fill = 0
     refresh_priors(m)
     if m.stream.follows:
+        note_witnesses(m)
         move(m)
         review_places(m)
     for c in range(m.stream.class_top):

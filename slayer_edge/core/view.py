@@ -60,8 +60,9 @@ def follow_leftover(m: Memory, cluster: Cluster, fits: bool) -> None:
     rate = STRIDE / LEFTOVER_MEMORY
     for j in range(m.channels):
         change = m.scratch.leftover[j] - m.drift.leftover[j] - cluster.leftover[j]
-        if m.view.role[j] >= ALIKE:
+        if m.view.role[j] > ALIKE:
             m.drift.leftover[j] += rate * min(max(change, -3.0), 3.0)
         elif fits and m.stream.follows:
             m.drift.leftover[j] += rate * change
-            cluster.leftover[j] += 0.6 * rate * change
+            if m.view.role[j] != ALIKE:
+                cluster.leftover[j] += 0.6 * rate * change

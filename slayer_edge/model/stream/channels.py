@@ -7,6 +7,7 @@ from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, WANDERS
 STRETCH_PARTS = 4  # of each run of a state, whose means are compared
 SHORTEST_PART = 7  # rows
 CHANCE = 5.0  # times its expected size, at which slow movement is not put down to noise
+FAINT = 2.5  # spreads between classes, within which a channel may be left to better ones
 MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
 FLAG_SPREAD = 0.1  # of a channel that reads only 0 or 1
 
@@ -99,9 +100,13 @@ def roles(x: np.ndarray, y: np.ndarray, least: np.ndarray, in_runs: bool) -> np.
     steadiest = wander[role == RELIED_ON].min(initial=np.inf)
     lags = (slow > CHANCE * noise) & (wander > max(MOST_WANDER, 2 * steadiest))
     _leave_out(role, lags, WANDERS)
-    signal = between / (np.mean((x - centres[y]) ** 2, axis=0) + least**2 + 1e-300)
-    strongest = signal[role == RELIED_ON].max(initial=0)
-    _leave_out(role, (between < CHANCE * noise) & (signal < min(0.05 * strongest, 0.3)), ALIKE)
+    # Squared, in spreads, for each pair of classes.
+    gaps = (centres[:, None] - centres)[np.triu_indices(len(centres), 1)] ** 2
+    gaps /= np.mean((x - centres[y]) ** 2, axis=0) + least**2 + 1e-300
+    best = gaps[:, role == RELIED_ON].max(axis=1, initial=0, keepdims=True)
+    faint = (gaps < np.minimum(0.1 * best, FAINT**2)).all(axis=0)
+    _leave_out(role, faint & (slow > 0.5 * CHANCE * noise), WANDERS)
+    _leave_out(role, faint, ALIKE)
     return role
 
 

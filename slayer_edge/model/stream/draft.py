@@ -80,7 +80,8 @@ class Draft:
 
     def _gain(self, within: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """One over the change in each channel that is still ordinary."""
-        unit = np.sqrt(np.where(self.role >= ALIKE, 9 * whole, within))
+        left_out = whole * np.where(self.role == ALIKE, 2.5, 9)
+        unit = np.sqrt(np.where(self.role >= ALIKE, left_out, within))
         unit = np.where(self.role == CONSTANT, np.maximum(unit, constant_unit(self.origin)), unit)
         return (self.role != TOTAL) / np.maximum(unit, 1e-30)
 

@@ -40,6 +40,12 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
 
     named, live = owners > 0, gain > 0 if gain.any() else gain == 0
     count = min(live.sum(), max(named.sum() - 1, 3 if classes > 1 else 8), MOST_DIRECTIONS)
+    least = sizing.least_sizes(profile, width, count, len(kept), classes)
+    while (
+        count > 1
+        and sizing.total_bytes(least._replace(directions=count), profile) > profile.state_bytes
+    ):
+        count -= 1
     within = covariances[named].mean(axis=0)[np.ix_(live, live)]
     within += np.diag(0.05 * within.diagonal() + 1e-6)
     axes, back = np.zeros((2, count, width))
@@ -58,7 +64,7 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
     view = {
         "still": R.OVERLAP * (not ints[FOLLOWS]) or R.ONE_CLASS * (classes == 1 > ints[UNTAUGHT]),
         "gate": gate_for(count),
-        "allowance": 4 * usual + 12,
+        "allowance": 3 * usual + 10,
         "least_leave": LEAST_LEAVE,
         "colour": min(floats[COLOUR], 20),
         "origin": origin,
@@ -71,7 +77,7 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
     }
     shares = table[1 : classes + 1, SHARE]
     seeds = Seeds(view, clusters, shares, float(np.clip(floats[LEAVE], 0.001, 0.99)))
-    sizes = sizing.roomiest(sizing.least_sizes(profile, width, count, len(kept), classes), profile)
+    sizes = sizing.roomiest(least._replace(directions=count), profile)
     arrays = building.from_seeds(seeds, sizes, R.ESTABLISHED)
 
     m, used = arrays.records, slice(len(kept))

@@ -16,6 +16,7 @@ LATEST_ROWS = 300  # of each class, where they interleave: more would smear a cl
 HOPELESS_OVERLAP = 0.135  # the error of even the clearest class
 CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
 OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
+ALLOWANCE = 1.4  # times the largest squared leftover that was ordinary in calibration
 MOST_COLOUR = 40.0
 
 
@@ -73,7 +74,7 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     view = {
         "still": OVERLAP if overlap else ONE_CLASS * (labelled and not y.any()),
         "gate": gate_for(len(draft.axes)),
-        "allowance": 3 * (np.quantile(squared, 0.99) + 6),
+        "allowance": ALLOWANCE * (np.quantile(squared, 0.99) + 3),
         # Where classes overlap, the samples alone say too little of how long they last.
         "least_leave": min(max(leave * overlap, LEAST_LEAVE), 0.99),
         "colour": min(_colour(draft, residuals), MOST_COLOUR),
