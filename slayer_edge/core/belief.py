@@ -131,8 +131,11 @@ def judge(m: Memory, alone: float) -> None:
     cluster = m.clusters[m.answer.cluster]
     fit = m.fits[m.answer.cluster]
     unknown = cluster.owner == UNNAMED or fit.distance + fit.excess > m.view.gate
+    # An excess that is too small to count alone does count when it keeps coming.
+    odd = unknown or fit.excess > 0.0
+    m.stream.alarm += (odd - m.stream.alarm + 1e-9) / ALARM_MEMORY
+    unknown = unknown or (odd and m.stream.alarm > 0.7)
     m.answer.unknown = int(unknown)
-    m.stream.alarm += (unknown - m.stream.alarm + 1e-9) / ALARM_MEMORY
     m.stream.strain += (unknown - m.stream.strain + 1e-9) / LONG_MEMORY
     # The class of the sample before turns weak evidence into certainty, so it may not count alone.
     clear = own * m.classes[label].prior / alone

@@ -103,7 +103,7 @@ def gap_between(m: Memory, cluster: Cluster, other: Cluster) -> float:
 def gather(m: Memory) -> None:
     """Give an unknown sample to the group that it fits, or to the one that is forming."""
     k = m.answer.cluster
-    if m.fits[k].distance + m.fits[k].excess > m.view.gate:
+    if m.clusters[k].owner != UNNAMED or m.fits[k].distance + m.fits[k].excess > m.view.gate:
         k = m.stream.forming
         if k == FREE:
             m.stream.forming = found(m, UNNAMED)

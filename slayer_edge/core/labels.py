@@ -61,6 +61,7 @@ def teach(m: Memory, label: int) -> int:
     k = m.answer.cluster
     owner = m.clusters[k].owner
     fits = m.fits[k].distance + m.fits[k].excess < m.view.gate
+    fits = fits and (owner == UNNAMED or not m.answer.unknown)
     if label == NEW_NAME:
         if fits and m.classes[owner].standing == FOUND:
             m.classes[owner].standing = ESTABLISHED

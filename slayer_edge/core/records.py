@@ -122,8 +122,8 @@ class Stream:
     trust: float  # from 1 while samples fit, to 0 once many of them are unknown
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
-    alarm: float  # the share of the last few samples that were unknown
-    strain: float  # the same, over hundreds of samples
+    alarm: float  # the share of the last few samples that were unknown, or had an excess
+    strain: float  # the share of the last few hundred that were unknown
     values: ByChannel  # the last sample
     repeats: CountByChannel
 

@@ -16,7 +16,7 @@ LATEST_ROWS = 300  # of each class, where they interleave: more would smear a cl
 HOPELESS_OVERLAP = 0.135  # the error of even the clearest class
 CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
 OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
-ALLOWANCE = 1.4  # times the largest squared leftover that was ordinary in calibration
+ALLOWANCE = 1.6  # times the largest squared leftover that was ordinary in calibration
 MOST_COLOUR = 40.0
 
 

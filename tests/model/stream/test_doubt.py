@@ -94,6 +94,12 @@ def test_a_loud_stranger_is_one_candidate():
     assert tracker.classify(loud[2001:]).unknown.mean() < 0.01
 
 
+def test_a_loud_state_forms_a_group_though_the_classes_so_far_interleaved():
+    tracker = streams.make(run=1).interleaved().fit()
+    tracker.track(200 + 30 * streams.blob([0, 0, 0], 2000))
+    assert len(tracker.groups()) == 1
+
+
 def test_samples_that_fit_nothing_and_keep_coming_raise_few_requests():
     tracker = streams.make().fit()
     answers = tracker.classify(streams.blob([0, 0, 0], 20_000) * 1000)
