@@ -112,7 +112,8 @@ def gather(m: Memory) -> None:
     leftover = squared_leftover(m, group) / m.view.allowance
     distance = squared_distance(m, group, m.scratch.point, group.centre) / m.view.gate
     # Where classes last, misfits in a row are one state, and the first few show how loud it is.
-    in_runs = m.stream.leave < FREE_AT
+    lost = m.stream.strain > 0.5 and count_clusters(m, UNNAMED) == 1  # and no tight group forms
+    in_runs = lost or m.stream.leave < FREE_AT
     in_a_row = in_runs and m.stream.alarm > 0.25 and group.samples < 8.0
     near = max(distance * (1.0 + m.stream.leave), leftover / group.leeway) < 1.0
     if not group.part and (group.rival or not (in_a_row or near)):

@@ -86,7 +86,7 @@ def take_as_worn(m: Memory, cluster: Cluster, moved: float) -> bool:
             distance = squared_distance(m, other, cluster.centre, other.proven)
             if distance < min(moved, m.view.gate):
                 m.drift.disputed = 1
-                if distance < min(0.5 * APART * APART, 0.2 * moved) and not m.drift.drifting:
+                if distance < min(0.25 * APART * APART, 0.1 * moved) and not m.drift.drifting:
                     go_back(m, False)
                     for i in range(m.directions):  # it goes on from where the machine is now
                         other.centre[i] = cluster.proven[i]

@@ -1,9 +1,9 @@
 """One sample in, one answer out: the step that joins the parts."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import CHECK_EVERY, LONG_MEMORY, SHARE_MEMORY, STRIDE
+from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
 from slayer_edge.core.density import check_density
-from slayer_edge.core.groups import count_clusters, gather, retire
+from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
 from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
@@ -61,8 +61,6 @@ def finish_batch(m: Memory) -> None:
             refresh_shape(m, cluster)
     if m.stream.forming != FREE and not m.clusters[m.stream.forming].rival:
         group = m.clusters[m.stream.forming]
-        if m.stream.alarm > 0.9 and count_clusters(m, UNNAMED) == 1:  # so states last, after all
-            m.stream.leave = max(m.stream.leave * (1.0 - m.batch / LONG_MEMORY), m.view.least_leave)
         group.samples -= 0.1 * m.batch  # so a group must be a tenth of the stream
         if group.samples < 1.0:
             retire(m, m.stream.forming)

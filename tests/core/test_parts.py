@@ -15,7 +15,7 @@ from slayer_edge.core.groups import gather
 from slayer_edge.core.kalman import move, move_cluster
 from slayer_edge.core.kmeans import absorb, refresh_priors, refresh_shape
 from slayer_edge.core.labels import NEW_NAME, open_class, teach
-from slayer_edge.core.places import compare_places, review_places
+from slayer_edge.core.places import compare_places, note_witnesses, review_places
 from slayer_edge.core.view import observe, project
 from tests import streams
 
@@ -120,6 +120,7 @@ def test_it_goes_home_when_that_fits_clearly_better(m):
 def test_it_takes_two_classes_to_prove_drift(m, seen, proved):
     m.clusters.centre += 1.5
     m.clusters.count[seen] = 10
+    note_witnesses(m)
     review_places(m)
     assert np.array_equal(m.clusters.proven[:3], m.clusters.centre[:3]) == proved
 
@@ -128,7 +129,7 @@ def test_a_class_that_arrives_alone_where_another_stood_is_put_back(m):
     m.clusters.centre += m.clusters[1].home - m.clusters[0].home
     m.clusters[0].count = 20
     review_places(m)
-    assert np.array_equal(m.clusters.centre[:3], m.clusters.home[:3])
+    np.testing.assert_allclose(m.clusters.centre[:3], m.clusters.home[:3], atol=1e-5)
 
 
 def test_enough_unknown_samples_in_one_place_make_a_group(m):

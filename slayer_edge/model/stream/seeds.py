@@ -74,7 +74,7 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     view = {
         "still": OVERLAP if overlap else ONE_CLASS * (labelled and not y.any()),
         "gate": gate_for(len(draft.axes)),
-        "allowance": ALLOWANCE * (np.quantile(squared, 0.99) + 3),
+        "allowance": ALLOWANCE * (np.quantile(squared, 0.99) + 3) + _room_outside(draft),
         # Where classes overlap, the samples alone say too little of how long they last.
         "least_leave": min(max(leave * overlap, LEAST_LEAVE), 0.99),
         "colour": min(_colour(draft, residuals), MOST_COLOUR),
@@ -138,6 +138,13 @@ def _as_at_the_end(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray
             drifts = (slope**2 > 9 * chance) & ~channels.is_total(own)
             x[rows] += np.outer(len(y) - rows, slope * drifts)
     return x[kept], y[kept]
+
+
+def _room_outside(draft: Draft) -> float:
+    """As within the view, a class may stray a small part of the way to the next."""
+    centres = means(draft.z, draft.y) @ draft.back
+    gaps = ((centres[:, None] - centres) ** 2).sum(axis=2)[np.triu_indices(len(centres), 1)]
+    return float((2.5 * CLASS_ROOM) ** 2 * gaps.min()) if len(gaps) and draft.in_runs else 0.0
 
 
 def _colour(draft: Draft, residuals: np.ndarray) -> float:
