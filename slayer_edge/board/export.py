@@ -50,12 +50,18 @@ def target_for(profile: Profile, asked: str | None) -> str:
     return asked or ("c" if profile.march in C_ONLY else "micropython")
 
 
+ANY_C = "cortex-m4f"
+
+
 def load_for_board(
     path: Path, profile: str | None, tell: Callable[[str], None], target: str | None = "micropython"
 ) -> Tracker:
     """The saved model within a board's limits. `tell` hears what it had to give up."""
     saved = Tracker.load(path)
     wanted = load_profile(profile or saved.profile)
+    if target == "c" and not profile and wanted.kind != "board":
+        wanted = load_profile(ANY_C)
+        tell(f"Using the '{ANY_C}' profile. The C builds anywhere; --profile sets its limits.")
     if wanted.kind != "board":
         boards = ", ".join(p.name for p in builtin_profiles() if p.kind == "board")
         raise SlayerError(f"'{wanted.name}' is not a board. Choose a --profile from {boards}.")

@@ -10,6 +10,7 @@ from slayer_edge.core.step import finish_batch, step
 from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats, Ints
 
+IN_PLACE = -1  # in the ring, in place of a cluster: the sample stays where it was
 CHANGE = 4  # numbers for each change of the settled state: row, from, to, and how long it lasted
 UNCHECKED = -1  # in place of a start: check one row, which costs less here than in Python
 RARE = (finish_batch, gather, look_out, teach)  # most samples do without them
@@ -89,26 +90,28 @@ def ring_entry(m: Memory) -> int:
 
 
 def keep(m: Memory, ring: Floats, n: int) -> None:
-    """Keep sample n for a late label, beside its cluster so that it drifts with it."""
+    """Keep sample n for a late label. A free cluster may drift fast, so its samples go with it."""
     at = n * ring_entry(m) % len(ring)
     cluster = m.clusters[m.answer.cluster]
-    ring[at] = m.answer.cluster + 1
+    carried = m.stream.freedom > 0.5 and not m.answer.unknown
+    ring[at] = m.answer.cluster + 1 if carried else IN_PLACE
     for i in range(m.directions):
-        ring[at + 1 + i] = m.scratch.point[i] - cluster.centre[i]
+        ring[at + 1 + i] = m.scratch.point[i] - carried * cluster.centre[i]
     for j in range(m.channels):
-        change = m.scratch.leftover[j] - m.drift.leftover[j] - cluster.leftover[j]
-        ring[at + 1 + m.directions + j] = change
+        usual = m.drift.leftover[j] + cluster.leftover[j]
+        ring[at + 1 + m.directions + j] = m.scratch.leftover[j] - carried * usual
 
 
 def label_late(m: Memory, ring: Floats, n: int, label: int) -> int:
     """Apply a label to sample n, which is still in the ring. Returns what `teach` does."""
     at = n * ring_entry(m) % len(ring)
-    cluster = m.clusters[int(ring[at]) - 1]
+    carried = ring[at] > 0.0
+    cluster = m.clusters[max(int(ring[at]) - 1, 0)]
     for i in range(m.directions):
-        m.scratch.point[i] = cluster.centre[i] + ring[at + 1 + i]
+        m.scratch.point[i] = ring[at + 1 + i] + carried * cluster.centre[i]
     for j in range(m.channels):
-        change = ring[at + 1 + m.directions + j]
-        m.scratch.leftover[j] = m.drift.leftover[j] + cluster.leftover[j] + change
+        usual = m.drift.leftover[j] + cluster.leftover[j]
+        m.scratch.leftover[j] = ring[at + 1 + m.directions + j] + carried * usual
     leave = m.stream.leave
     m.stream.leave = 1.0  # the samples since then say nothing of its class
     m.stream.held = 0

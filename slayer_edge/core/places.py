@@ -59,23 +59,30 @@ def review_places(m: Memory) -> None:
     reach = 1e15
     if drift.drifting and not drift.swapped and m.stream.freedom < 0.5:
         reach = APART + FASTEST_DRIFT * (PROOF_MEMORY - drift.drifting)
-    witness = UNNAMED
-    proved = False
+    proved = has_two_witnesses(m) and m.stream.trust > 0.5
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.owner > UNNAMED and cluster.moved:
-            proved = proved or (witness != UNNAMED and witness != cluster.owner)
-            witness = cluster.owner
         if cluster.owner > UNNAMED and cluster.count > 0.5 * m.batch and m.stream.freedom < 0.5:
             moved = squared_distance(m, cluster, cluster.centre, cluster.proven)
-            if not drift.swapped and take_as_worn(m, cluster, moved):
+            if not (proved or drift.swapped) and take_as_worn(m, cluster, moved):
                 return
             if moved > reach * reach:
                 drift.disputed = 1
                 return
-    if proved and m.stream.trust > 0.5:
+    if proved:
         prove(m)
         drift.drifting = int(PROOF_MEMORY)
+
+
+def has_two_witnesses(m: Memory) -> bool:
+    witness = UNNAMED
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED and cluster.moved:
+            if witness != UNNAMED and witness != cluster.owner:
+                return True
+            witness = cluster.owner
+    return False
 
 
 def take_as_worn(m: Memory, cluster: Cluster, moved: float) -> bool:

@@ -124,13 +124,11 @@ class StreamEdits:
         entries = ring[
             np.arange(samples - min(count, samples, len(ring)), samples) % max(len(ring), 1)
         ]
-        entries = entries[entries[:, 0] > 0]
-        k, (points, leftovers) = (
-            entries[:, 0].astype(int) - 1,
-            np.hsplit(entries[:, 1:], [m.directions]),
-        )
-        leftovers = leftovers + m.clusters.leftover[k] + m.drift.leftover
-        return in_units(m, points + m.clusters.centre[k], leftovers)
+        entries = entries[entries[:, 0] != 0]
+        k, carried = np.maximum(entries[:, 0].astype(int) - 1, 0), entries[:, :1] > 0
+        points, leftovers = np.hsplit(entries[:, 1:], [m.directions])
+        leftovers = leftovers + carried * (m.clusters.leftover[k] + m.drift.leftover)
+        return in_units(m, points + carried * m.clusters.centre[k], leftovers)
 
     def forget_samples(self, last_group: int) -> None:
         self._ring[:] = 0

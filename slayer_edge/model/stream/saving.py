@@ -90,7 +90,7 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
         and min(m.view.gate, m.view.allowance, m.view.colour, m.drift.loudness) > 0
         and (ring.dtype, len(ring) % entry) == ("f4", 0)
         and np.isfinite(ring).all()
-        and np.all((ring[::entry] >= 0) & (ring[::entry] <= stream.top))
+        and np.all((ring[::entry] >= -1) & (ring[::entry] <= stream.top))
     )
     if not sound:
         raise ValueError("an index or a divisor is out of range")
