@@ -129,6 +129,7 @@ def test_saving_keeps_a_link_and_the_files_permissions(tmp_path):
         ("1-board", 8000, 7400),
         ("1-paper", 700, 100),
         ("1-calibrating", 450, 112),
+        ("2-tracking", 8000, 7400),
     ],
 )
 def test_a_released_format_still_opens_whole(name, rows, samples):

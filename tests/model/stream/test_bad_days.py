@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from slayer_edge import Tracker
 from tests.model.stream.machines import Machine, assorted, play
 
 
@@ -37,6 +38,41 @@ def test_days_in_one_state_lose_no_other():
         tracker = machine.calibrated()
         tracker.track(machine.read(["run"] * 30_000))
         assert play(tracker, machine, machine.rounds(1, 200)).right > 0.97
+
+
+def test_wear_is_read_though_other_states_come_in_between():
+    for machine in assorted(channels=3, states=3):
+        tracker = machine.calibrated()
+        truth = np.tile(np.repeat(["idle", "load"], [300, 200]), 20)
+        progress = np.linspace(0, 1, len(truth)) * (truth == "idle")
+        wear = np.outer(progress, machine.places["run"] - machine.places["idle"])
+        tracker.track(machine.read(truth, wear))
+        assert play(tracker, machine, np.repeat(["run", "load", "run"], 300)).right > 0.97
+
+
+@pytest.mark.parametrize("early", [30, 100])
+def test_a_label_that_is_switched_on_early_does_no_lasting_harm(early):
+    for machine in assorted():
+        tracker = machine.calibrated()
+        labels = [None] * (500 - early) + ["run"] * (early + 300)
+        tracker.track(machine.read(np.repeat(["idle", "run"], [500, 300])), labels)
+        assert_recovers(tracker, machine)
+
+
+def test_a_constant_channel_that_reads_500_stays_unknown_through_every_state():
+    for machine in assorted():
+        shown, truth = machine.rounds(1, 120), machine.shifts(20, 200)
+        tracker = Tracker().fit(np.c_[machine.read(shown), np.ones(len(shown))], shown)
+        assert tracker.classify(np.c_[machine.read(truth), np.full(len(truth), 500)]).unknown.all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_new_state_outside_the_view_is_unknown_until_it_is_labelled(seed):
+    machine, shown = Machine(seed, channels=6, states=3, apart=14), np.repeat(["idle", "run"], 120)
+    tracker = Tracker().fit(machine.read(shown), shown)
+    assert play(tracker, machine, np.repeat("load", 1000)).unknown > 0.95
+    tracker.step(machine.read(["load"])[0], "load")
+    assert_recovers(tracker, machine)
 
 
 def test_a_current_stuck_at_zero_is_unknown():

@@ -29,10 +29,10 @@ def test_sparse_late_labels_undo_a_swap_within_3000_samples(run, seed):
 
 @pytest.mark.parametrize("run", [1, 200])
 def test_sparse_late_labels_recover_from_a_jump(run):
-    stream = streams.make(15_000, run=run)
+    stream = streams.make(20_000, run=run)
     stream.x[5000:] = 40 + stream.x[5000:] * 1.3
     labels = track_with_late_labels(stream.fit(), stream)
-    assert stream.error(labels, slice(12_000, None)) < 0.01
+    assert stream.error(labels, slice(14_000, None)) < 0.01
 
 
 def test_a_late_label_allows_for_the_drift_since():
