@@ -1,4 +1,21 @@
-"""What the paper leaves open. docs/paper-method.md gives the reason for each value."""
+"""What the paper leaves open, chosen by the results on its streams.
+
+- Units are each channel's spread within a class at calibration, so no sensor's units matter.
+- M: the shortest streams have batches of 152. With 5 mini-batches, the centroids of 2CHT and 5CVT
+  are noisy enough to lose classes.
+- Density is compared as log Q - D log R, since R^D overflows and a difference of densities has
+  units. EPSILON asks a radius to change by about 65%, as R is a maximum and so noisy. Half or
+  twice that hardly changes the results.
+- Equation 3 is FORGETTING / mean step. Memory makes a centroid lag, and the filter smooths already.
+- The filter has constant velocity, one step a mini-batch, position noise a third of the velocity's
+  and measurement noise 1 / N. With a third of this noise, 5CVT's turns are lost. It forecasts the
+  middle of the next batch, as one centroid must serve all of it.
+- K-means starts from the forecast, so it is deterministic and clusters keep their identity.
+- The elbow: splitting a round cluster in two channels explains 32% of it. The gap between the two
+  thresholds stops the count from flickering.
+- The first clusters start from the class means. Without PURER, the elbow misses clusters of
+  FG_2C_2D and 1CSurr. If a class is then the majority of no cluster, each class gets its mean.
+"""
 
 BATCH_SIZE = 300  # unless the user gives one
 MINI_BATCHES = 3  # M
