@@ -7,6 +7,7 @@ from slayer_edge.core.defaults import (
     APART,
     CLEARLY_BETTER,
     FASTEST_DRIFT,
+    LONG_MEMORY,
     PROOF_MEMORY,
     SAME_PLACE,
     SHORT_MEMORY,
@@ -130,6 +131,15 @@ def go_back(m: Memory, home: bool) -> None:
         m.drift.proven_misfit = misfit
         m.drift.swapped = 1
         m.drift.drifting = int(PROOF_MEMORY)
+
+
+def let_labels_fade(m: Memory) -> None:
+    """Where classes overlap, a label tells of the moment, and no samples would undo its pull."""
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED:
+            for i in range(m.directions):
+                cluster.centre[i] += (cluster.proven[i] - cluster.centre[i]) * m.batch / LONG_MEMORY
 
 
 def prove(m: Memory) -> None:

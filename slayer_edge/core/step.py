@@ -7,8 +7,8 @@ from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
 from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
-from slayer_edge.core.places import compare_places, note_witnesses, review_places
-from slayer_edge.core.records import FREE, UNNAMED, Memory
+from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
+from slayer_edge.core.records import FREE, OVERLAP, UNNAMED, Memory
 from slayer_edge.core.settle import settle
 from slayer_edge.core.view import follow_leftover, observe, project
 from slayer_edge.core.window import Floats
@@ -50,6 +50,8 @@ def finish_batch(m: Memory) -> None:
         note_witnesses(m)
         move(m)
         review_places(m)
+    elif m.view.still == OVERLAP:
+        let_labels_fade(m)
     for c in range(m.stream.class_top):
         known = m.classes[c]
         known.share += (known.belief - known.share + 1e-9) * m.batch / SHARE_MEMORY

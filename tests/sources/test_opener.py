@@ -68,7 +68,7 @@ def test_a_file_is_read_in_bounded_pieces(tmp_path):
         assert len(pieces) > 1
 
 
-@pytest.mark.parametrize("content", [b"not packed", gzip.compress(b"1,2\n" * 999)[:-12]])
+@pytest.mark.parametrize("content", [b"not packed", gzip.compress(b"1,2\n" * 999, mtime=0)[:-12]])
 def test_a_broken_archive_is_a_clear_error(tmp_path, content):
     (tmp_path / "log.gz").write_bytes(content)
     with (
