@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     "--window",
     metavar="N",
     type=click.IntRange(min=1),
-    help="Classify the mean, RMS and peak to peak of every N samples, for signals such as "
+    help="Classify every N samples by their level and spectrum, for signals such as "
     "vibration. Saved in the model.",
 )
 @click.option(

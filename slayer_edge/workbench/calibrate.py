@@ -72,7 +72,7 @@ def calibrate(
         size = swing.window(None if stream.live else min(examples.seen.values()))
         out.print(printable(f"{swing} Calibrate again with --window {size}."), soft_wrap=True)
     if not tracker.follows_drift:
-        out.print(tracker.why_still)
+        out.print(tracker.why_still, soft_wrap=not out.is_terminal)
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
     out.print(
         printable(

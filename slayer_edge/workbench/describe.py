@@ -84,7 +84,7 @@ def show(tracker: Tracker, out: Console) -> None:
         out.print("There is no model yet: it is still collecting its first samples.")
         return
     if not tracker.follows_drift:
-        out.print(tracker.why_still)
+        out.print(tracker.why_still, soft_wrap=not out.is_terminal)
     show_uses(tracker, out)
     rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", f"{c.drift:.1f}") for c in classes]
     out.print(table(["Class", "Clusters", "Recent share", "Drift (spreads)"], rows))

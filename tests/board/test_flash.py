@@ -106,9 +106,9 @@ def test_a_pyboards_stub_gives_way_to_the_example(flash, drive):
 def test_firmware_with_another_mpy_version_gets_source(flash, drive, monkeypatch):
     monkeypatch.setattr(export, "MPY_VERSION", 5)
     (drive / "slayer_node.mpy").write_bytes(b"old")
-    with PtyBoard(drive, heap=210 * 1024) as board:
+    with PtyBoard(drive, heap=300 * 1024) as board:  # a Pico's, at 64 bits
         result = flash(board.port)
-    assert "gets source" in result.stdout and "100.0% agreement" in result.stdout
+    assert "gets source" in result.stdout and "100.0% agreement" in result.stdout, result.stderr
     assert sorted(os.listdir(drive)) == ["slayer_node.py", "slayer_ulab.py"]
 
 

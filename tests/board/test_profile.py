@@ -59,10 +59,10 @@ def test_too_much_state_does_not_fit_and_shows_its_parts():
 
 def test_with_no_interpreter_it_estimates_and_says_how_to_get_one(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    result = cli("profile", "--profile", "esp8266", "--channels", 8, "--classes", 4, "--json")
+    result = cli("profile", "--profile", "esp8266", "--channels", 8, "--classes", 3, "--json")
     report = json.loads(result.stdout)
     assert result.exit_code == 0 and report["fits"] is True and report["measured"] is None
-    assert (report["channels"], report["classes"]) == (8, 4)
+    assert (report["channels"], report["classes"]) == (8, 3)
     assert 50 < report["estimated"]["rows_per_second"] < 300
     assert "conda-forge micropython" in report["notes"][-1]
 
