@@ -71,6 +71,13 @@ class Listener:
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
+def _has_open(pid: int, device: str) -> bool:
+    try:
+        return any(os.readlink(file) == device for file in Path(f"/proc/{pid}/fd").iterdir())
+    except FileNotFoundError:  # it closed a file meanwhile
+        return False
+
+
 @contextlib.contextmanager
 def listening(stream: Stream, profile: str = "laptop", **environment: str) -> Iterator[Listener]:
     """`listen` on a pty with a saved model, from the moment that it has the port open."""
@@ -81,8 +88,7 @@ def listening(stream: Stream, profile: str = "laptop", **environment: str) -> It
         with subprocess.Popen(
             command, text=False, env=os.environ | environment, **pipes
         ) as process:
-            files = Path(f"/proc/{process.pid}/fd")
-            while not any(os.path.realpath(file) == device for file in files.iterdir()):
+            while not _has_open(process.pid, device):
                 time.sleep(0.005)
             time.sleep(0.1)  # pyserial empties a port just after it opens it
             _send(port, [b"\n"])  # a port's first line is never a sample
