@@ -71,6 +71,11 @@ def lift(lines: Sequence[str], dialect: Dialect) -> tuple[list[str], list[str]]:
         if (rows := _bare_rows(shape, dialect.separator)) and rows.fullmatch(text + "\n"):
             numbers = f"{text}\n".replace(end, " ").replace(dialect.separator, " ")
             return [shape] * len(lines), numbers.split()
+    if len(lines) > 8 and dialect.decimal == "." and text.startswith('{"'):
+        # The next commonest is one flat JSON object, with other numbers on every line.
+        (shape,), _ = lift(lines[:1], dialect)
+        if (objects := _flat_objects(shape)) and len(found := objects.findall(text)) == len(lines):
+            return [shape] * len(lines), [value for values in found for value in values]
     if "$" in text:
         text = _CHECKSUM.sub(
             lambda s: BAD_CHECKSUM if dialect.checked and not _adds_up(s) else f"${s[1]}", text
@@ -119,6 +124,14 @@ def to_float(value: str) -> float:
     except ValueError:
         whole, mark, fraction = value.replace(",", ".").rpartition(".")
         return float(re.sub(r"[^-+\d]", "", whole) + mark + fraction)
+
+
+@functools.lru_cache(maxsize=8)
+def _flat_objects(shape: str) -> re.Pattern[str] | None:
+    member = rf'"\w++": ?{NUMBER}'
+    if not re.fullmatch(rf"\{{{member}(?:, ?{member})++\}}", shape):
+        return None
+    return re.compile(f"^{f'({_BARE})'.join(map(re.escape, shape.split(NUMBER)))}$", re.MULTILINE)
 
 
 @functools.lru_cache(maxsize=8)
