@@ -51,17 +51,17 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     y = y if labelled else find_groups(x, quantum, most_clusters)
     leave = _leave(y)
     in_runs = leave < INTERLEAVED
-    draft = Draft(*((x, y) if in_runs else _as_at_the_end(x, y)), least, most_clusters, in_runs)
     if in_runs and labelled:
-        draft = _by_state_if_better(draft, x, least, most_clusters)
+        draft = _draft_of_runs(x, y, least, most_clusters)
+    else:
+        draft = Draft(*((x, y) if in_runs else _as_at_the_end(x, y)), least, most_clusters, in_runs)
     overlap = labelled and draft.least_error() > HOPELESS_OVERLAP
     if in_runs and not overlap:
         # Mislabelled rows make good channels seem to lag, so they are sought in every channel.
         lagging = np.any(draft.role == WANDERS)
         strays = (Draft(x, y, least, most_clusters, False) if lagging else draft).strays()
         if 0 < strays.mean() < 0.15:
-            draft = Draft(x[~strays], y[~strays], least, most_clusters, in_runs)
-            draft = _by_state_if_better(draft, x[~strays], least, most_clusters)
+            draft = _draft_of_runs(x[~strays], y[~strays], least, most_clusters)
     if overlap:  # one cluster a class, from every row, is the safest model then
         draft = Draft(x, y, least, y.max() + 1, in_runs)
 
@@ -97,14 +97,19 @@ def gate_for(directions: int) -> float:
 
 def shapes_with_room(shapes: np.ndarray, centres: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """However quiet a class was, it may stray a small part of the way to the next."""
+    return shapes + CLASS_ROOM**2 * _gaps_to_rivals(centres, owners)[:, None]
+
+
+def _gaps_to_rivals(centres: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Squared, from each centre to the nearest of another class. 0 if there is no other."""
     gaps = ((centres[:, None] - centres) ** 2).sum(axis=2)
     gaps = np.where(owners[:, None] == owners, np.inf, gaps).min(axis=1)
-    return shapes + CLASS_ROOM**2 * np.where(np.isfinite(gaps), gaps, 0)[:, None]
+    return np.where(np.isfinite(gaps), gaps, 0)
 
 
-def _by_state_if_better(draft: Draft, x: np.ndarray, least: np.ndarray, most: int) -> Draft:
+def _draft_of_runs(x: np.ndarray, y: np.ndarray, least: np.ndarray, most: int) -> Draft:
     """Where one name covers several states, it is those that the view must keep apart."""
-    y = draft.y
+    draft = Draft(x, y, least, most, True)
     error = draft.discriminant.error(y, np.arange(y.max() + 1))
     if error < 0.05:
         return draft
@@ -143,8 +148,8 @@ def _as_at_the_end(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _room_outside(draft: Draft) -> float:
     """As within the view, a class may stray a small part of the way to the next."""
     centres = means(draft.z, draft.y) @ draft.back
-    gaps = ((centres[:, None] - centres) ** 2).sum(axis=2)[np.triu_indices(len(centres), 1)]
-    return float((2.5 * CLASS_ROOM) ** 2 * gaps.min()) if len(gaps) and draft.in_runs else 0.0
+    gap = _gaps_to_rivals(centres, np.arange(len(centres))).min()
+    return float((2.5 * CLASS_ROOM) ** 2 * gap) if draft.in_runs else 0.0
 
 
 def _colour(draft: Draft, residuals: np.ndarray) -> float:
