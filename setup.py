@@ -1,13 +1,13 @@
-"""Lists the dependencies. The rest of the package is described in pyproject.toml.
+"""Lists the packages and the dependencies. The rest is described in pyproject.toml.
 
-They are here because numba is wanted only where it has a wheel, and environment markers cannot
-tell: they describe the kernel, which is 64-bit under 32-bit Raspberry Pi OS, and do not know musl.
+numba is wanted only where it has a wheel, and environment markers cannot tell: they describe the
+kernel, which is 64-bit under 32-bit Raspberry Pi OS, and do not know musl.
 """
 
 import platform
 import sys
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 DEPENDENCIES = [
     "click>=8.2",
@@ -33,4 +33,11 @@ NUMBA = "numba>=0.60; " + " or ".join(
 
 is_64_bit = sys.maxsize > 2**32
 is_musl = sys.platform == "linux" and platform.libc_ver()[0] != "glibc"
-setup(install_requires=[*DEPENDENCIES, NUMBA] if is_64_bit and not is_musl else DEPENDENCIES)
+# These stand at the top of the repository, and are installed inside the package.
+BUNDLED = {f"slayer_edge.{name}": name for name in ("firmware_port", "hw_profiles")}
+
+setup(
+    packages=[*find_packages(include=["slayer_edge*"]), *BUNDLED],
+    package_dir=BUNDLED,
+    install_requires=[*DEPENDENCIES, NUMBA] if is_64_bit and not is_musl else DEPENDENCIES,
+)

@@ -4,13 +4,13 @@ import difflib
 import os
 import tomllib
 from dataclasses import MISSING, dataclass, fields
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from slayer_edge import bundled
 from slayer_edge.errors import SlayerError
 
-_BUILTIN = files("slayer_edge.hw_profiles")
+_BUILTIN = bundled.folder("hw_profiles")
 _RANGES = {
     "state_bytes": (256, 1 << 26),
     "clusters": (1, 256),

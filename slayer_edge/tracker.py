@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.model import inputs, state_file
+from slayer_edge.model import inputs
 from slayer_edge.model.calibration import Calibration
 from slayer_edge.model.editor import Editor
 from slayer_edge.model.method import (
@@ -28,10 +28,11 @@ from slayer_edge.model.method import (
     label_array,
     make_event,
 )
-from slayer_edge.model.store import save_from_outside
 from slayer_edge.model.windows import LEVELS, Windows
 from slayer_edge.model.wording import Wording
 from slayer_edge.profiles import Profile, load_profile, profile_from
+from slayer_edge.storage import state_file
+from slayer_edge.storage.store import save_from_outside
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
 FROZEN = "The model is frozen: it follows no drift, and only labels change it."
@@ -172,7 +173,7 @@ class Tracker:
         """`track`, with each answer's confidence, unknown flag and distance, and the events."""
         x, labels, rows = self._accept(block, labels)
         answers = Answers(self.samples, len(x))
-        answers.rows = rows
+        answers.rows, answers.features = rows, x
         if self.model is None and self._calibration is None and len(x):
             self._calibration = Calibration(x.shape[1], self.profile)
         start = self._calibrate(x, labels, answers)

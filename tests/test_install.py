@@ -33,7 +33,8 @@ from slayer_edge import Tracker
 def test_numba_is_asked_for_only_where_it_has_a_wheel(system, machine, bits, libc, wanted):
     given = {}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(sys.modules, "setuptools", SimpleNamespace(setup=given.update))
+        setuptools = SimpleNamespace(setup=given.update, find_packages=lambda include: [])
+        patch.setitem(sys.modules, "setuptools", setuptools)
         patch.setattr("platform.libc_ver", lambda: (libc, ""))
         patch.setattr(sys, "maxsize", 2 ** (bits - 1) - 1)
         patch.setattr(sys, "platform", system)
@@ -70,7 +71,7 @@ def test_with_nowhere_to_cache_it_still_compiles(tmp_path):
     (tmp_path / "kernel.py").write_text("def twice(x):\n    return 2 * x\n")
     script = f"""import sys; sys.path.insert(0, {str(tmp_path)!r})
 import kernel
-from slayer_edge.model.engine import kernel as compiled
+from slayer_edge.compiler.engine import kernel as compiled
 from slayer_edge.profiles import load_profile
 print(compiled(kernel.twice, load_profile("laptop"))(21))"""
     done = python("-c", script, HOME=str(tmp_path / "home"), XDG_CACHE_HOME=str(tmp_path / "home"))

@@ -13,15 +13,15 @@ from pathlib import Path
 from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.native import ARCHITECTURE, native_source
-from slayer_edge.board.optimiser import optimise
-from slayer_edge.board.optimiser.shrinking import shrink
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
 from slayer_edge.board.samples import levels
 from slayer_edge.board.tracing import hot_functions
+from slayer_edge.compiler.optimiser import optimise
+from slayer_edge.compiler.optimiser.shrinking import shrink
 from slayer_edge.errors import SlayerError, require_extra
-from slayer_edge.model.files import write_atomically
 from slayer_edge.model.stream import sizing
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
+from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
 NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
@@ -128,7 +128,7 @@ def superseded(files: Collection[str]) -> list[str]:
 
 
 def example(tracker: Tracker) -> bytes:
-    source = re.sub("  # type: .*", "", source_of("slayer_edge.firmware_port.main"))
+    source = re.sub("  # type: .*", "", source_of("firmware_port.main"))
     rate = tracker.windows.rate or (1000 if tracker.windows.bands() else 10)
     source = source.replace("RATE = 10 ", f"RATE = {rate:g} ")
     source = source.replace("WINDOW = 1 ", f"WINDOW = {tracker.window} ")
@@ -137,7 +137,7 @@ def example(tracker: Tracker) -> bytes:
 
 def probe(mpy: bool) -> Files:
     """The module that tests an export, on a board or in an interpreter."""
-    return _files({PROBE: Linker({}).link("slayer_edge.firmware_port.probe")}, mpy)
+    return _files({PROBE: Linker({}).link("firmware_port.probe")}, mpy)
 
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
@@ -156,8 +156,8 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
     fast, native = form is not Form.SMALL, form is Form.NATIVE
     linker = Linker(image.constants(tracker) | {"FAST": fast, "NATIVE": native}, sizes)
-    node = linker.link("slayer_edge.firmware_port.node")
-    ulab = linker.link("slayer_edge.firmware_port.blocks", library=NODE)
+    node = linker.link("firmware_port.node")
+    ulab = linker.link("firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3
     hot = hot_functions(node, tracker) if fast else frozenset()
     node = optimise(node, sizes, hot)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import ARRAYS, PARTS, span
 from slayer_edge.core.records import ESTABLISHED, HOST_ONLY, UNSAVED
-from slayer_edge.model import state_file
-from slayer_edge.model.memory import Arrays
-from slayer_edge.model.schema import ARRAYS, PARTS, span
 from slayer_edge.model.stream import saving
+from slayer_edge.storage import state_file
 from slayer_edge.tracker import Tracker
 
 KEPT = [name for name in PARTS if name not in HOST_ONLY]

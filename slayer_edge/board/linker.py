@@ -2,18 +2,18 @@
 
 import ast
 import importlib
-import importlib.util
 import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from slayer_edge.board.optimiser.folding import code, fold, substitute
-from slayer_edge.model import lowering
-from slayer_edge.model.schema import ARRAYS, Sizes
+from slayer_edge import bundled
+from slayer_edge.compiler import lowering
+from slayer_edge.compiler.optimiser.folding import code, fold, substitute
+from slayer_edge.compiler.schema import ARRAYS, Sizes
 
-PACKAGE = "slayer_edge."
-MODEL = "slayer_edge.firmware_port.model"
-LOWERED = (lowering.CORE, "slayer_edge.firmware_port.bridge")
+PACKAGES = ("slayer_edge.", "firmware_port.")
+MODEL = "firmware_port.model"
+LOWERED = (lowering.CORE, "slayer_edge.board.bridge")
 Functions = dict[str, ast.FunctionDef]
 
 
@@ -52,7 +52,7 @@ class Linker:
         before, body = [], []
         for line in ast.parse(source_of(name)).body:
             other = getattr(line, "module", None) or ""
-            if not (isinstance(line, ast.ImportFrom) and other.startswith(PACKAGE)):
+            if not (isinstance(line, ast.ImportFrom) and other.startswith(PACKAGES)):
                 body += [] if _is_text(line) else [line]
             elif other.startswith(LOWERED):
                 for alias in line.names:
@@ -79,8 +79,8 @@ class Linker:
 
 def source_of(module: str) -> str:
     """Read, not imported: firmware_port/ needs modules that only a board has."""
-    spec: Any = importlib.util.find_spec(module)
-    return spec.loader.get_source(module)
+    folder, name = module.split(".")
+    return (bundled.folder(folder) / f"{name}.py").read_text("utf-8")
 
 
 def _is_text(line: ast.AST) -> bool:

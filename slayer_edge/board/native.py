@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection
 
-from slayer_edge.board.optimiser.folding import code, names
+from slayer_edge.compiler.optimiser.folding import code, names
 
 ARCHITECTURE = "armv6m"  # every Cortex-M runs it
 BESIDE_THE_CORE = ("check_sample", "report", "power")

@@ -6,11 +6,11 @@ import numpy as np
 
 from slayer_edge.board.image import arrays_of
 from slayer_edge.core.records import UNNAMED
-from slayer_edge.model import state_file
 from slayer_edge.model.imitation import imitate
 from slayer_edge.model.stream import readings
 from slayer_edge.model.windows import Windows
 from slayer_edge.profiles import Profile
+from slayer_edge.storage import state_file
 from slayer_edge.tracker import Tracker
 
 RUN = 25  # samples of one cluster in a row

@@ -10,10 +10,10 @@ from slayer_edge.board import estimates, export, simulator
 from slayer_edge.board.c import report as c_report
 from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import stand_in
+from slayer_edge.compiler import engine
+from slayer_edge.compiler.schema import Sizes
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
-from slayer_edge.model import engine
-from slayer_edge.model.schema import Sizes
 from slayer_edge.model.stream import sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile, load_profile

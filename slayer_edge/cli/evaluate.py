@@ -153,16 +153,16 @@ def command(
     column called `label` has its labels in the last one. Files or folders that each hold
     one class make one recording together.
     """
+    from slayer_edge.compiler.engine import warm_up
     from slayer_edge.evaluation import terminal
     from slayer_edge.evaluation.experiment import Plan, evaluate
     from slayer_edge.evaluation.joining import open_any, recordings_in
     from slayer_edge.evaluation.schedule import Schedule
     from slayer_edge.evaluation.summary import summarise
-    from slayer_edge.model.engine import warm_up
-    from slayer_edge.model.files import write_atomically
     from slayer_edge.model.windows import Windows
     from slayer_edge.profiles import load_profile
     from slayer_edge.sources.intake import Input
+    from slayer_edge.storage.files import write_atomically
 
     if report:
         from slayer_edge.evaluation import report as html

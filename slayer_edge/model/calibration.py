@@ -11,8 +11,8 @@ import numpy as np
 
 from slayer_edge.model.inputs import class_number
 from slayer_edge.model.method import Label, Labels
-from slayer_edge.model.state_file import Arrays
 from slayer_edge.profiles import Profile
+from slayer_edge.storage.state_file import Arrays
 
 ENOUGH_ROWS = 20  # of a class
 FEWEST_ROWS = 6  # to make any model from labels

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from slayer_edge.core.settle import Settled
-from slayer_edge.model.state_file import Arrays
 from slayer_edge.profiles import Profile
+from slayer_edge.storage.state_file import Arrays
 
 Label = str | int | float
 Labels = Sequence[Label | None]
@@ -51,6 +51,7 @@ class Answers:
     def __init__(self, first: int, count: int) -> None:
         self.first = first
         self.rows: Sequence[int] = range(count)  # the row of the block that gave each answer
+        self.features = np.zeros((count, 0))  # what the model saw of each sample
         self.codes = np.zeros(count, np.int16)  # index into `names`
         self.names: list[Label | None] = [None]
         self.confidence = np.zeros(count, np.float32)

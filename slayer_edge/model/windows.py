@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from slayer_edge.compiler.engine import kernel
 from slayer_edge.core import spectrum as S
 from slayer_edge.core.window import LEVEL_SUMS, slide_levels_block
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.bands import Bands, bands_for
-from slayer_edge.model.engine import kernel
 from slayer_edge.model.method import Label, Labels
 from slayer_edge.profiles import Profile
 

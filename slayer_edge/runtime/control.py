@@ -16,7 +16,7 @@ from typing import Any, Self
 import locket
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.files import make_folder
+from slayer_edge.storage.files import make_folder
 
 Message = dict[str, Any]
 POLL_SECONDS = 0.1

@@ -5,11 +5,11 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from slayer_edge.model.store import StateStore
-from slayer_edge.runtime.checkpoints import Checkpoints
 from slayer_edge.runtime.control import Mailbox, Message
-from slayer_edge.runtime.copies import calibration_of, mark_calibration
-from slayer_edge.runtime.repairs import repair
+from slayer_edge.runtime.repairs import mark_calibration, repair
+from slayer_edge.storage.checkpoints import Checkpoints
+from slayer_edge.storage.copies import calibration_of
+from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 
 
@@ -34,7 +34,7 @@ class Keeper:
             return
         self._calibration_is_kept = True
         with contextlib.suppress(OSError):  # saving will say what is wrong with the history
-            if not calibration_of(tracker, self.store.history):
+            if not calibration_of(tracker.notes, self.store.history):
                 mark_calibration(tracker)
                 self.checkpoints.keep_calibration(tracker.to_bytes())
 

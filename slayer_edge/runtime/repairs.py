@@ -5,17 +5,32 @@ import os
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.history import CALIBRATION
 from slayer_edge.model.inputs import numbered
-from slayer_edge.model.state_file import DamagedState
-from slayer_edge.model.store import StateInUse, StateStore
 from slayer_edge.runtime import control
 from slayer_edge.runtime.control import Message
-from slayer_edge.runtime.copies import calibration_of, find_copy, mark_calibration
 from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.storage.copies import calibration_of, find_copy
+from slayer_edge.storage.history import BEFORE_CALIBRATE, CALIBRATION
+from slayer_edge.storage.state_file import DamagedState
+from slayer_edge.storage.store import StateInUse, StateStore
 from slayer_edge.tracker import Tracker
 
 PATIENCE_SECONDS = 120.0  # a first compile on a small gateway
+
+
+def mark_calibration(tracker: Tracker) -> None:
+    """Give the model a mark that its later states inherit, and so share with this one's copy."""
+    Logbook(tracker)  # each class gets its counter, which a rollback to here will want
+    tracker.notes.setdefault("origin", os.urandom(8).hex())  # this outlasts a change of sensor
+    tracker.notes["calibration"] = os.urandom(8).hex()
+
+
+def save_calibration(store: StateStore, tracker: Tracker) -> None:
+    """Save a new model. It, and any that it replaces, can be rolled back to."""
+    mark_calibration(tracker)
+    data = tracker.to_bytes()
+    store.replace(data, BEFORE_CALIBRATE)
+    store.history.keep(data, CALIBRATION)
 
 
 def send(file: Path, request: Message) -> Message:
@@ -46,7 +61,7 @@ def repair(
 ) -> tuple[Tracker, Message]:
     """Save an edited copy of `tracker`, and return it. If this raises, nothing has changed."""
     tracker = tracker and _finished_copy(tracker)
-    first_seen = tracker and tracker.calibrated and not calibration_of(tracker, store.history)
+    first_seen = tracker and tracker.calibrated and not calibration_of(tracker.notes, store.history)
     if tracker and first_seen:
         mark_calibration(tracker)
     kind, before = request["edit"], tracker.to_bytes() if tracker else None
@@ -111,7 +126,7 @@ def edit(tracker: Tracker | None, request: Message) -> tuple[Tracker, str]:
 def _roll_back(
     store: StateStore, tracker: Tracker | None, wanted: str, listening: bool
 ) -> tuple[Tracker, str]:
-    copy = find_copy(wanted, tracker, store.history)
+    copy = find_copy(wanted, tracker.notes if tracker else None, store.history)
     restored = Tracker.load(copy.path, tracker.profile if tracker and listening else None)
     if tracker:
         if restored.channels is None or _same_width_unnamed(restored, tracker):

@@ -3,11 +3,11 @@
 import gc
 from collections.abc import Callable, Sequence
 
+from slayer_edge.compiler import engine
 from slayer_edge.errors import SlayerError
-from slayer_edge.model import engine
-from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.plan import Settings
+from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 from rich.console import Console
 
+from slayer_edge.compiler import engine
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
-from slayer_edge.model import engine
 from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
-from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
-from slayer_edge.runtime.copies import save_calibration
+from slayer_edge.runtime.repairs import save_calibration
 from slayer_edge.sources.folders import naming, open_sources
 from slayer_edge.sources.intake import Input
+from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 from slayer_edge.workbench.describe import plain_console, show_uses, table
 from slayer_edge.workbench.gathering import Gathering

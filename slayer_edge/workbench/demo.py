@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from slayer_edge.model import engine
+from slayer_edge.compiler import engine
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.outputs.base import Block, Output, StationView
 from slayer_edge.runtime.outputs.live_view import COLOURS, LEVELS, panel

@@ -10,10 +10,10 @@ from rich.console import Console
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable, say
-from slayer_edge.model.store import StateStore
 from slayer_edge.runtime import control
 from slayer_edge.runtime.keeper import unpack
 from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 from slayer_edge.workbench.describe import plain_console
 

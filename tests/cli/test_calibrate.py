@@ -16,9 +16,9 @@ from click.testing import CliRunner
 from slayer_edge import Tracker
 from slayer_edge.cli import main
 from slayer_edge.model.calibration import Examples
-from slayer_edge.model.store import StateStore
 from slayer_edge.profiles import load_profile
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
+from slayer_edge.storage.store import StateStore
 
 CALIBRATE = [sys.executable, "-m", "slayer_edge", "calibrate"]
 PLAIN = ["--profile", "pi-zero-w"]  # no compiler to wait for

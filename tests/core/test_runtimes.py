@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+from slayer_edge.compiler import lowering
 from slayer_edge.core import step
-from slayer_edge.model import lowering
 from slayer_edge.profiles import load_profile
 from tests import streams
 

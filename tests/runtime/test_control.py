@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from slayer_edge import Tracker
 from slayer_edge.cli import main
-from slayer_edge.model.store import StateStore
+from slayer_edge.storage.store import StateStore
 from tests.runtime.harness import LIGHT, wait_until
 
 LEVELS = {"idle": 0, "busy": 10, "jammed": 40}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slayer_edge import Tracker
-from slayer_edge.board.c import text
+from slayer_edge.compiler.c import text
 from tools.c_runners.machines import HERE, run, write
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.c.sources import DEFAULT_NAME, sources
 from slayer_edge.board.export import refuse_foreign
-from slayer_edge.model.files import write_atomically
+from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
 MARK = "Written by `slayer-edge export`."

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from slayer_edge.board.c import structs
 from slayer_edge.board.c.sources import name_bytes, sources
 from slayer_edge.board.image import arrays_of
+from slayer_edge.compiler.c import structs
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 

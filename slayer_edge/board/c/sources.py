@@ -12,20 +12,20 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.board import image
-from slayer_edge.board.c import structs, text
-from slayer_edge.board.c.program import Program
-from slayer_edge.board.c.values import VIEW
 from slayer_edge.board.samples import levels
+from slayer_edge.compiler.c import structs, text
+from slayer_edge.compiler.c.program import Program
+from slayer_edge.compiler.c.values import VIEW
+from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import labels, records
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.spectrum import slide_spectrum
 from slayer_edge.core.step import step
 from slayer_edge.core.window import slide_levels
 from slayer_edge.errors import SlayerError
-from slayer_edge.model import state_file
 from slayer_edge.model.inputs import label_key
-from slayer_edge.model.memory import Arrays
 from slayer_edge.model.windows import LEVELS
+from slayer_edge.storage import state_file
 from slayer_edge.tracker import Tracker
 
 DEFAULT_NAME = "slayer"

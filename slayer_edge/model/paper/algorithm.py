@@ -5,7 +5,7 @@ Samples are in units of within-class spread. Classes count from 1, and 0 is "no 
 
 import numpy as np
 
-from slayer_edge.model import engine
+from slayer_edge.compiler import engine
 from slayer_edge.model.paper import kernels
 from slayer_edge.model.paper.kmeans import TINY, Clustering, KMeans
 from slayer_edge.model.paper.settings import (

@@ -8,7 +8,7 @@ from slayer_edge.model.inputs import class_number
 from slayer_edge.model.method import Label, renumber
 from slayer_edge.model.paper import algorithm
 from slayer_edge.model.paper.settings import FILL, SIZE
-from slayer_edge.model.state_file import Arrays
+from slayer_edge.storage.state_file import Arrays
 
 
 class PaperEdits:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slayer_edge.model import engine
+from slayer_edge.compiler import engine
 from slayer_edge.model.paper import kernels
 from slayer_edge.model.paper.settings import ITERATIONS, WORTH_ADDING, WORTH_KEEPING
 from slayer_edge.profiles import Profile

@@ -34,8 +34,8 @@ from slayer_edge.model.paper.settings import (
     SMALLEST_BATCH,
     UNKNOWN_RADII,
 )
-from slayer_edge.model.state_file import Arrays
 from slayer_edge.profiles import Profile
+from slayer_edge.storage.state_file import Arrays
 
 
 class PaperModel:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import PARTS, Sizes
 from slayer_edge.core import records as R
 from slayer_edge.core.defaults import LABEL_GAP, LEAST_SHARE
 from slayer_edge.core.kmeans import refresh_priors, refresh_shape
-from slayer_edge.model.memory import Arrays
-from slayer_edge.model.schema import PARTS, Sizes
 from slayer_edge.model.stream.seeds import Seeds
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
 from slayer_edge.core.belief import measure, squared_distance
 from slayer_edge.core.block import ring_entry
@@ -13,7 +14,6 @@ from slayer_edge.core.labels import open_class
 from slayer_edge.core.places import go_back, prove
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import label_key
-from slayer_edge.model.memory import Arrays
 from slayer_edge.model.method import NO_ROOM, Label, renumber
 from slayer_edge.model.stream.readings import in_units
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
 from slayer_edge.core.defaults import LEAST_LEAVE
-from slayer_edge.model.memory import Arrays
 from slayer_edge.model.stream import building, sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, discriminants
 from slayer_edge.model.stream.draft import constant_unit

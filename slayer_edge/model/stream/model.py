@@ -8,13 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from slayer_edge.compiler.engine import bound, kernel, plain
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import PARTS
 from slayer_edge.core import block
 from slayer_edge.core import records as R
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.engine import bound, kernel, plain
 from slayer_edge.model.inputs import label_key
-from slayer_edge.model.memory import Arrays
 from slayer_edge.model.method import (
     NO_ROOM,
     Answers,
@@ -29,7 +30,6 @@ from slayer_edge.model.method import (
     make_event,
     state_changed,
 )
-from slayer_edge.model.schema import PARTS
 from slayer_edge.model.stream import building, format_1, readings, saving, sizing
 from slayer_edge.model.stream.edits import StreamEdits
 from slayer_edge.model.stream.events import describe

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from slayer_edge.compiler.memory import DTYPES, Arrays
+from slayer_edge.compiler.schema import PARTS, Sizes, span
 from slayer_edge.core import records as R
-from slayer_edge.model.memory import DTYPES, Arrays
-from slayer_edge.model.schema import PARTS, Sizes, span
 
 SAVED = [name for name in PARTS if name not in R.UNSAVED]
 Sections = dict[str, np.ndarray]

@@ -1,7 +1,7 @@
 """How many clusters a profile has room for, and what each part of a model then takes."""
 
+from slayer_edge.compiler.schema import ARRAYS, PARTS, Sizes, span
 from slayer_edge.core.records import HOST_ONLY
-from slayer_edge.model.schema import ARRAYS, PARTS, Sizes, span
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from slayer_edge import SlayerError, Tracker
-from slayer_edge.model import state_file
 from slayer_edge.profiles import load_profile
+from slayer_edge.storage import state_file
 from tests.evaluation.streams import blobs
 
 X, Y = blobs(3000, drift=12, gap=5)

@@ -1,0 +1,229 @@
+"""The tracker on a board. `slayer-edge export` joins this, the core and a model as slayer_node."""
+
+import json
+import struct
+from array import array
+from math import isinf
+from typing import Any
+
+from firmware_port.model import (
+    CHANNEL_COUNT,
+    CHANNELS,
+    FAST,
+    FEATURE_COUNT,
+    FIRST_INT,
+    FLOAT_COUNT,
+    FLOATS,
+    INT_COUNT,
+    INTS,
+    META,
+    NAMES,
+    NATIVE,
+    PLAN,
+    SAVED_FLOATS,
+    SAVED_INTS,
+    STAMP,
+    SUMS_LENGTH,
+    TABLES,
+    WINDOW,
+    WORK_LENGTH,
+)
+from firmware_port.storage import (
+    find_section,
+    open_state,
+    read_classes,
+    read_section,
+    section_of,
+    write_state,
+)
+from slayer_edge.board.bridge import is_listed, report
+from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.records import Memory
+from slayer_edge.core.spectrum import (
+    add_frames,
+    close_window,
+    frame_is_full,
+    rows_wanted,
+    store_rows,
+)
+from slayer_edge.core.step import step
+from slayer_edge.core.window import slide_levels
+
+
+def check_sample(sample: Any) -> None:
+    if len(sample) != CHANNEL_COUNT:
+        raise ValueError("a sample needs " + ", ".join(CHANNELS))
+    for value in sample:
+        if not -LARGEST_READING <= value <= LARGEST_READING:
+            raise ValueError("a reading is not finite, or is too large")
+
+
+def label_key(label: Any) -> str:
+    """1, 1.0 and "1" are one class. Empty for each way of saying "no label"."""
+    if label is None or label != label:
+        return ""
+    if isinstance(label, float):
+        usable = not isinf(label)
+        label = int(label) if label % 1 == 0 else label
+    else:
+        usable = isinstance(label, (str, int, bool))  # a board's bool is no int
+    if not usable:
+        raise ValueError("a label is text or a number")
+    key = str(label)
+    return key if key.strip() else ""
+
+
+def unpack(kind: str, count: int, packed: bytes) -> Any:
+    if FAST:
+        values: Any = [0.0 if kind == "f" else 0] * count
+    else:
+        values = array(kind, range(count))  # sized with no second copy
+        for i in range(count):
+            values[i] = 0
+    at = 0
+    for i in range(0, len(packed), 5):
+        at += packed[i]
+        values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
+    return values
+
+
+class Tracker:
+    """Classifies samples and follows their drift, starting from the exported model."""
+
+    _memory: Memory  # as an argument, the export puts `_ints` and `_floats` in its place
+
+    def __init__(self) -> None:
+        self._floats = unpack("f", FLOAT_COUNT, FLOATS)
+        self._ints = unpack("i", INT_COUNT, INTS)
+        self._names: list[Any] = list(NAMES)
+        self._samples = array("H", bytes(8))  # 64 bits, with no long integer on the heap
+        self._window_label = None
+        self.label: Any = None
+        self.state: Any = None
+        self.confidence = self.distance = 0.0
+        self.unknown = False
+        self.blocks: Any = None
+        if NATIVE:
+            try:  # noqa: SIM105
+                import slayer_native  # noqa: F401
+            except (ImportError, MemoryError, ValueError):  # then the bytecode serves
+                pass
+        if WINDOW > 1:
+            self._features = [0.0] * FEATURE_COUNT
+            if WORK_LENGTH > 0:
+                self._plan, tables = array("i", PLAN), array("f", TABLES)
+                try:
+                    import ulab  # noqa: F401, I001  (first, so that stock firmware loads no more)
+                    import slayer_ulab
+
+                    if slayer_ulab.STAMP == STAMP:
+                        self.blocks = slayer_ulab.Blocks(self._plan, tables)
+                except ImportError:
+                    pass
+                if self.blocks:
+                    self._sums = self.blocks.sums
+                else:
+                    self._sums = array("f", range(SUMS_LENGTH))  # only the first must be 0
+                    self._tables, self._work = tables, array("f", range(WORK_LENGTH))
+            else:
+                self._sums = array("d", [0.0] * SUMS_LENGTH)
+
+    @property
+    def classes(self) -> list[Any]:
+        return [self._names[c] for c in range(1, len(self._names)) if is_listed(self._memory, c)]
+
+    def step(self, sample: Any, label: Any = None) -> Any:
+        """Return the sample's class, then learn from it."""
+        check_sample(sample)
+        return self._step(sample, label)
+
+    def track(self, rows: Any, labels: Any = None) -> list[Any]:
+        """`step` for each row. One bad row refuses them all."""
+        if labels is None:
+            if WORK_LENGTH > 0:  # noqa: SIM102  (export drops the branch)
+                if self.blocks and (table := self.blocks.as_table(rows)) is not None:
+                    answers: list[Any] = []
+                    while (done := len(answers)) < len(table):
+                        count = min(len(table) - done, rows_wanted(self._plan, self._sums))
+                        self.blocks.store_rows(table[done : done + count])
+                        answers += [self.label] * (count - 1)
+                        answers.append(self._step(None, None))
+                    return answers
+            labels = [None] * len(rows)
+        if len(labels) != len(rows):
+            raise ValueError("there must be one label a row")
+        for i in range(len(rows)):
+            check_sample(rows[i])
+            label_key(labels[i])
+        return [self._step(rows[i], labels[i]) for i in range(len(rows))]
+
+    def save(self, path: str) -> None:
+        """A power cut at any moment leaves this state or the one before."""
+        classes = (json.dumps(self._names[1:]) + "}").encode()
+        sections = (
+            (b"meta\0\0\0B", len(META) + len(classes), (META, classes)),
+            (b"samplesq", 8, (self._samples,)),
+            (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
+            section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
+            section_of(b"floats\0f", self._floats, 0, SAVED_FLOATS),
+            (b"ring\0\0\0f", 0, ()),
+        )
+        write_state(path, sections)
+
+    def load(self, path: str) -> None:
+        """Raises OSError if there is no state, and ValueError if it cannot be used."""
+        with open_state(path) as file:
+            names = [None] + read_classes(file, self._floats)  # noqa: RUF005
+            read_section(file, b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS)
+            read_section(file, b"floats\0f", self._floats, 0, SAVED_FLOATS)
+            find_section(file, b"samples")
+            file.readinto(self._samples)
+        self._names = names
+        report(self._memory, self, names)
+        if WINDOW > 1:
+            self._sums[0], self._window_label, self.label = 0.0, None, None
+
+    def _step(self, sample: Any, label: Any) -> Any:
+        """`sample` is None for rows that are in the window already."""
+        names, code = self._names, 0
+        if label is not None and not label_key(label):
+            label = None
+        if WINDOW > 1:
+            seen = self._window_label
+            if label is not None:  # a window that spans two labels has none
+                self._window_label = label if seen is None or seen == label else ""
+            sums, features = self._sums, self._features
+            if WORK_LENGTH > 0:
+                plan = self._plan
+                if sample is not None:
+                    store_rows(plan, sums, sample, 0, 1)
+                if frame_is_full(plan, sums):
+                    if self.blocks:
+                        self.blocks.add_frames()
+                    else:
+                        add_frames(plan, self._tables, sums, self._work)
+                full = close_window(plan, sums, features, 0)
+            else:
+                full = slide_levels(WINDOW, CHANNEL_COUNT, sums, sample, 0, features, 0)
+            if not full:
+                return self.label
+            sample, label, self._window_label = self._features, self._window_label, None
+        if label is not None and (key := label_key(label)):
+            code = NEW_NAME
+            for c in range(1, len(names)):
+                if label_key(names[c]) == key:
+                    code = c
+        taken = step(self._memory, sample, 0, code)
+        if code == NEW_NAME and taken:
+            names[taken : taken + 1] = [label]
+        report(self._memory, self, names)
+        samples, i, count = self._samples, 0, 1
+        while count:
+            count += samples[i]
+            samples[i] = count & 0xFFFF
+            count >>= 16
+            i += 1
+        if code == NEW_NAME and not taken:
+            raise ValueError("there is no room for another class")
+        return self.label

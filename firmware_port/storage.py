@@ -1,0 +1,133 @@
+"""The host's state file, written and read in pieces so that a small heap copes."""
+
+import json
+import os
+import struct
+from array import array
+from typing import Any
+
+from firmware_port.model import (
+    FEATURE_COUNT,
+    FILE_START,
+    META,
+    NAMES,
+    ORIGIN,
+    SAME,
+)
+
+try:
+    from binascii import crc32
+except ImportError:  # ESP8266 firmware may lack it
+
+    def crc32(data: Any, crc: int) -> int:  # type: ignore[misc]
+        """In halves of 16 bits, as a board's small integers hold only 30."""
+        low, high = ~crc & 0xFFFF, ~crc >> 16 & 0xFFFF
+        for byte in data:
+            low ^= byte
+            for _ in range(8):
+                odd = low & 1
+                low, high = low >> 1 | (high & 1) << 15, high >> 1
+                if odd:
+                    low, high = low ^ 0x8320, high ^ 0xEDB8
+        return (high ^ 0xFFFF) << 16 | low ^ 0xFFFF
+
+
+def checksum(file: Any, size: int) -> bytes:
+    """Of the first `size` bytes."""
+    file.seek(0)
+    crc = 0
+    for at in range(0, size, 64):
+        crc = crc32(file.read(min(64, size - at)), crc)
+    return struct.pack("<I", crc)
+
+
+def section_of(head: bytes, values: Any, start: int, stop: int) -> Any:
+    """In short pieces, as a heap that has been in use may have no long gap."""
+    pieces = (array(chr(head[7]), values[i : min(i + 16, stop)]) for i in range(start, stop, 16))
+    return head, 4 * (stop - start), pieces
+
+
+def read_section(file: Any, head: bytes, values: Any, start: int, stop: int) -> None:
+    find_section(file, head)
+    for i in range(start, stop):
+        values[i] = struct.unpack(chr(head[7]), file.read(4))[0]
+
+
+def write_state(path: str, sections: Any) -> None:
+    """A section is 8 bytes of name and type, its length in bytes, and its pieces of data."""
+    size = 16
+    for section in sections:
+        size += 12 + section[1]
+    with open(path + ".new", "w+b") as file:
+        file.write(FILE_START + struct.pack("<I", size))
+        for section in sections:
+            file.write(section[0] + struct.pack("<I", section[1]))
+            for data in section[2]:
+                file.write(data)
+        crc = checksum(file, size - 4)
+        if file.tell() != size - 4 or file.write(crc) != 4:  # FAT only writes less
+            raise OSError(28)
+    # FAT cannot replace a file in one step, but this way one whole copy is always there.
+    try:
+        os.stat(path)
+        os.rename(path, path + ".previous")
+    except OSError:
+        pass
+    os.rename(path + ".new", path)
+
+
+def open_state(path: str) -> Any:
+    """The newest whole copy. With `path` deleted there is none, whatever is left beside it."""
+    found = False
+    for suffix in "", ".new", ".previous":
+        try:
+            with open(path + suffix, "rb") as file:
+                size = file.seek(0, 2)
+                whole = size > 16 and checksum(file, size - 4) == file.read(4)
+        except OSError:
+            continue
+        if whole and suffix == ".new":  # finish that save, or the next would overwrite it
+            os.rename(path + suffix, path)
+            suffix = ""
+        if whole and (found or not suffix):
+            return open(path + suffix, "rb")
+        found = found or not suffix
+    raise ValueError("the state is damaged") if found else OSError(2)
+
+
+def find_section(file: Any, name: bytes) -> int:
+    """Move to a section's data, and return its length."""
+    file.seek(0)
+    if file.read(12)[:8] == FILE_START:
+        while len(head := file.read(12)) == 12:
+            length = struct.unpack_from("<I", head, 8)[0]
+            if head.startswith(name):
+                return length
+            file.seek(length, 1)
+    raise ValueError("the state is for another model")
+
+
+def read_classes(file: Any, floats: Any) -> list[Any]:
+    """Raises ValueError unless the state comes from the calibration that was exported."""
+    find_section(file, b"floats")
+    file.seek(4 * ORIGIN, 1)
+    same = True
+    for i in range(ORIGIN, ORIGIN + FEATURE_COUNT):
+        same = same and struct.unpack("<f", file.read(4))[0] == floats[i]
+    size, at = find_section(file, b"meta"), 0
+    while at < len(META) and file.read(len(piece := META[at : at + 64])) == piece:
+        at += 64
+    if at >= len(META):  # a board wrote it, so spare the heap all but the classes
+        classes = json.loads(file.read(size - len(META) - 1))
+    else:
+        meta = file.read(find_section(file, b"meta"))
+        for i in range(0, len(SAME), 2):
+            same = same and META[SAME[i] : SAME[i + 1]] in meta
+        meta = json.loads(meta) if same else {}
+        classes = meta.get("classes")
+        # Another module wrote it: the same rows may since have been calibrated under other names.
+        for pair in zip(meta.get("exported", ()), NAMES[1:]):  # noqa: B905
+            same = same and pair[0] == pair[1]
+    if not same:
+        raise ValueError("the state is for another model")
+    return classes

@@ -1,0 +1,1 @@
+"""Turns the core into machine code, plain Python, MicroPython and C."""

@@ -1,0 +1,1 @@
+"""Translates functions of the core into C."""

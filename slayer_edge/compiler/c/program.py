@@ -1,0 +1,163 @@
+"""Translates all of the core that some entry points need."""
+
+import ast
+import graphlib
+import inspect
+import re
+import sys
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+
+from slayer_edge.compiler.c import text
+from slayer_edge.compiler.c.expressions import Expressions
+from slayer_edge.compiler.c.statements import Statements
+from slayer_edge.compiler.c.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    LONG,
+    VIEW,
+    Variable,
+    field_variable,
+    is_record,
+)
+from slayer_edge.compiler.lowering import CORE, SOURCES, parse, reachable
+from slayer_edge.compiler.schema import PARTS
+
+_HELPERS = {
+    "square_of": "static inline float square_of(float x) { return x * x; }",
+    "power_of": """
+/* x to a whole power that is not negative, by squaring: far quicker than powf. */
+static float power_of(float x, long n)
+{
+    float result = n % 2 ? x : 1.0f;
+    while ((n /= 2) > 0) {
+        x *= x;
+        if (n % 2) {
+            result *= x;
+        }
+    }
+    return result;
+}""",
+} | {
+    f"{name}_{c}": f"static inline {c} {name}_{c}({c} a, {c} b) {{ return b {sign} a ? b : a; }}"
+    for c in (INT, LONG, FLOAT)
+    for name, sign in (("min", "<"), ("max", ">"))
+}
+
+
+class Program:
+    """`in_flash` names the entry points' parameters that are constant tables."""
+
+    def __init__(self, entries: Sequence[Any], in_flash: Sequence[str] = ()) -> None:
+        functions = dict.fromkeys(f for entry in entries for f in reachable(entry))
+        in_order = sorted(functions, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
+        self.trees = {function: parse(function) for function in in_order}
+        self.fields: dict[tuple[object, str], Variable] = {
+            (part.record, name): field_variable(part, field)
+            for part in PARTS.values()
+            for name, field in part.fields.items()
+        }
+        self._variables: dict[FunctionType, dict[str, Variable]] = {f: {} for f in in_order}
+        self._constants: dict[str, tuple[str, str | None]] = {}
+        self._helpers: set[str] = set()
+        self._is_settled = False
+        self._translators = [Statements(self, function) for function in in_order]
+        for translator in self._translators:
+            self._read_signature(translator, in_flash if translator.function in entries else ())
+        self._refuse_recursion()
+        self._settle()
+
+    def variables(self, function: FunctionType) -> dict[str, Variable]:
+        return self._variables[function]
+
+    def helper(self, name: str) -> str:
+        self._helpers.add(name)
+        return name
+
+    def constant(self, name: str, user: Any) -> str:
+        """The macro for a constant that this function or module can see."""
+        module = user if inspect.ismodule(user) else sys.modules[user.__module__]
+        value = text.number(getattr(module, name))
+        home, note = _definition(name, module.__name__)
+        if self._constants.get(name, (value,))[0] != value:  # two modules have one name
+            name = f"{home.rpartition('.')[2].upper()}_{name}"
+        self._constants.setdefault(name, (value, note))
+        return name
+
+    def require(self, user: Expressions, node: ast.expr, holds: bool, why: str) -> None:
+        """For what can only be judged once every type is known."""
+        if self._is_settled and not holds:
+            user.refuse(node, why)
+
+    def source(self) -> str:
+        self._helpers.clear()
+        functions, module = [], None
+        for translator in self._translators:
+            if module != (module := translator.function.__module__):
+                about = inspect.getdoc(sys.modules[module]) or ""
+                path = module.removeprefix("slayer_edge.").replace(".", "/")
+                functions += ["", *text.comment(f"---- {path}.py ----\n{about}")]
+            functions += ["", *translator.definition()]
+        lines = []
+        for name, (value, note) in sorted(self._constants.items()):
+            lines += text.remark(
+                f"#define {name} {f'({value})' if '-' in value[0] else value}", note
+            )
+        helpers = [code for name, code in sorted(_HELPERS.items()) if name in self._helpers]
+        lines += ["", *"\n".join(sorted(helpers, key=lambda code: "\n" in code)).splitlines(), ""]
+        return text.join(lines + [f"{t.head()};" for t in self._translators] + functions)
+
+    def _settle(self) -> None:
+        """A type depends on code in any function, so translate until none changes."""
+        known = None
+        while known != (known := repr((self.fields, self._variables))):
+            for translator in self._translators:
+                translator.definition()
+        self._is_settled = True
+
+    def _read_signature(self, translator: Statements, in_flash: Sequence[str]) -> None:
+        tree, hints = self.trees[translator.function], translator.function.__annotations__
+        written = [(a.arg, a.annotation, a) for a in tree.args.args]
+        if hints.get("return", tree) is not None:
+            written.append(("return", tree.returns, tree))  # type: ignore[arg-type]
+        for name, annotation, node in written:
+            variable = _variable(hints.get(name), getattr(annotation, "id", ""))
+            if not variable or (name == "return" and not variable.is_number):
+                translator.refuse(node, "has no type that C knows")
+            variable.in_flash |= name in in_flash
+            translator.names[name] = variable
+
+    def _refuse_recursion(self) -> None:
+        calls = {
+            t.function: [t.function.__globals__.get(n) for n in t.function.__code__.co_names]
+            for t in self._translators
+        }
+        graph = {f: [g for g in self.trees if g in called] for f, called in calls.items()}
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as error:
+            function = error.args[1][0]
+            Expressions(self, function).refuse(self.trees[function], "is recursive")
+
+
+def _variable(hint: Any, written: str) -> Variable | None:
+    element = {"Floats": float, "Ints": int}.get(written, getattr(hint, "__metadata__", [None])[0])
+    if element in (int, float):
+        return Variable(FLOAT if element is float else LONG, is_array=True)
+    if is_record(hint):
+        return Variable(hint, in_flash=hint is VIEW.record)
+    kind = {bool: BOOL, int: INT, float: FLOAT}.get(hint)
+    return Variable(kind, widest=FLOAT if hint is float else LONG) if kind else None
+
+
+def _definition(name: str, module: str) -> tuple[str, str | None]:
+    """The module that a constant comes from, and its comment there."""
+    value = getattr(sys.modules[module], name)
+    for home in (module, *(CORE + stem for stem in sorted(SOURCES))):
+        source = SOURCES.get(home.removeprefix(CORE), b"").decode()
+        line = re.search(rf"^{name} = [^#\n]*(?:# (.*))?", source, re.MULTILINE)
+        if line and getattr(sys.modules.get(home), name, None) == value:
+            return home, line[1] and line[1].strip()
+    return module, None

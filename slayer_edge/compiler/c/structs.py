@@ -1,0 +1,105 @@
+"""The records of core/records.py in C: as structs, as a model's values, and as a state file's."""
+
+import ast
+import inspect
+from collections.abc import Iterator
+
+import numpy as np
+
+from slayer_edge.compiler.c import text
+from slayer_edge.compiler.c.program import Program
+from slayer_edge.compiler.c.values import INT, VIEW, size_name, spell
+from slayer_edge.compiler.lowering import CORE, SOURCES
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import PARTS, Lengths, Part
+from slayer_edge.core.records import HOST_ONLY, UNSAVED, Memory
+
+ON_DEVICE = [part for name, part in PARTS.items() if name not in HOST_ONLY]
+IN_RAM = [part for part in ON_DEVICE if part is not VIEW]
+SAVED = [part for part in ON_DEVICE if part.name not in UNSAVED]
+
+
+def memory_types(program: Program) -> str:
+    lines = [line for part in IN_RAM for line in [*struct(program, part), ""]]
+    members = [f"{spell(part.record)} {part.name}{_bounds(part.rows)};" for part in IN_RAM]
+    return text.join([*lines, "typedef struct {", *text.indent(members), f"}} {spell(Memory)};"])
+
+
+def struct(program: Program, part: Part) -> list[str]:
+    members = []
+    for name, note in _field_comments(part.record):
+        kind = spell(program.fields[part.record, name].type)
+        bounds = _bounds(part.fields[name].lengths)
+        members += text.remark(f"{kind} {text.identifier(name)}{bounds};", note)
+    about = text.comment(inspect.getdoc(part.record) or "")
+    return [*about, "typedef struct {", *text.indent(members), f"}} {spell(part.record)};"]
+
+
+def memory_values(arrays: Arrays) -> str:
+    """In the order of the fields, since C++ has no names for them here."""
+    lines = []
+    for part in IN_RAM:
+        rows = []
+        for row in range(arrays.sizes.times(part.rows)):
+            title = f"{part.name}[{row}]" if part.rows else part.name
+            rows += [f"{{ /* {title} */", *text.indent(values(arrays, part, row)), "},"]
+        lines += ["{", *text.indent(rows), "},"] if part.rows else rows
+    return "\n".join(text.indent(lines))
+
+
+def values(arrays: Arrays, part: Part, row: int = 0) -> list[str]:
+    lines = [""]
+    columns = arrays.columns(part)
+    for name in part.fields:
+        value = columns[name][row]
+        numbers = [text.number(number) for number in np.atleast_1d(value)]
+        spelled = f"{{{', '.join(numbers)}}}" if value.ndim else numbers[0]
+        entry = f"/* {name} */ {spelled if value.any() or not value.ndim else '{0}'},"
+        if len(entry) > text.WIDTH - 12:
+            lines += [f"/* {name} */ {{", *text.listed(numbers), "},", ""]
+        elif len(lines[-1]) + len(entry) < text.WIDTH - 12:
+            lines[-1] = f"{lines[-1]} {entry}".lstrip()
+        else:
+            lines.append(entry)
+    return [line for line in lines if line]
+
+
+def passes(program: Program, array: str) -> str:
+    """The calls that take each value of the section `ints` or `floats` to or from a state file."""
+    lines = []
+    for part in SAVED:
+        record = "view" if part is VIEW else f"m->{part.name}{'[i]' * bool(part.rows)}"
+        calls = []
+        for field in part.row(array):
+            place = f"{'&' * (not field.lengths)}{record}.{text.identifier(field.name)}"
+            kind = spell(program.fields[part.record, field.name].type)
+            count = _product(field.lengths) or "1"
+            if part is VIEW:
+                calls.append(f"pass_constants(file, {place}, {count}, sizeof({kind}));")
+            elif kind == INT:  # arrays are long
+                calls.append(f"pass_int(file, {place});")
+            else:
+                calls.append(f"pass_{kind}s(file, {place}, {count});")
+        loop = [f"for (int i = 0; i < {_product(part.rows)}; i++) {{", *text.indent(calls), "}"]
+        lines += loop if part.rows and calls else calls
+    return text.join(text.indent(lines))
+
+
+def count(arrays: Arrays, parts: list[Part], array: str) -> int:
+    return sum(arrays.sizes.times(p.rows + f.lengths) for p in parts for f in p.row(array))
+
+
+def _product(lengths: Lengths) -> str:
+    return " * ".join(map(size_name, lengths))
+
+
+def _bounds(lengths: Lengths) -> str:
+    return f"[{_product(lengths)}]" if lengths else ""
+
+
+def _field_comments(record: type) -> Iterator[tuple[str, str | None]]:
+    module = ast.parse(SOURCES[record.__module__.removeprefix(CORE)])
+    tree = next(n for n in module.body if isinstance(n, ast.ClassDef) and n.name == record.__name__)
+    for node in tree.body:
+        if isinstance(node, ast.AnnAssign):
+            yield ast.unparse(node.target), text.comments_in(record.__module__).get(node.lineno)

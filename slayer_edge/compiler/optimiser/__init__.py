@@ -1,0 +1,41 @@
+"""Rewrites the core's functions in a linked module, as MicroPython's compiler does not optimise.
+
+The results stay the same, but for the last bit of a power or a quotient in the fast form.
+"""
+
+import ast
+
+from slayer_edge.compiler.optimiser.folding import is_core
+from slayer_edge.compiler.optimiser.inlining import inline_calls
+from slayer_edge.compiler.optimiser.rewriting import (
+    POWER,
+    cheapen,
+    hoist_rows,
+    look_rows_up,
+    shorten_offsets,
+    unroll,
+)
+from slayer_edge.compiler.optimiser.values import Propagator, Sharer
+from slayer_edge.compiler.optimiser.variables import allocate
+from slayer_edge.compiler.schema import Sizes
+
+
+def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> str:
+    """For size, but the `hot` functions for speed. With any of those, `floats` must be a list."""
+    module = ast.parse(source)
+    for function in filter(is_core, module.body):
+        if function.name in hot:
+            unroll(function)
+    inline_calls(module, hot)
+    for function in filter(is_core, module.body):
+        Propagator().run(function)
+        hoist_rows(function)
+        Sharer(sizes, floats_are_exact=bool(hot)).run(function)
+        if function.name in hot:
+            cheapen(function)
+            look_rows_up(function, max(sizes))
+        else:
+            shorten_offsets(function)
+        allocate(function)
+    module.body += ast.parse(POWER).body if hot else []
+    return ast.unparse(ast.fix_missing_locations(module))

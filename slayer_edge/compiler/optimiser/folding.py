@@ -1,0 +1,103 @@
+"""Works out at export what does not depend on the samples, and helps the other passes."""
+
+import ast
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeGuard
+
+from slayer_edge.compiler import schema
+
+ARRAYS = list(schema.ARRAYS.values())
+
+
+def is_core(line: ast.AST) -> TypeGuard[ast.FunctionDef]:
+    """Whether it is a function that was written over records."""
+    return isinstance(line, ast.FunctionDef) and parameters(line)[: len(ARRAYS)] == ARRAYS
+
+
+def parameters(function: ast.FunctionDef) -> list[str]:
+    return [parameter.arg for parameter in function.args.args]
+
+
+def names(trees: Iterable[ast.AST], context: type = ast.Load) -> list[str]:
+    """Each time that a name is read, or with `ast.Store` written."""
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, context)]
+
+
+def code(text: object) -> ast.expr:
+    return ast.parse(str(text), mode="eval").body
+
+
+def assign(name: str, value: ast.expr) -> ast.Assign:
+    return ast.Assign([ast.Name(name, ast.Store())], value, lineno=0)
+
+
+def rewrite(tree: ast.AST, rule: Callable[[Any], Any]) -> Any:
+    """Put what `rule` returns in place of each node, from the leaves up."""
+
+    class Rewriter(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> Any:
+            return rule(self.generic_visit(node))
+
+    return Rewriter().visit(tree)
+
+
+def substitute(tree: ast.AST, values: Mapping[str, ast.expr]) -> Any:
+    """A copy with these expressions in place of the names."""
+
+    def rule(node: ast.AST) -> ast.AST:
+        if not (isinstance(node, ast.Name) and node.id in values):
+            return node
+        value = values[node.id]
+        return ast.Name(value.id, node.ctx) if isinstance(value, ast.Name) else copy.deepcopy(value)
+
+    return rewrite(copy.deepcopy(tree), rule)
+
+
+def number(node: ast.AST) -> Any:
+    """The value of a number that is written out, or else None."""
+    match node:
+        case ast.Constant(int() | float() as value):
+            return value
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+            return -value
+    return None
+
+
+def is_simple(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) or number(node) is not None
+
+
+def terms(index: ast.expr) -> list[ast.expr]:
+    if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Add):
+        return terms(index.left) + terms(index.right)
+    return [index]
+
+
+def fold(tree: ast.AST) -> Any:
+    """Do the arithmetic on constants, and drop the branches that they decide."""
+    return rewrite(tree, _fold)
+
+
+def _fold(node: ast.AST) -> Any:
+    match node:
+        case ast.BinOp(a, _, b) | ast.Compare(a, _, [b]) if None not in (number(a), number(b)):
+            return code(eval(ast.unparse(node)))
+        case ast.BinOp(ast.Constant(0), ast.Add(), rest):
+            return rest
+        case ast.BinOp(rest, ast.Add() | ast.Sub(), ast.Constant(0)):
+            return rest
+        case ast.BinOp(ast.Subscript(_, ast.Constant() | ast.BinOp()), ast.Mult(), ast.Constant(0)):
+            return node.right  # the state is finite
+        case ast.UnaryOp(ast.Not(), ast.Constant(value)):
+            return ast.Constant(not value)
+        case ast.If(test, body, orelse) | ast.IfExp(test, body, orelse) if number(test) is not None:
+            return body if number(test) else orelse
+        case ast.Subscript(ast.Name(array), index) if array in ARRAYS:
+            offset = sum(number(term) or 0 for term in terms(index))
+            others = [f"({ast.unparse(term)})" for term in terms(index) if number(term) is None]
+            node.slice = code(
+                " + ".join([*others, str(offset)] if offset or not others else others)
+            )
+    return node

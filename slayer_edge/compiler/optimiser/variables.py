@@ -1,0 +1,79 @@
+"""Drops the variables that are never read, and lets the others share a few names.
+
+The first sixteen variables of a function take one byte to reach, and each takes time to clear.
+"""
+
+import ast
+import itertools
+from collections import Counter, defaultdict
+
+from slayer_edge.compiler.optimiser.folding import names, parameters, rewrite
+
+
+def allocate(function: ast.FunctionDef) -> None:
+    liveness = _Liveness(function)
+    liveness.before(function.body, set(), final=True)
+    given = parameters(function)
+    slots = {name: i for i, name in enumerate(given)}
+    written = set(names([function], ast.Store))
+    for name, _ in Counter(names([function], ast.expr_context)).most_common():
+        if name in written and name not in slots:
+            taken = {slots.get(other) for other in liveness.clashes[name]}
+            slots[name] = next(i for i in itertools.count(len(given)) if i not in taken)
+
+    def rule(node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.Name) and node.id in slots and node.id not in given:
+            node.id = f"v{slots[node.id]}"
+        return node
+
+    rewrite(function, rule)
+
+
+class _Liveness:
+    def __init__(self, function: ast.FunctionDef) -> None:
+        self._everything = set(names([function]))
+        self.clashes: dict[str, set[str]] = defaultdict(set)
+
+    def before(self, lines: list[ast.stmt], live: set[str], final: bool) -> set[str]:
+        """The names that may yet be read, given those after `lines`. A `final` walk also prunes."""
+        for line in lines[::-1]:
+            if isinstance(line, ast.If):
+                live = self.before(line.body, live, final) | self.before(line.orelse, live, final)
+                live = self._through(line.test, live)
+            elif isinstance(line, ast.For | ast.While):
+                head = line.target if isinstance(line, ast.For) else line.test
+                live = live | set(names([head]))
+                while (
+                    not (more := self._through(head, self.before(line.body, live, False))) <= live
+                ):
+                    live = live | more
+                self._through(head, live | self.before(line.body, live, final))
+                live = self._through(line.iter, live) if isinstance(line, ast.For) else live
+            elif isinstance(line, ast.Break | ast.Continue):
+                live = self._everything
+            elif _is_needless(line, live):
+                if final:
+                    lines.remove(line)
+            else:
+                live = self._through(line, set() if isinstance(line, ast.Return) else live)
+            if final and getattr(line, "body", None) == []:
+                line.body = [ast.Pass()]  # type: ignore[attr-defined]
+        return live
+
+    def _through(self, node: ast.AST, live: set[str]) -> set[str]:
+        written, read = set(names([node], ast.Store)), set(names([node]))
+        # The passes write a name with := only where that comes before each of its reads.
+        inner = {n.target.id for n in ast.walk(node) if isinstance(n, ast.NamedExpr)}
+        for name in written:
+            for other in (live | written | (read if name in inner else set())) - {name}:
+                self.clashes[name].add(other)
+                self.clashes[other].add(name)
+        return (live - written) | (read - inner)
+
+
+def _is_needless(line: ast.stmt, live: set[str]) -> bool:
+    match line:
+        case ast.Assign(targets, value) if all(isinstance(t, ast.Name) for t in targets):
+            has_effect = any(isinstance(n, ast.Call | ast.NamedExpr) for n in ast.walk(value))
+            return not (has_effect or live & set(names(targets, ast.Store)))
+    return False

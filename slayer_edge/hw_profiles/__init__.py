@@ -1,1 +1,0 @@
-"""Limits for each device, one TOML file apiece."""

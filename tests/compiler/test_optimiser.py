@@ -1,0 +1,82 @@
+"""The optimised forms against the core as it is lowered, in this interpreter."""
+
+import ast
+import functools
+
+import numpy as np
+import pytest
+
+from slayer_edge import Tracker
+from slayer_edge.board import image
+from slayer_edge.board.linker import Linker
+from slayer_edge.compiler.optimiser import optimise
+from slayer_edge.compiler.optimiser.folding import is_core
+from slayer_edge.compiler.schema import Sizes
+from slayer_edge.core.labels import NEW_NAME
+from tests.board.models import plain
+
+
+def load(source):
+    namespace = {}
+    exec(source, namespace)
+    return namespace
+
+
+@functools.cache
+def forms(sizes, constants):
+    source = Linker(dict(constants), sizes).link("firmware_port.node")
+    every = frozenset(line.name for line in ast.parse(source).body if is_core(line))
+    texts = source, optimise(source, sizes), optimise(source, sizes, every)
+    return [load(text)["step"] for text in texts]
+
+
+@pytest.mark.parametrize(("run", "labelled"), [(1, True), (60, True), (60, False)])
+def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled):
+    """With drift, a jump, a stuck channel, a stranger, and labels that are right, wrong and new."""
+    rng = np.random.default_rng(run)
+    y = rng.permutation(np.arange(3000) % 3)[np.arange(3000) // run]
+    y[:180] = np.arange(180) // run % 3
+    x = 9 * np.eye(3, 4)[y] + rng.normal(size=(3000, 4))
+    tracker = Tracker(plain("esp8266")).fit(x[:180], y[:180] if labelled else None)
+    x += np.arange(3000)[:, None] / 400
+    x[700:1200] += [30, 0, 20, 0]
+    x[1400:1500, 1], x[1700:1900:2] = 4.0, rng.normal(-20, 1, (100, 4))
+    x[2000:2400, 0] += 4 * rng.normal(size=400)
+    labels = np.where(rng.random(3000) < 0.1, y + 1, 0) * (np.arange(3000) > 2300)
+    labels[2600:2700:5], labels[2800:2900:20] = 1, NEW_NAME
+
+    arrays, results = image.arrays_of(tracker), []
+    constants = image.constants(tracker) | {"FAST": True, "NATIVE": False}
+    for step in forms(arrays.sizes, tuple(constants.items())):
+        ints, floats = arrays.ints.tolist(), arrays.floats.tolist()
+        for row, label in zip(x.tolist(), labels.tolist(), strict=True):
+            step(ints, floats, row, 0, label)
+        results.append((ints, floats))
+    as_lowered, small, fast = results
+    assert small == as_lowered
+    assert fast == (as_lowered[0], pytest.approx(as_lowered[1], rel=1e-6, abs=1e-9))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a = floats[1]\n floats[n] = 7.0\n return a + floats[1]",
+        "a = floats[1]\n if n: change(ints, floats)\n change(ints, floats)\n return a + floats[1]",
+        "a = n > 5 and floats[1] > 0\n return a + floats[1]",
+        "a = n\n n += 1\n return a * n",
+        "a = 0\n for i in range(3):\n  if i: a += b\n  b = floats[i]\n  floats[1] = a\n return a",
+        "a = 1\n for i in range(3):\n  a = i\n  if i == n: break\n  a = 9\n return a",
+        "a = 1\n for i in range(3):\n  a = 5\n  if i == 2: continue\n  a = 9\n return a",
+        "return floats[1] + change(ints, floats) + floats[1]",
+        "return min(floats[2], floats[1]) ** 3 / 4.0 + floats[1] ** ints[2] + int(n)",
+    ],
+)
+def test_what_could_mislead_a_pass(body):
+    source = (
+        "def change(ints, floats):\n floats[1] += 1.0\n return 2\n"
+        f"def tried(ints, floats, n):\n {body}\nkept = tried"
+    )
+    sizes = Sizes(3, 2, 8, 20)
+    texts = source, optimise(source, sizes), optimise(source, sizes, frozenset({"tried", "change"}))
+    results = {load(text)["tried"]([0, 1, 7], [2.0, 3.0, 5.0], 1) for text in texts}
+    assert len(results) == 1
