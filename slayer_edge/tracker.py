@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import importlib
+import math
 import os
 import reprlib
 from collections.abc import Sequence
@@ -11,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.model import inputs
+from slayer_edge.model import habits, inputs
 from slayer_edge.model.calibration import Calibration
 from slayer_edge.model.editor import Editor
+from slayer_edge.model.history import History
 from slayer_edge.model.method import (
     Answers,
     CalibrationRows,
@@ -24,10 +26,12 @@ from slayer_edge.model.method import (
     Label,
     Labels,
     Latest,
+    Levels,
     Model,
     label_array,
     make_event,
 )
+from slayer_edge.model.timing import Timing, Watch
 from slayer_edge.model.windows import LEVELS, Windows
 from slayer_edge.model.wording import Wording
 from slayer_edge.profiles import Profile, load_profile, profile_from
@@ -91,16 +95,45 @@ class Tracker:
         self.model: Model | None = None
         self.events: Sequence[Event] = ()  # raised by the last call
         self.notes: dict[str, Any] = {}  # any JSON; it is saved with the model
+        self.timing = Timing()
+        self._watch: Watch | None = None  # from the first `wait`
         self._calibration: Calibration | None = None
         self._last: Latest | None = Latest()  # None if only the model has it
 
-    def fit(self, x: Any, y: Any = None) -> Self:
-        """Calibrate from scratch. Without `y` it finds groups, named cluster-1, cluster-2, ..."""
+    def fit(self, x: Any, y: Any = None, times: Any = None) -> Self:
+        """Calibrate from scratch. Without `y` it finds groups, named cluster-1, cluster-2, ...
+
+        With `times`, a row weighs as long as it held, and each class learns its patience.
+        """
+        if times is None:
+            return self._fit(x, y)
+        rows = inputs.as_block(x, None if self.model else self.channels)
+        labels = inputs.as_labels(y, len(rows))
+        if not labels or all(label is None for label in labels):
+            raise SlayerError("Times are of use only with labels.")
+        history = History.of(rows, labels, inputs.as_times(times, len(rows)))
+        return self.fit_history(history, inputs.column_names(x))
+
+    def fit_history(self, history: History, names: Sequence[str] | None = None) -> Self:
+        """`fit` with times. `names` are the channels', if the tracker was given none."""
+        if self.window > 1 or self.method != "stream":
+            self._fit(history.x, history.labels, names)
+            self.timing = Timing(silence=history.silence, rate=history.rate)
+            return self
+        lesson = habits.learn(history, self.profile.calibration_rows)
+        labels = [history.labels[row] for row in lesson.rows]
+        self._fit(history.x[lesson.rows], labels, names, lesson.levels)
+        self.timing = lesson.timing
+        return self
+
+    def _fit(
+        self, x: Any, y: Any, names: Sequence[str] | None = None, levels: Levels | None = None
+    ) -> Self:
         fresh = type(self)(
             self.profile,
             self.method,
             batch_size=self.batch_size,
-            channels=self.channels if self.model is None else None,
+            channels=(self.channels if self.model is None else None) or names,
             window=self.window,
             freeze=self.freeze,
         )
@@ -111,7 +144,7 @@ class Tracker:
         labelled = labels is not None and any(label is not None for label in labels)
         for i, sample in enumerate(features):
             calibration.add(sample, labels[i] if labels else None, -1, has_model=labelled)
-        fresh._make_model(calibration, all_labels=True)
+        fresh._make_model(calibration, all_labels=True, levels=levels)
         self._reset()
         self.model, self.channels = fresh.model, fresh.channels
         self.windows = Windows(self.window, rate=self.windows.rate)
@@ -139,6 +172,19 @@ class Tracker:
             return name
         self.classify(inputs.as_row(sample), None if label is None else [label])
         return self._latest().label
+
+    def wait(self, seconds: float) -> bool:
+        """The last sample has held for so much longer. Returns whether that changed `state`.
+
+        From the first call on, `state` goes by the clock, with each class's patience.
+        """
+        if not 0 <= seconds < math.inf:
+            raise SlayerError(f"A wait is a number of seconds, not {seconds!r}.")
+        if self.model is None:
+            return False
+        self._watch = self._watch or Watch(self.timing)
+        shown = self._latest().label if self.timing.by_level else self.model.state
+        return self._watch.hold(shown, seconds) >= 0
 
     def track(self, block: Any, labels: Any = None) -> np.ndarray:
         """`step` for each row, at full speed."""
@@ -252,7 +298,8 @@ class Tracker:
     @property
     def state(self) -> Label | None:
         """The settled state, which a spike or a flicker does not change. None if it is unknown."""
-        return self.model.state if self.model else None
+        settled = self._watch or self.model
+        return settled.state if settled else None
 
     @property
     def freeze(self) -> bool:
@@ -342,6 +389,8 @@ class Tracker:
             "last": self._latest(),
             "profile": dataclasses.asdict(limits),
         }
+        if self.timing:
+            meta["timing"] = self.timing.save()
         if self.notes:
             meta["notes"] = self.notes
         arrays = {"samples": np.array([self.samples], np.int64), "window": self.windows.sums}
@@ -380,6 +429,7 @@ class Tracker:
         self = cls(profile_from(meta["profile"]), meta["method"], **options)
         self.samples = int(arrays["samples"][0])
         self.notes = dict(meta.get("notes", {}))
+        self.timing = Timing.restore(meta.get("timing", {}), len(self.channels or ()))
         label, confidence, unknown, distance = Latest(*meta["last"])
         self._last = Latest(label, float(confidence), bool(unknown), float(distance))
         self.windows = Windows(self.window, meta.get("window_features", LEVELS), meta.get("rate"))
@@ -397,7 +447,8 @@ class Tracker:
         self.finish_calibration()  # or later labelled rows would make the model anew
         if self.model is None:
             raise SlayerError("There is no model yet. Calibrate first.")
-        return Editor(self.model, self.notes, self.samples)
+        self._watch = None  # it may hold a name that is about to go
+        return Editor(self.model, self.notes, self.timing, self.samples)
 
     def _features(self, rows: Any) -> np.ndarray | None:
         if rows is None:
@@ -455,13 +506,15 @@ class Tracker:
         """Labels rename groups that were found without them. A single group they replace."""
         return calibration.used_no_labels and len(self.classes) > 1
 
-    def _make_model(self, calibration: Calibration, all_labels: bool = False) -> Labels:
+    def _make_model(
+        self, calibration: Calibration, all_labels: bool = False, levels: Levels | None = None
+    ) -> Labels:
         """Returns the labels of the rows that went into it."""
         x, labels, first = calibration.take(all_labels)
-        rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x))
+        rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x), levels)
         model = self._method().calibrate(rows, self.profile, self.batch_size)
         if self.model:  # or the settled state would be announced again
-            Editor(model, self.notes, self.samples).continue_from(self.model)
+            Editor(model, self.notes, self.timing, self.samples).continue_from(self.model)
         self.model, model.frozen = model, self.freeze
         return labels
 

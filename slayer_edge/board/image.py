@@ -71,7 +71,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "SAVED_INTS": len(ints),
         "SAVED_FLOATS": len(floats),
         "ORIGIN": int(positions.records.view.origin[0]),
-        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
+        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(meta)),
         "META": b"{" + text,
         "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
     }

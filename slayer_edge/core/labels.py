@@ -19,6 +19,7 @@ from slayer_edge.core.records import (
     FOUND,
     FREE,
     HEARSAY,
+    LEVELS,
     NEW_CLASS,
     RELABELLED,
     UNNAMED,
@@ -84,6 +85,8 @@ def teach(m: Memory, label: int) -> int:
     if fits and owner != label and m.classes[owner].standing <= FOUND:
         adopt(m, k, label)
     own = nearest_own(m, label)
+    if m.view.still == LEVELS and own != FREE:  # a labelled run has pauses, and a range no centre
+        return label
     # One sample in a class's tail is no grounds for a new cluster.
     if own == FREE and m.fits[k].distance + m.fits[k].excess < 2.0 * m.view.gate:
         if not try_apart(m, label) and fits:

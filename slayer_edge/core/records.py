@@ -38,6 +38,7 @@ class View:
 
 OVERLAP = 1
 ONE_CLASS = 2
+LEVELS = 3  # the classes are ranges of one channel's level
 
 RELIED_ON = 0
 CONSTANT = 1

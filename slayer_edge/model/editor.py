@@ -9,6 +9,7 @@ from slayer_edge.core.settle import Settled
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import as_label, class_number
 from slayer_edge.model.method import Label, Model, renumber
+from slayer_edge.model.timing import Timing
 
 HOLD_SAMPLES = 30
 LEAST_HOLD = 5
@@ -16,9 +17,13 @@ SHOWN_SHIFTS = 4
 
 
 class Editor:
-    """A refused edit changes nothing. Lists in `notes["classes"]` follow their class."""
+    """A refused edit changes nothing. Lists in `notes["classes"]` follow their class.
 
-    def __init__(self, model: Model, notes: dict[str, Any], samples: int) -> None:
+    So do the habits in `timing`.
+    """
+
+    def __init__(self, model: Model, notes: dict[str, Any], timing: Timing, samples: int) -> None:
+        self._timing = timing
         self._model, self._edits, self._samples = model, model.edits(), samples
         self._lists: dict[str, list[Any]] = notes.get("classes", {})
 
@@ -42,6 +47,7 @@ class Editor:
             raise SlayerError(f"{label!r} is the only class. To start again, calibrate.")
         self._edits.delete(label)
         self._lists.pop(str(label), None)
+        self._timing.follow(label, None)
 
     def label_group(self, label: Any, group: int) -> None:
         ids = [found.id for found in self._model.groups()]
@@ -106,6 +112,7 @@ class Editor:
         return found
 
     def _move_list(self, source: Label, target: Label) -> None:
+        self._timing.follow(source, target)
         if moved := self._lists.pop(str(source), None):
             self._lists[str(target)] = self._lists.get(str(target), []) + moved
 

@@ -71,6 +71,22 @@ def as_labels(labels: Any, count: int) -> Labels | None:
     return [as_label(label) for label in column.ravel().tolist()]
 
 
+def as_times(times: Any, count: int) -> np.ndarray:
+    """Seconds, from numbers, datetimes or numpy's and pandas's kinds of them."""
+    column = np.asarray(times)
+    try:
+        if column.dtype.kind in "Mm":
+            column = (column - column[:1]) / np.timedelta64(1, "s")
+        elif column.dtype.kind == "O" and column.size and hasattr(column.flat[0], "timestamp"):
+            column = np.array([moment.timestamp() for moment in column.flat])
+        column = column.astype(float)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise SlayerError(f"Times must be seconds or datetimes: {error}") from error
+    if column.shape != (count,) or not np.isfinite(column).all():
+        raise SlayerError(f"There are {count} rows, and each needs one time.")
+    return column
+
+
 def as_label(label: Any) -> Label | None:
     if isinstance(label, np.generic):
         label = label.item()

@@ -26,6 +26,18 @@ class Latest(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Levels:
+    """Classes as ranges of one channel's level, which is `sign * (reading - base)`."""
+
+    classes: list[Label]  # from the lowest
+    channel: int
+    base: float
+    sign: float
+    borders: np.ndarray  # between each class and the next
+    known: np.ndarray  # for each class, the lowest and highest level that must not be unknown
+
+
+@dataclass(frozen=True)
 class CalibrationRows:
     """In the stream's order, and all labelled or mostly unlabelled."""
 
@@ -33,6 +45,7 @@ class CalibrationRows:
     labels: Labels
     first: int  # the first row's number if they are the stream's latest, without gaps, or -1
     least_spreads: np.ndarray  # to assume for each feature, however steady it was
+    levels: Levels | None = None  # where the rows' times have shown that the classes are such
 
 
 class Answer(NamedTuple):

@@ -162,7 +162,7 @@ def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     meta_end = state_file.HEADER.size + state_file.SECTION.size + meta_length
     size = meta_end + sum(map(len, heads.values())) + sum(lengths.values())
     size += state_file.CHECKSUM.size
-    header = state_file.HEADER.pack(state_file.MAGIC, state_file.VERSION, size)
+    header = state_file.HEADER.pack(state_file.MAGIC, 2, size)
     pieces = [header, _section("meta", "B", meta_length)]
     pieces += re.findall(rb"(?s).{1,72}(?:[ ,]|$)|.{1,72}", start)
     return {

@@ -19,6 +19,7 @@ from slayer_edge.model.stream.readings import in_units
 
 ALIKE = 3.0**2  # a held state whose mean is nearer than this to a cluster cannot be told from it
 LEAST_PART = 0.1
+LEVEL_SPREAD = 0.1  # of a level that is named among ranges
 
 
 class StreamEdits:
@@ -74,7 +75,8 @@ class StreamEdits:
         """Returns the name that it replaced, if the rows are a class that was found unlabelled."""
         before, names = self._arrays.copy(), list(self._names)
         try:
-            replaced = self._label_rows(label, rows)
+            by_level = self._m.view.still == R.LEVELS
+            replaced = (self._label_level if by_level else self._label_rows)(label, rows)
         except SlayerError:
             self._arrays.ints[:], self._arrays.floats[:] = before.ints, before.floats
             self._names[:] = names
@@ -163,6 +165,34 @@ class StreamEdits:
         else:
             self._hand_over(self._new_cluster(label, rows) if k == R.FREE else k, label)
         return None
+
+    def _label_level(self, label: Label, rows: np.ndarray) -> None:
+        """The ranges stay as they are, and the level gets a cluster beside or within them."""
+        m = self._m
+        if self._owner_of(rows) == self.number(label) != R.UNNAMED:
+            return
+        same = (m.clusters.owner == R.UNNAMED) & (m.fits.distance < m.view.gate)
+        for k in np.flatnonzero(same).tolist():
+            retire(m, k)
+        k = self._new_cluster(label, rows)
+        cluster, points = m.clusters[k], self._split(rows)[0]
+        variance = points.var() + (LEVEL_SPREAD * points.mean()) ** 2
+        cluster.shape = cluster.scatter = max(variance, 0.1)  # the narrowest range has 1
+        prior = m.classes.prior[self.number(label)] if self.number(label) else 0.0
+        self._hand_over(k, label)
+        m.classes[cluster.owner].prior = prior or m.classes.prior.max()
+        if (owner := self._owner_of(rows)) != cluster.owner:
+            raise SlayerError(
+                f"The sensor reads just as {self._names[owner]} does, so nothing was changed. To "
+                "move the border between them, calibrate again with --when."
+            )
+
+    def _owner_of(self, rows: np.ndarray) -> int:
+        """The class that their mean would be answered with, or UNNAMED if it is unknown."""
+        m = self._m
+        gaps = self._locate(rows)[1]
+        k = np.argmax(m.fits.likelihood * m.classes.prior[m.clusters.owner] * (gaps < np.inf))
+        return int(m.clusters.owner[k]) if gaps[k] < m.view.gate else R.UNNAMED
 
     def _locate(self, rows: np.ndarray) -> tuple[int, np.ndarray]:
         """Make their mean the current sample. Returns the cluster that it is like, and all gaps."""

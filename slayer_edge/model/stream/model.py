@@ -33,6 +33,7 @@ from slayer_edge.model.method import (
 from slayer_edge.model.stream import building, format_1, readings, saving, sizing
 from slayer_edge.model.stream.edits import StreamEdits
 from slayer_edge.model.stream.events import describe
+from slayer_edge.model.stream.rungs import level_seeds
 from slayer_edge.model.stream.seeds import make_seeds
 from slayer_edge.profiles import Profile
 
@@ -42,6 +43,8 @@ WHY_STILL = {
     "Only labels change this model.",
     R.ONE_CLASS: "With one class, sensor drift cannot be told from wear, so every sample is judged "
     "against the calibration. A label accepts the present as normal.",
+    R.LEVELS: "Each state is a range of levels, as an appliance's are, so drift is not tracked. "
+    "Only labels change this model.",
 }
 _NO_LABELS = np.zeros(0, np.int16)
 _PLAIN_SAMPLES = (list, tuple, np.ndarray)
@@ -75,12 +78,16 @@ class StreamModel:
         counts = Counter([] if None in rows.labels else rows.labels)
         least = min(4, max(counts.values(), default=0) / 4)
         classes = [label for label, n in counts.items() if n >= least]
+        classes = [*rows.levels.classes] if rows.levels else classes
         codes = {label: c for c, label in enumerate(classes)}
         y = np.array([codes.get(label, -1) for label in rows.labels])
         seeded = y >= 0 if classes else np.ones(len(y), bool)
         width = rows.x.shape[1]
         room = sizing.room_for_clusters(profile, width, max(len(classes), 1))
-        seeds = make_seeds(rows.x[seeded], y[seeded], rows.least_spreads, room)
+        if rows.levels:
+            seeds = level_seeds(rows.levels, rows.x, y)
+        else:
+            seeds = make_seeds(rows.x[seeded], y[seeded], rows.least_spreads, room)
         clusters, directions = len(seeds.clusters), len(seeds.clusters[0].centre)
         sizes = sizing.least_sizes(profile, width, directions, clusters, len(seeds.shares))
         sizing.check_fits(sizes, clusters, profile)

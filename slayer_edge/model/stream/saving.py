@@ -80,7 +80,7 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
         and 0 < 2 * stream.power - m.directions < 1000
         and 0 <= stream.freedom <= 1
         and 0 < stream.leave <= 1
-        and 0 <= m.view.still <= R.ONE_CLASS
+        and 0 <= m.view.still <= R.LEVELS
         and np.all((m.view.role >= 0) & (m.view.role <= R.TOTAL))
         and np.all((clusters.owner >= R.FREE) & (clusters.owner < stream.class_top))
         and not (used[stream.top :].any() or clusters.part[~used].any())

@@ -1,0 +1,114 @@
+"""Learns from a history how each class runs, and which of its rows should make the model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slayer_edge.model.history import History
+from slayer_edge.model.ladder import Ladder, best_ladder
+from slayer_edge.model.method import Levels
+from slayer_edge.model.timing import Habit, Timing
+
+PAUSE_MARGIN = 2.0  # times the longest pause that was seen, which ends a run
+RUN_SHARE = 0.15  # of the shortest run: the least pause that ends one, and burst that is one
+MOST_PAUSE = 900.0  # seconds that this share may come to,
+MOST_BURST = 300.0
+MOST_UNPROVED = 60.0  # and for both, where one plain run is all that was seen
+FLICKER = 3.5  # times the sensor's pace, which is the least of both for an appliance
+FEW_READINGS = 12  # in a run
+SAMPLED_ROWS = 500  # of each class, where rows are weighed
+
+
+@dataclass(frozen=True)
+class Lesson:
+    timing: Timing
+    rows: np.ndarray  # of the history, some perhaps many times
+    levels: Levels | None  # if set, these are the model
+
+
+def learn(history: History, room: int) -> Lesson:
+    """`room` is for so many rows."""
+    ladder = best_ladder(history)
+    paused = ladder.paused if ladder else np.zeros(len(history.y), bool)
+    spans = _spans(history, paused)
+    by_level = ladder is not None and _is_appliance(ladder, spans)
+    if not (by_level or any(pauses for _, pauses in spans)):
+        paused = np.zeros_like(paused)  # labels that came a little early, which calibration finds
+    rests = _rests(ladder, spans)
+    flicker = FLICKER * history.pace * by_level  # other models wait for several samples anyway
+    habits = [
+        Habit(rests=True) if c in rests else _habit(*spans[c], _has_phases(ladder, c), flicker)
+        for c in range(len(spans))
+    ]
+    # Leaving one rest for another takes no longer than beginning the shortest run.
+    brief = min(habit.least for habit in habits if not habit.rests)
+    habits = [replace(habit, pause=brief) if habit.rests else habit for habit in habits]
+    timing = Timing(silence=history.silence, pace=history.pace)
+    if ladder and by_level:
+        timing.level_channel = ladder.channel
+        for rank, c in enumerate(ladder.order):
+            low, high = sorted((ladder.base + ladder.sign * ladder.seen(rank)).tolist())
+            habits[c] = replace(habits[c], low=low, high=high)
+    if len(habits) > 1:
+        timing.habits = dict(zip(map(str, history.classes), habits, strict=True))
+    rows = history.sampled(~paused, min(SAMPLED_ROWS, room // len(habits)))
+    return Lesson(timing, rows, ladder.levels() if ladder and by_level else None)
+
+
+Spans = list[tuple[list[float], list[float]]]  # for each class, its runs and its pauses
+
+
+def _is_appliance(ladder: Ladder, spans: Spans) -> bool:
+    """Clusters cannot follow a run's phases, nor settle on the few readings that a plug sends."""
+    history = ladder.history
+    if ladder.has_phases.any() or not ladder.starts_at_nothing:
+        return bool(ladder.has_phases.any())
+    if not history.is_regular:
+        return history.x.shape[1] == 1
+    runs = [min(spans[c][0]) for c in ladder.order[ladder.resting :]]
+    rest = np.median(spans[ladder.order[0]][0])
+    return bool(min(runs) < FEW_READINGS * history.pace < rest)
+
+
+def _has_phases(ladder: Ladder | None, c: int) -> bool:
+    return bool(ladder and ladder.has_phases[ladder.order == c].any())
+
+
+def _spans(history: History, paused: np.ndarray) -> Spans:
+    """A run is measured from its first reading to its last, as people label it loosely."""
+    spans: Spans = [([], []) for _ in history.classes]
+    ends = np.cumsum(history.holds)
+    starts = ends - history.holds
+    for run in history.runs:
+        active = run.start + np.flatnonzero(~paused[run])
+        if not len(active):
+            continue
+        lengths, pauses = spans[history.y[run.start]]
+        lulls = starts[active[1:]] - ends[active[:-1]]
+        # A lull that is longer than all the work around it lies between two runs.
+        parts = np.flatnonzero(lulls > history.holds[active].sum() * 2)
+        for part in np.split(active, parts + 1):
+            lengths.append(float(ends[part[-1]] - starts[part[0]]))
+        lulls = np.delete(lulls, parts)
+        pauses += lulls[lulls > (2.5 * history.pace if history.is_regular else 1e-3)].tolist()
+    return spans
+
+
+def _rests(ladder: Ladder | None, spans: Spans) -> list[int]:
+    if ladder is None:
+        return []
+    longest = np.argmax([np.median(lengths) for lengths, _ in spans])
+    is_rest = ladder.starts_at_nothing or longest == ladder.order[0] or any(p for _, p in spans)
+    return ladder.order[: ladder.resting].tolist() if is_rest else []
+
+
+def _habit(lengths: list[float], pauses: list[float], phased: bool, flicker: float) -> Habit:
+    shortest, longest = min(lengths), max(pauses, default=0.0)
+    brief = RUN_SHARE * shortest
+    if not (phased or pauses or len(lengths) > 1):  # it lasted as long as someone cared to hold it
+        brief = min(brief, MOST_UNPROVED) if flicker else 0.0
+    brief = max(brief, min(flicker, shortest / 3))
+    pause = max(PAUSE_MARGIN * longest, min(brief, MOST_PAUSE))
+    figures = pause, min(brief, MOST_BURST), longest, shortest
+    pause, least, longest, shortest = (round(figure, 3) for figure in figures)
+    return Habit(pause, least, False, longest, shortest)
