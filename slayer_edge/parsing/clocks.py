@@ -98,7 +98,7 @@ def is_clock(name: str, values: Sequence[float], leading: bool, final: bool) -> 
         numbers_rows = leading and values[:1] == [1] and set(steps) == {1}
         return numbers_rows and len(values) >= SURE_ROWS
     whole = all(value.is_integer() for value in values)
-    if _since_epoch(values[0]) and min(steps, default=0) >= 0:
+    if since_epoch(values[0]) and min(steps, default=0) >= 0:
         return True
     if hinted:
         ticks = leading and len(values) >= SURE_ROWS and min(steps) >= 0 < max(steps)
@@ -138,7 +138,10 @@ def seconds(text: str, day_first: bool = True) -> float | None:
     if parts[0] < 32:
         parts = parts[::-1] if day_first or named else [parts[2], *parts[:2]]
     try:
-        return datetime(parts[0], parts[1], parts[2], tzinfo=UTC).timestamp() + time
+        return (
+            datetime(parts[0] + 2000 * (parts[0] < 100), parts[1], parts[2], tzinfo=UTC).timestamp()
+            + time
+        )
     except ValueError:
         return None
 
@@ -154,7 +157,7 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced)).lower()
 
 
-def _since_epoch(value: float) -> bool:
+def since_epoch(value: float) -> bool:
     return any(9.4e8 <= value / scale < 2.2e9 for scale in (1, 1e3, 1e6, 1e9))
 
 

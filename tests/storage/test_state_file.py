@@ -98,7 +98,7 @@ def test_nonsense_in_the_meta_is_refused_or_harmless(changes):
 
 def test_a_newer_format_is_not_called_damage():
     with pytest.raises(SlayerError, match="newer slayer-edge") as raised:
-        Tracker.from_bytes(sealed(SAVED[:4] + b"\3" + SAVED[5:]))
+        Tracker.from_bytes(sealed(SAVED[:4] + b"\4" + SAVED[5:]))
     assert not isinstance(raised.value, DamagedState)
 
 
