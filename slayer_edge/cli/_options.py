@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import functools
+import importlib
 import re
+from slayer_edge.errors import SlayerError
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -11,6 +13,25 @@ import click
 from slayer_edge.sources.source import Access
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Parsed(click.ParamType):
+    """A value that one of our own functions reads. It is imported late, so that --help is quick."""
+
+    def __init__(self, name: str, module: str, function: str) -> None:
+        self.name, self._module, self._function = name, module, function
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        read = getattr(importlib.import_module(f"slayer_edge.{self._module}"), self._function)
+        try:
+            return read(value) if isinstance(value, str) else value
+        except SlayerError as error:
+            self.fail(str(error), param, ctx)
+
+
+SPAN = Parsed("span", "spans", "parse_span")
+TIME = Parsed("time", "spans", "parse_time")
+SENSITIVITY = click.Choice(["low", "normal", "high"], case_sensitive=False)
 
 
 def _split_columns(ctx: click.Context, param: click.Parameter, text: str | None) -> object:

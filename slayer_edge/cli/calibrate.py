@@ -1,11 +1,19 @@
 """`slayer-edge calibrate`"""
 
+import math
 from pathlib import Path
+
+from typing import Any
 
 import click
 
-from slayer_edge.cli._options import access_options, profile_option, rate_option, reader_options
+from slayer_edge.cli._options import SPAN, Parsed, access_options, profile_option, rate_option, reader_options
 from slayer_edge.sources.source import Access
+
+
+def _by_class(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> object:
+    parts = (text.rpartition("=") for text in texts)
+    return [(name.strip() or None, SPAN.convert(span, param, ctx)) for name, _, span in parts]
 
 
 @click.command()
@@ -17,6 +25,30 @@ from slayer_edge.sources.source import Access
     help="Where to save the model.",
 )
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
+@click.option(
+    "--when",
+    "stretches",
+    type=Parsed("FROM..TO=NAME", "workbench.stretches", "parse_stretch"),
+    multiple=True,
+    help="Label a stretch of a history, as in 2026-03-01T10:25..2026-03-01T12:05=running. "
+    "Repeat it. The shorter of two that overlap counts, and the rest is left out.",
+)
+@click.option(
+    "--longest-pause",
+    "pauses",
+    metavar="[NAME=]SPAN",
+    multiple=True,
+    callback=_by_class,
+    help="A pause this long ends a run.  [default: learned from the labelled runs]",
+)
+@click.option(
+    "--shortest-run",
+    "bursts",
+    metavar="[NAME=]SPAN",
+    multiple=True,
+    callback=_by_class,
+    help="A shorter burst is no run.  [default: learned from the labelled runs]",
+)
 @click.option(
     "--window",
     type=click.IntRange(min=1),
@@ -53,6 +85,7 @@ def command(
     columns: tuple[str, ...] | None,
     label_column: str | None,
     access: Access,
+    **timing: Any,
 ) -> None:
     """Make a model from labelled rows, or by prompting for one state after another.
 
@@ -66,8 +99,10 @@ def command(
     from slayer_edge.sources.ports import only_usb_port
     from slayer_edge.workbench.calibrate import calibrate
 
+    names = sources or [only_usb_port()]
     calibrate(
-        [Input(name, access, columns, label_column) for name in sources or [only_usb_port()]],
+        # No channel's rhythm is known yet, so a steady one is never taken for dead.
+        [Input(name, access, columns, label_column, math.inf) for name in names],
         state,
         profile=profile or "laptop",
         window=window,
@@ -76,4 +111,5 @@ def command(
         force=force,
         prompt=prompt,
         samples=samples,
+        **timing,
     )

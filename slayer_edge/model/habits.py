@@ -1,12 +1,14 @@
 """Learns from a history how each class runs, and which of its rows should make the model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slayer_edge.model.history import History
 from slayer_edge.model.ladder import Ladder, best_ladder
-from slayer_edge.model.method import Levels
+from slayer_edge.model.method import ClassSummary, Levels
+from slayer_edge.errors import SlayerError
 from slayer_edge.model.timing import Habit, Timing
 
 PAUSE_MARGIN = 2.0  # times the longest pause that was seen, which ends a run
@@ -16,7 +18,6 @@ MOST_BURST = 300.0
 MOST_UNPROVED = 60.0  # and for both, where one plain run is all that was seen
 FLICKER = 3.5  # times the sensor's pace, which is the least of both for an appliance
 FEW_READINGS = 12  # in a run
-SAMPLED_ROWS = 500  # of each class, where rows are weighed
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,40 @@ def learn(history: History, room: int) -> Lesson:
             habits[c] = replace(habits[c], low=low, high=high)
     if len(habits) > 1:
         timing.habits = dict(zip(map(str, history.classes), habits, strict=True))
-    rows = history.sampled(~paused, min(SAMPLED_ROWS, room // len(habits)))
+    rows = history.sampled(~paused, room)
     return Lesson(timing, rows, ladder.levels() if ladder and by_level else None)
+
+
+def overrule(
+    timing: Timing,
+    classes: Sequence[ClassSummary],
+    name: str | None,
+    pause: float | None,
+    least: float | None,
+) -> None:
+    """Set a class's patience or, with no name, that of each but the one at rest."""
+    names = [str(known.label) for known in classes]
+    if len(names) < 2:
+        raise SlayerError("Runs take two classes or more, such as off and running.")
+    if name is not None and name not in names:
+        raise SlayerError(f"There is no class {name!r}. The classes are: {', '.join(names)}.")
+    resting = [other for other in names if timing.habit(other).rests]
+    if not resting and pause is not None:
+        levels = np.abs([known.centres.mean(axis=0) for known in classes])
+        by_level = np.argsort((levels / (levels.max(axis=0) + 1e-300)).sum(axis=1))
+        resting = [next(names[c] for c in by_level if names[c] != name)]
+    if name in resting:
+        raise SlayerError(f"{name} is the rest between runs. Name the class that runs.")
+    for other in names:
+        habit = timing.habit(other)
+        if other in resting:
+            timing.habits[other] = replace(habit, rests=True)
+        elif name in (None, other):
+            timing.habits[other] = replace(
+                habit,
+                pause=habit.pause if pause is None else pause,
+                least=habit.least if least is None else least,
+            )
 
 
 Spans = list[tuple[list[float], list[float]]]  # for each class, its runs and its pauses

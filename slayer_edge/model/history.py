@@ -10,6 +10,7 @@ from slayer_edge.model.method import Label, Labels
 
 FINEST_GAP = 1.0  # seconds. Below this, gaps tell more of a buffer than of the sensor.
 LOOKS_EVERY = 5.0  # seconds at most, for a sensor that reports only when its reading changes
+TICKS = 500  # rows of each class, where they are drawn by their weight
 BEATS_MISSED = 3.0  # by a sensor that reports by the clock, before it counts as dead
 CHANGES_MISSED = 8.0  # times the longest gap, for one that reports on change
 
@@ -28,7 +29,7 @@ class History:
     def of(cls, x: np.ndarray, labels: Labels, times: np.ndarray) -> Self:
         """A row of NaN says that the sensor went away. Where times fall, another piece begins."""
         steps, present = np.diff(times, append=np.nan), ~np.isnan(x[:, 0])
-        known = present & (steps >= 0)
+        known = present & (steps >= 0) & (steps < np.inf)
         last = np.median(steps[known]) if known.any() else FINEST_GAP
         kept = present & np.array([label is not None for label in labels], bool)
         breaks = ~np.r_[False, (kept & known)[:-1]]
@@ -103,13 +104,16 @@ class History:
         places = np.searchsorted(total, np.multiply(shares, total[-1]))
         return values[rows][order][np.minimum(places, len(order) - 1)]
 
-    def sampled(self, rows: np.ndarray, count: int) -> np.ndarray:
-        """Among these rows, those that a steady clock would have read: so many of each class."""
-        if self.is_regular:
-            return np.flatnonzero(rows)
+    def sampled(self, rows: np.ndarray, room: int) -> np.ndarray:
+        """Among these rows, at most `room` that a steady clock would have read, or read last."""
+        count = room // len(self.classes)
         chosen = []
         for c in range(len(self.classes)):
             own = np.flatnonzero(rows & (self.y == c))
-            total = np.cumsum(self.weights[own])
-            chosen.append(own[np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])])
+            if self.is_regular:
+                chosen.append(own[-count:] if np.count_nonzero(rows) > room else own)
+            else:
+                total = np.cumsum(self.weights[own])
+                ticks = (np.arange(min(count, TICKS)) + 0.5) / min(count, TICKS)
+                chosen.append(own[np.searchsorted(total, ticks * total[-1])])
         return np.sort(np.concatenate(chosen))

@@ -171,8 +171,9 @@ def best_ladder(history: History) -> Ladder | None:
     return min(fitting, key=_flaws, default=None)
 
 
-def _flaws(ladder: Ladder) -> tuple[bool, float]:
-    """A channel that is nothing at rest is a power or a current. One that lags seems to pause."""
+def _flaws(ladder: Ladder) -> tuple[bool, bool, float]:
+    """A channel that lags seems to pause, and to have phases. One that rests at 0 is a power."""
     weights = ladder.history.weights
     paused = weights[ladder.paused].sum() / weights[ladder.rank >= ladder.resting].sum()
-    return not ladder.starts_at_nothing, round(ladder.misplaced + paused, 2)
+    doubt = round(ladder.misplaced + paused, 2)
+    return bool(ladder.has_phases.any()), not ladder.starts_at_nothing, doubt

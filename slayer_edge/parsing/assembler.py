@@ -10,7 +10,15 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.cells import could_be_header, header_names, tells_a_state
-from slayer_edge.parsing.commands import Chatter, LateLabel, Unfit, clean_label, parse_command
+from slayer_edge.parsing.commands import (
+    Absence,
+    Chatter,
+    LateLabel,
+    Unavailable,
+    Unfit,
+    clean_label,
+    parse_command,
+)
 from slayer_edge.parsing.grammar import PREFIX_TIME, Line, parse
 from slayer_edge.parsing.holding import Holder, Sample
 from slayer_edge.parsing.layout import Layout, Part
@@ -40,7 +48,9 @@ class Assembler:
     The plan depends on the shape alone, so the loop cannot disagree with the grammar.
     """
 
-    def __init__(self, layout: Layout, alarm: Callable[[str], None], piped: bool) -> None:
+    def __init__(
+        self, layout: Layout, alarm: Callable[[str], None], piped: bool, steady: float
+    ) -> None:
         self.layout = layout
         self.held_label: str | None = None
         self.refusal: SlayerError | None = None  # once set, no more lines may be given
@@ -50,7 +60,7 @@ class Assembler:
         self._plans: dict[str, _Plan] = {}
         self._parts: dict[tuple[str, Sensor], Part] = {}
         self._headings = set(lift([*layout.preamble, *layout.titles], layout.dialect)[0])
-        self._holder = Holder(layout, alarm, piped)
+        self.holder = Holder(layout, alarm, piped, steady)
         self._sensor: Sensor = ()
         self._markers = [(i, m) for i, c in enumerate(layout.channels) for m in c.markers]
         self._low = max((m for _, m in self._markers if m < 0), default=-np.inf)
@@ -59,14 +69,14 @@ class Assembler:
         self._labels: list[str] = []
         self._times: list[str] = []
         self._sources: list[int] = []
-        self._items: list[Samples | LateLabel] = []
+        self._items: list[Samples | LateLabel | Absence] = []
         self._skipped: list[Skip] = []
 
     def restart(self) -> None:
         self._reconnected, self._sensor = True, ()
-        self._holder.restart()
+        self.holder.restart()
 
-    def take(self, lines: Sequence[str]) -> tuple[list[Samples | LateLabel], list[Skip]]:
+    def take(self, lines: Sequence[str]) -> tuple[list[Samples | LateLabel | Absence], list[Skip]]:
         """Return what the lines hold, and those that were skipped."""
         shapes, values = lift(lines, self.layout.dialect)
         plans, numbers, sources = self._plans, self._numbers, self._sources
@@ -99,6 +109,8 @@ class Assembler:
                 try:
                     self._other(row, shape, lines[at])
                 except Unfit as why:
+                    if isinstance(why, Unavailable):
+                        self._put(Absence(why.time.format(*own), str(why)))
                     self._skip(at, why)
                 if self.refusal:
                     break
@@ -155,13 +167,19 @@ class Assembler:
             if text in self.layout.titles:
                 raise Chatter("it is above the header")
             self._sensor = self.layout.tags.sensor(row, self._sensor)
-            for made in self._holder.add(self._fit(line, shape, self._sensor), row.values):
+            for made in self.holder.add(self._fit(line, shape, self._sensor), row.values):
                 if isinstance(made, SlayerError):
                     self.refusal = made
                 elif isinstance(made, Unfit):
                     self._skip(row.at, made)
+                elif isinstance(made, Absence):
+                    self._put(made)
                 else:
                     self._append(row.at, made)
+
+    def _put(self, absence: Absence) -> None:
+        self._flush()
+        self._items.append(absence)
 
     def _skip(self, at: int, why: Unfit) -> None:
         self._skipped.append((at, why.with_traceback(None), self._started or bool(self._sources)))

@@ -19,6 +19,22 @@ class Chatter(Unfit):
 
 
 @dataclass(frozen=True)
+class Absence:
+    """From this time on, a sensor's last reading no longer holds."""
+
+    time: str  # as it was written
+    why: str
+
+
+class Unavailable(Unfit):
+    """The line says so of its sensor. `time` is a format string over its values."""
+
+    def __init__(self, why: str, time: str) -> None:
+        super().__init__(why)
+        self.time = time
+
+
+@dataclass(frozen=True)
 class LateLabel:
     label: str
     n: int

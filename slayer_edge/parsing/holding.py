@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.clocks import seconds
-from slayer_edge.parsing.commands import Chatter, Unfit
+from slayer_edge.parsing.commands import Absence, Chatter, Unfit
 from slayer_edge.parsing.layout import Layout, Part
 
 STALE_GAPS = 5  # a value is not current after this many of its channel's longest recent gaps
@@ -26,20 +26,22 @@ class _Held:
     heard: float | None = None
     usual_gap: float = _FIRST_GAP
     gaps: int = 0
+    longest_gap: float = 0.0
 
     def report(self, number: str | None, now: float) -> None:
         if self.heard is not None and (gap := now - self.heard):
             longest = STALE_GAPS * self.usual_gap if self.gaps >= _TRUSTED_GAPS else gap
             self.usual_gap = max(min(gap, longest), 0.99 * self.usual_gap * bool(self.gaps))
             self.gaps += 1
+            self.longest_gap = max(self.longest_gap, gap * (self.number is not None))
         self.number, self.heard = number, now
 
-    def trouble(self, now: float) -> str | None:
+    def trouble(self, now: float, allowed: float) -> str | None:
         if self.heard is None:
             return f"{self.name} has not reported yet"
         if self.number is None:
             return f"{self.name} is unavailable"
-        if now - self.heard > max(STALE_GAPS * self.usual_gap, _JITTER):
+        if now - self.heard > max(STALE_GAPS * self.usual_gap, _JITTER, allowed):
             return f"{self.name} has been silent for far longer than usual"
         return None
 
@@ -48,9 +50,13 @@ class Holder:
     """Each channel holds its last value, for as long as that is current.
 
     Channels that come in step make one sample a round. With none, every report makes one.
+    By a clock, a channel may always be steady for `steady` seconds.
     """
 
-    def __init__(self, layout: Layout, alarm: Callable[[str], None], piped: bool) -> None:
+    def __init__(
+        self, layout: Layout, alarm: Callable[[str], None], piped: bool, steady: float
+    ) -> None:
+        self._steady = steady
         self._layout, self._alarm, self._piped = layout, alarm, piped
         self._channels = [_Held(channel.name) for channel in layout.channels]
         self._held = [self._channels[i] for i, c in enumerate(layout.channels) if c.held]
@@ -64,6 +70,11 @@ class Holder:
         self._troubled = 0  # lines since the last sample that could not make one
         self.restart()
 
+    @property
+    def longest_gap(self) -> float:
+        """Between two reports of a channel that is held, in seconds."""
+        return max((c.longest_gap for c in self._held), default=0.0) * (self._clocks is not None)
+
     def restart(self) -> None:
         """Forget the round in progress."""
         self._began: float | None = None
@@ -71,7 +82,9 @@ class Holder:
         self._label: str | None = None
         self._time = ""
 
-    def add(self, part: Part, values: list[str]) -> Iterator[Sample | Unfit | SlayerError]:
+    def add(
+        self, part: Part, values: list[str]
+    ) -> Iterator[Sample | Absence | Unfit | SlayerError]:
         """Yield the samples that this line completes, and why any could not be made."""
         layout, time = self._layout, part.time.format(*values)
         if part.stranger:
@@ -142,15 +155,17 @@ class Holder:
         timed = self._time or not (self._layout.start and self._layout.times)
         return self._layout.round <= self._fresh and bool(self._fresh and timed)
 
-    def _close(self) -> Iterator[Sample | Unfit]:
+    def _close(self) -> Iterator[Sample | Absence | Unfit]:
         if not (trouble := self._trouble()):
             self._troubled = 0
             yield [c.number or "" for c in self._channels], self._label or "", self._time
         elif self._troubled:
+            yield Absence(self._time, trouble)
             yield Chatter(trouble)
 
     def _trouble(self) -> str | None:
-        trouble = next(filter(None, (c.trouble(self._now) for c in self._held)), None)
+        allowed = 0.0 if self._clocks is None else self._steady
+        trouble = next(filter(None, (c.trouble(self._now, allowed) for c in self._held)), None)
         if trouble and (self._lines > _PATIENCE or all(c.heard is not None for c in self._held)):
             self._troubled += 1
             if self._troubled == _GLITCH + 1:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from slayer_edge.parsing.cells import filled_width, is_damaged
-from slayer_edge.parsing.commands import Chatter, Unfit
+from slayer_edge.parsing.commands import Chatter, Unavailable, Unfit
 from slayer_edge.parsing.grammar import PREFIX_TIME, SYSTEM_MESSAGE, UNIT, Field, Key, Kind, Line
 from slayer_edge.parsing.sensors import Tags
 from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, Dialect, template
 from slayer_edge.parsing.survey import Sensor, simplify
 
+_AWAY = re.compile("unavailable|offline", re.IGNORECASE)
 _SUMMARY = re.compile(r"totals?|sum|average|mean", re.IGNORECASE)
 
 
@@ -43,6 +44,7 @@ class Layout:
     label: Key | None
     labelled: bool  # the label was seen; otherwise `label` is only where one may turn up
     times: dict[Key, str]  # each part of the time, and the mark that joins it to the one before
+    clock: str  # the name of the time's column, which may hold its unit
     tags: Tags
     chosen: bool  # the channels were asked for, so other sensors are no surprise
     keys: frozenset[Key]  # of every column, used or not
@@ -83,14 +85,17 @@ class Layout:
             if not slower and (filled or self.dialect.separator or self._is_cut(line)):
                 raise Unfit(f"it has no {lacking[0]}")
             filled = slower
-        slots = {index: _slot(fields[channel.key], channel) for index, channel in filled}
         time = "".join(
             mark + template(NUMBER if found.kind is Kind.NUMBER else found.shape, found.slot)
             for key, mark in self.times.items()
             if (found := fields.get(key))
-        )
+        ).lstrip("- ")
+        for _, c in filled:
+            if not c.held and _AWAY.fullmatch(fields[c.key].shape):
+                raise Unavailable(f"{c.name} is unavailable", time)
+        slots = {index: _slot(fields[channel.key], channel) for index, channel in filled}
         stranger = not (own or self.chosen or (self.tags.carried and not line.numbers))
-        return Part(slots, self._label(line), time.lstrip("- "), self.start in fields, stranger)
+        return Part(slots, self._label(line), time, self.start in fields, stranger)
 
     def reordered(self, header: Sequence[str]) -> "Layout | None":
         """Follow a later header that has the same names, in whatever order."""

@@ -67,7 +67,9 @@ def learn(
         if trusted() and (final or survey.header or survey.records >= 5):
             raise
         return None
-    confirmed = roles.confirmed and (final or not _may_hold_a_message(survey, roles))
+    confirmed = roles.confirmed and (
+        final or request.one_topic or not _may_hold_a_message(survey, roles)
+    )
     if not roles.channels or not (trusted() or confirmed):
         return None
     if not final and survey.records < WEAK and not all(map(_is_settled, roles.channels)):

@@ -8,7 +8,8 @@ from itertools import chain, islice
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.parsing.assembler import Assembler, Samples
-from slayer_edge.parsing.commands import LateLabel, Spellings, Unfit, parse_command
+from slayer_edge.parsing.commands import Absence, LateLabel, Spellings, Unfit, parse_command
+from slayer_edge.parsing.dates import Dates
 from slayer_edge.parsing.grammar import fault
 from slayer_edge.parsing.layout import Layout
 from slayer_edge.parsing.learning import Waiting, learn
@@ -16,11 +17,12 @@ from slayer_edge.parsing.lines import LineSplitter
 from slayer_edge.parsing.merging import Numbered
 from slayer_edge.parsing.preview import HEAD_LINES, Lines, preview
 from slayer_edge.parsing.roles import Request
+from slayer_edge.parsing.sensors import is_vague
 from slayer_edge.parsing.skipped import Skipped, is_garbage
 
-__all__ = ["LateLabel", "Reader", "Samples"]
+__all__ = ["Absence", "LateLabel", "Reader", "Samples"]
 
-Items = list[Samples | LateLabel]
+Items = list[Samples | LateLabel | Absence]
 
 _LIVE_LINES = 128  # held of a port while they are too mixed to learn from
 _BLOCK = 2048  # lines lifted at a time, which bounds the memory that this takes
@@ -33,8 +35,8 @@ class Reader:
     fragment, so is never a sample. For a file, `whole` reads all of it afresh, so that it can be
     looked through first. `expect` is a saved model's channels: values come out in that order, or
     SlayerError names the difference. With `label_last`, input that has no `label` column has its
-    labels in the last one. `alarm` is told when samples stop because one sensor has. How the bytes
-    are cut into calls changes nothing.
+    labels in the last one. `alarm` is told when samples stop because one sensor has, but never
+    within `steady` seconds of its last report. How the bytes are cut into calls changes nothing.
     """
 
     def __init__(
@@ -49,9 +51,14 @@ class Reader:
         label_last: bool = False,
         whole: Callable[[], Iterable[bytes]] | None = None,
         alarm: Callable[[str], None] | None = None,
+        steady: float = 0.0,
+        one_topic: bool = False,
     ) -> None:
+        self._steady = steady
         self.held_label: str | None = None
-        self._request = Request(live, columns or (), label_column, expect or (), label_last)
+        self._request = Request(
+            live, columns or (), label_column, expect or (), label_last, one_topic
+        )
         self._report = lambda message: report(printable(message))
         self._alarm = lambda message: (alarm or report)(printable(message))
         self._whole, self._line_bytes = whole, line_bytes
@@ -65,10 +72,29 @@ class Reader:
         self._told: set[str] = set()
         self._lines = self._blank = 0
         self._fragment = live
+        self._has_looked = False
 
     @property
     def channels(self) -> tuple[str, ...] | None:
         return tuple(c.name for c in self._assembler.layout.channels) if self._assembler else None
+
+    @property
+    def titles(self) -> tuple[str, ...] | None:
+        """`channels`, but an only one called `state` or the like takes its sensor's name."""
+        channels = self._assembler.layout.channels if self._assembler else ()
+        if len(channels) == 1 and channels[0].sensor and is_vague(channels[0].name):
+            return (" ".join(channels[0].sensor),)
+        return self.channels
+
+    @property
+    def longest_hold(self) -> float:
+        """In seconds, of a channel that keeps its value while others report."""
+        return self._assembler.holder.longest_gap if self._assembler else 0.0
+
+    def dates(self, first: str) -> Dates:
+        """What reads this input's times, given the first."""
+        title = self._assembler.layout.clock if self._assembler else ""
+        return Dates(first, title, self._whole, self._report)
 
     @property
     def labelled(self) -> bool:
@@ -81,9 +107,9 @@ class Reader:
 
     def feed(self, data: bytes) -> Items:
         self._raise_refusal()
-        if self._whole:
+        if self._whole and not self._has_looked:
+            self._has_looked = True
             self._look_through(self._lines_of_file)
-            self._whole = None
         return self._accept(self._splitter.feed(data))
 
     def pause(self) -> Items:
@@ -146,7 +172,7 @@ class Reader:
     def _start(self, layout: Layout | None, piped: bool) -> None:
         if layout:
             self._report(layout.description)
-            self._assembler = Assembler(layout, self._alarm, piped)
+            self._assembler = Assembler(layout, self._alarm, piped, self._steady)
 
     def _accept(self, lines: list[str]) -> Items:
         if self._fragment and lines:

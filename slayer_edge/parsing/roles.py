@@ -31,6 +31,7 @@ class Request:
     label_column: str | None = None
     expect: Sequence[str] = ()
     label_last: bool = False
+    one_topic: bool = False  # so no other sensor can turn up
 
 
 class Undecided(Exception):
@@ -58,6 +59,7 @@ class Roles:
         self._keys = {c.key for c in survey.columns}
         self._named = self._has_names()
         self.tags = sensors.Tags()
+        self.borrowed = ""  # the input's own name for a model's only channel, if that is another
         self.confirmed = False  # the lines have just the channels of the saved model
 
         if self._asks_for_the_empty_cell():
@@ -138,6 +140,7 @@ class Roles:
             label=label,
             labelled=self._label is not None,
             times={c.key: mark for c, mark in times.items()},
+            clock=next((c.name for c in times), ""),
             tags=self.tags,
             chosen=chosen and not any(c.sensor and c.name == c.quantity for c in self.channels),
             keys=frozenset(self._keys | {c.key for c in self.channels}),
@@ -159,7 +162,8 @@ class Roles:
                     self._request.expect,
                     chosen,
                 )
-            ),
+            )
+            + f" The input calls it {self.borrowed!r}." * bool(self.borrowed),
         )
 
     def _rhythm(self, final: bool) -> tuple[list[Column], list[Column]]:
@@ -334,8 +338,24 @@ class Roles:
         # A counter is passed on as the time only for want of a clock.
         return sorted(found + guessed, key=lambda c: (c.kind is not Kind.STAMP, _counts(c)))
 
+    def _stand_in(self, name: str) -> Column | None:
+        """A model's only channel goes by one name in a history, and by another on its topic."""
+        request, sensor_count = self._request, len({c.sensor for c in self.channels})
+        may_be_another = self.tags and request.live and not request.one_topic
+        if (sensor_count > 1 or may_be_another) and not request.columns:
+            return None
+        if len(self.channels) == 1:
+            vague = sensors.is_vague(name) or sensors.is_vague(self.channels[0].quantity)
+            if vague or request.one_topic or request.columns:
+                return self.channels[0]
+        entity = re.sub(r"( \d+)+$", "", clocks.words(name))  # sensor.washer_power_2
+        ending = [c for c in self.channels if entity.endswith(" " + clocks.words(c.quantity))]
+        return max(ending, key=lambda c: len(c.quantity), default=None)
+
     def _match_model(self, expect: Sequence[str]) -> None:
         matches = [self._by_name(name, typed=False) for name in expect] if self._named else []
+        if matches == [None] and (only := self._stand_in(expect[0])):
+            self.borrowed, only.name, matches = only.name, expect[0], [only]
         # A model made from bare numbers has stand-in names, which an input need not use.
         if matches and (all(matches) or tuple(expect) != numbered(len(expect))):
             usable = [
@@ -348,6 +368,8 @@ class Roles:
                 raise Lacking(
                     f"The input does not match the saved model: it lacks {', '.join(lacking)}. "
                     f"The model has {', '.join(expect)}; the input has {listed(self.channels)}."
+                    + " If one is the same reading, name it in --columns."
+                    * (len(expect) == 1)
                 )
             self.channels, self.confirmed = usable, True
         elif len(self.channels) == len(expect):

@@ -74,6 +74,11 @@ def is_bookkeeping(name: str) -> bool:
     return bool(_ID.fullmatch(words(name)) or _BOOKKEEPING.fullmatch(words(name)))
 
 
+def is_vague(name: str) -> bool:
+    """Whether a name, such as `state` or `value`, says nothing of what is measured."""
+    return bool(_VALUE.fullmatch(words(name)))
+
+
 def find_tags(survey: Survey, label: Column | None, asked: Sequence[Column]) -> Tags:
     """Go by a column's name or, failing that, by how its values take turns.
 

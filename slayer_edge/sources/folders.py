@@ -49,12 +49,16 @@ def parts_of(names: Sequence[str]) -> list[Part]:
                 if is_live
                 else f"There is no file or folder called {name}."
             )
-        title = path.name if path.is_dir() else _EXTENSIONS.sub("", path.name, count=1)
-        # To the reader `none` or `unknown` may mean no label, but a file so named is a class.
-        parts += [Part(str(file), clean_label(title) or title) for file in _files(Path(name))]
+        parts += [Part(str(file), class_of(path)) for file in _files(Path(name))]
     if not parts:
         raise SlayerError(f"There are no data files in {', '.join(names)}.")
     return parts
+
+
+def class_of(path: Path) -> str:
+    title = path.name if path.is_dir() else _EXTENSIONS.sub("", path.name, count=1)
+    # To the reader `none` or `unknown` may mean no label, but a file so named is a class.
+    return clean_label(title) or title
 
 
 def open_sources(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from slayer_edge.parsing.reader import Items, Reader
+from slayer_edge.parsing.reader import Absence, Items, LateLabel, Reader, Samples
 from slayer_edge.sources.files import rereader
 from slayer_edge.sources.opener import is_broker, open_source
 from slayer_edge.sources.source import Access, Mark, Notice, Source
@@ -27,7 +27,10 @@ class Intake:
     def live(self) -> bool:
         return self.source.live
 
-    def __iter__(self) -> Iterator[Items]:
+    def __iter__(self) -> Iterator[list[Samples | LateLabel]]:
+        return ([i for i in items if not isinstance(i, Absence)] for items in self.arrivals())
+
+    def arrivals(self) -> Iterator[Items]:
         """Yield what arrives. Silence yields an empty list several times a second."""
         warn_at = time.monotonic() + _SILENT_SECONDS if self.live else None
         for item in self.source.arrivals(_POLL_SECONDS):
@@ -53,6 +56,7 @@ class Input:
     access: Access = field(default_factory=Access)
     columns: Sequence[str] | None = None
     label_column: str | None = None
+    steady: float = 0.0  # seconds for which one channel may always hold while others report
 
     @contextlib.contextmanager
     def open(
@@ -72,5 +76,6 @@ class Input:
                 line_bytes=line_bytes,
                 label_last=label_last,
                 whole=rereader(self.name),
+                steady=0.0 if source.live else self.steady,
             )
             yield Intake(self.name, source, reader, report)

@@ -17,15 +17,17 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.model.calibration import Examples
 from slayer_edge.parsing.commands import clean_label
-from slayer_edge.parsing.reader import Items, LateLabel, Samples
+from slayer_edge.parsing.reader import Absence, Items, LateLabel, Samples
 from slayer_edge.sources.intake import Intake
 from slayer_edge.sources.opener import is_broker
 from slayer_edge.sources.source import SourceLost
+from slayer_edge.workbench.chronicle import NO_DATES, Chronicle
 from slayer_edge.workbench.oscillation import find_oscillation
 
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
 _LABELS_OVER_SECONDS = 5.0
 _SETTLE_SECONDS = 0.5  # the key press shakes the bench, and an adapter holds bytes back
+_STEADY_SECONDS = 90.0  # with no report, after which the last one is taken for the state
 _SILENCE_SECONDS = 120.0
 # Holding a state ends at the first of these: examples, and seconds. A fast sensor is watched
 # for a while so that its slower noise shows, and a slow one does not keep anyone for an hour.
@@ -37,15 +39,26 @@ _SECOND_ROUND = (
 
 
 class Gathering:
-    def __init__(self, intake: Intake, examples: Examples, console: Console, late: int) -> None:
+    def __init__(
+        self, intake: Intake, examples: Examples, chronicle: Chronicle, console: Console, late: int
+    ) -> None:
         self._intake, self._examples, self._console = intake, examples, console
-        self._arrivals = iter(intake)
+        self._chronicle = chronicle
+        self._arrivals = map(self._noting_last, intake.arrivals())
         self._recent: deque[list[float]] = deque(maxlen=late)  # for late labels
+        self._last: list[float] | None = None  # reading, unless another state has had it
         self.offers_window = False
+        self.unlabelled: tuple[Examples, str] | None = None  # takes every row, until a label comes
+        self.was_steady = False  # a state was taken from a reading that held
 
     def run(self, prompt: bool | None, samples: int | None) -> None:
         """With `prompt` None, a port is prompted for unless its first rows have labels."""
         first: Items = []
+        self._chronicle.begin()
+        if self._intake.live:
+            self._chronicle.is_timed = False
+            if self._chronicle.named:
+                raise SlayerError(NO_DATES)
         if self._intake.live and prompt is not False:
             deadline = time.monotonic() + _FIRST_SAMPLE_SECONDS
             while not first and time.monotonic() < deadline:
@@ -79,9 +92,13 @@ class Gathering:
                 if self._intake.live and len(examples.seen) > 1 and over:
                     return
 
-    def _take(self, item: Samples | LateLabel, n: int) -> int:
+    def _take(self, item: Samples | LateLabel | Absence, n: int) -> int:
         """Use the labels in `item`, and return the number of the next sample."""
+        if isinstance(item, Absence):
+            self._chronicle.note(item)
+            return n
         if isinstance(item, LateLabel):
+            self._chronicle.is_timed = False
             if self._examples.window == 1 and 0 < n - item.n <= len(self._recent):
                 self._examples.add(self._recent[item.n - n], item.label)
             else:
@@ -89,9 +106,19 @@ class Gathering:
             return n
         rows = item.values.tolist()
         self._recent.extend(rows)
-        for row, label in zip(rows, item.labels or [None], strict=False):
+        for row, label in zip(rows, self._chronicle.add(item, self._intake.reader), strict=True):
             self._examples.add(row, label)
+        if self.unlabelled and not self._examples.seen:
+            examples, name = self.unlabelled
+            for row in rows:
+                examples.add(row, name)
         return n + len(rows)
+
+    def _noting_last(self, items: Items) -> Items:
+        for item in items:
+            if not isinstance(item, LateLabel):
+                self._last = item.values[-1].tolist() if isinstance(item, Samples) else None
+        return items
 
     def _by_prompting(self, samples: int | None, yields_to_labels: bool) -> Items:
         """Returns the rows that it stopped for, if the stream turned out to have labels."""
@@ -207,6 +234,9 @@ class Gathering:
                     heard = now
                     for row in block.values.tolist():
                         examples.add(row, name if examples.seen[name] - before < most else None)
+                if now - heard > _STEADY_SECONDS and self._take_steady(name, before):
+                    progress.update(task, completed=1, count=examples.seen[name] - before)
+                    break
                 # Over MQTT, five minutes between reports is usual.
                 if now - heard > _SILENCE_SECONDS and not is_broker(self._intake.name):
                     raise SlayerError(f"No readings came for {_SILENCE_SECONDS:.0f} s.")
@@ -216,13 +246,24 @@ class Gathering:
                     for count, seconds in goals
                 )
                 progress.update(task, completed=done, count=seen)
+        self._last = None
+
+    def _take_steady(self, name: str, before: int) -> bool:
+        """A plug that reports only on change sends one row for a state, and that holds."""
+        examples = self._examples
+        if self._last is None or len(self._last) > 1 or examples.window > 1:
+            return False
+        for _ in range(max(_ENOUGH[-1][0], examples.seen[name] - before)):
+            examples.add(self._last, name)
+        self.was_steady = True
+        return True
 
     def _say(self, message: str) -> None:
         self._console.print(printable(message), markup=False)
 
 
 def _has_labels(items: Items) -> bool:
-    return any(isinstance(item, LateLabel) or item.labels for item in items)
+    return any(isinstance(item, LateLabel) or getattr(item, "labels", None) for item in items)
 
 
 def _ask() -> "Future[str | None]":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from slayer_edge.parsing.reader import LateLabel, Reader
+from slayer_edge.parsing.reader import Absence, LateLabel, Reader
 
 
 @dataclass
@@ -11,6 +11,7 @@ class Result:
     labels: list = field(default_factory=list)
     times: list = field(default_factory=list)
     late: list = field(default_factory=list)  # (samples before it, label, n)
+    absences: list = field(default_factory=list)  # (samples before it, time)
     messages: list = field(default_factory=list)
     channels: tuple | None = None
     rejected: int = 0
@@ -19,6 +20,8 @@ class Result:
         for item in items:
             if isinstance(item, LateLabel):
                 self.late.append((len(self.rows), item.label, item.n))
+            elif isinstance(item, Absence):
+                self.absences.append((len(self.rows), item.time))
             else:
                 self.rows += map(tuple, item.values.tolist())
                 self.labels += item.labels or [None] * len(item.values)

@@ -1,0 +1,100 @@
+"""Keeps the rows of recordings with their times, for a calibration that goes by the clock."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.model.history import History
+from slayer_edge.parsing.dates import Dates
+from slayer_edge.parsing.reader import Absence, Reader, Samples
+from slayer_edge.workbench import stretches
+from slayer_edge.workbench.stretches import Stretch
+
+MOST_NUMBERS = 8_000_000  # beyond which every other row is let go
+NO_DATES = (
+    "--when needs a file or pipe whose rows have dates, and these have none that can be placed. "
+    "`slayer-edge record` shows the times that it finds."
+)
+
+
+class Chronicle:
+    """If any input has no clock, it keeps nothing, and every row counts alike."""
+
+    def __init__(self, named: Sequence[Stretch]) -> None:
+        self.named = named
+        self.is_timed = True
+        self.is_dated = False
+        self._dates: Dates | None = None
+        self._table = [np.zeros((0, 0))]  # of the readings, the time and the number of the label
+        self._numbers: dict[str | None, int] = {None: 0}
+        self._size, self._stride, self._rows = 0, 1, 0
+
+    def begin(self) -> None:
+        """Another input. The last row of the one before holds for no known time."""
+        if self._size:
+            self._keep(np.full((1, self._table[-1].shape[1] - 2), math.nan), [-math.inf], [None])
+        self._dates = None
+
+    def add(self, samples: Samples, reader: Reader) -> Sequence[str | None]:
+        """Returns the rows' labels."""
+        labels: Sequence[str | None] = samples.labels or [None] * len(samples.values)
+        dates = self._dates = self._dates or (samples.times and reader.dates(samples.times[0])) or None
+        self.is_dated = bool(dates and dates.is_dated)
+        if self.named and not self.is_dated:
+            raise SlayerError(NO_DATES)
+        self.is_timed &= bool(dates and dates.is_clock)
+        if self.is_timed and dates and samples.times:
+            times = dates.read(samples.times)
+            labels = stretches.names_at(self.named, np.array(times)) if self.named else labels
+            self._keep(samples.values, times, labels)
+        return labels
+
+    def note(self, absence: Absence) -> None:
+        if self.is_timed and self._dates and self._size:
+            nothing = np.full((1, self._table[-1].shape[1] - 2), math.nan)
+            self._keep(nothing, self._dates.read([absence.time]), [None])
+
+    def history(self, otherwise: str | None) -> History | None:
+        """`otherwise` is the label of every row, if none has one."""
+        if not (self.is_timed and self._size):
+            return None
+        x, times, labels = self._columns()
+        if not np.any(np.diff(times) > 0) and not self.named:
+            return None
+        whole = History.of(x, [otherwise] * len(x) if otherwise else labels, times)
+        if self.named:
+            rows, times = stretches.cut(self.named, np.maximum.accumulate(times))
+            named = History.of(x[rows], stretches.names_at(self.named, times), times)
+            for stretch in self.named:
+                if stretch.name not in named.classes:
+                    raise SlayerError(f"There are no readings for --when {stretch.text}.")
+            whole = replace(named, gaps=whole.gaps)
+        return replace(whole, gaps=whole.gaps / self._stride) if whole.labels else None
+
+    def suggestion(self) -> list[str]:
+        x, times, _ = self._columns()
+        return stretches.suggest(x[:, 0], times) if self.is_dated and x.shape[1] == 1 else []
+
+    def _columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+        table = np.vstack(self._table[1:])
+        table = table[~np.isnan(table[:, -2])]
+        steps = np.diff(table[np.isfinite(table[:, -2]), -2])
+        if np.sum(steps < 0) > 9 * np.sum(steps > 0):  # the newest row comes first
+            table = table[::-1]
+        names = np.array([*self._numbers], object)
+        return table[:, :-2], table[:, -2], names[table[:, -1].astype(int)].tolist()
+
+    def _keep(self, x: np.ndarray, times: Sequence[float], labels: Sequence[str | None]) -> None:
+        numbers = [self._numbers.setdefault(label, len(self._numbers)) for label in labels]
+        block = np.column_stack([x, times, numbers])
+        if not np.isnan(x[0, 0]):
+            block, self._rows = block[-self._rows % self._stride :: self._stride], self._rows + len(x)
+        self._table.append(block)
+        self._size += block.size
+        if self._size > MOST_NUMBERS:
+            table = np.vstack(self._table[1:])
+            self._table[1:] = [table[(np.arange(len(table)) % 2 == 0) | np.isnan(table[:, 0])]]
+            self._size, self._stride = self._table[1].size, 2 * self._stride

@@ -1,0 +1,41 @@
+"""Tells what a model has learned of runs and of its sensor's rhythm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slayer_edge.model.history import History
+from slayer_edge.model.timing import Timing
+from slayer_edge.spans import how_long
+
+
+def patience(timing: Timing) -> Iterator[str]:
+    for name, habit in timing.habits.items():
+        if habit.rests or not (habit.pause or habit.least):
+            continue
+        seen = ""
+        if habit.shortest_run is not None:
+            pause = how_long(habit.longest_pause) if habit.longest_pause else "none"
+            seen = f"Its longest pause was {pause}, and its shortest run {how_long(habit.shortest_run)}. "
+        rules = [f"a burst under {how_long(habit.least)} is no run"]
+        if any(other.rests for other in timing.habits.values()):
+            rules.insert(0, f"a pause of {how_long(habit.pause)} ends a run")
+        yield f"{name}: {seen}{', and '.join(rules).capitalize()}."
+    if timing.silence:
+        yield f"The sensor counts as silent after {how_long(timing.silence)} with no reading."
+
+
+def labelled(history: History) -> list[tuple[str, str, str, str]]:
+    """For each class: its name, rows, time and stretches."""
+    stretches = np.bincount([history.y[run.start] for run in history.runs])
+    rows, seconds = np.bincount(history.y), np.bincount(history.y, history.holds)
+    return [
+        (str(name), f"{rows[c]:,}", how_long(seconds[c]), f"{stretches[c]:,}")
+        for c, name in enumerate(history.classes)
+    ]
+
+
+def levels(timing: Timing, channel: str) -> Iterator[str]:
+    for name, habit in sorted(timing.habits.items(), key=lambda item: abs(item[1].high or 0)):
+        ends = dict.fromkeys(f"{end:.4g}" for end in (habit.low, habit.high))
+        yield f"{name}: {channel} read {' to '.join(ends)}."
