@@ -33,12 +33,50 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, like: Path | Non
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-    if os.name == "posix":  # the rename lasts only once its folder is on disk
-        folder = os.open(target.parent, os.O_RDONLY)
+    sync_folder(target.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """A rename lasts only once its folder is on disk."""
+    if os.name == "posix":
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def make_file(path: Path, like: Path) -> None:
+    """Make an empty file unless there is one, and have it follow `like`."""
+    with contextlib.suppress(FileExistsError):
+        mode = 0o600 if like.exists() else 0o666
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+    if not stat.S_ISREG(path.lstat().st_mode):
+        raise SlayerError(f"{path.name} is not a regular file.")
+    follow_access(path, like)
+
+
+def follow_access(path: Path, like: Path) -> None:
+    """Give a file the owner and permissions of `like`, if we may. Its owner can always write it."""
+    if os.name != "posix":
+        return
+    with contextlib.suppress(OSError):
+        now, original = path.lstat(), like.stat()
+        mode = original.st_mode & 0o666 | 0o600
+        wanted = stat.S_IFREG | mode, original.st_uid, original.st_gid
+        # It is opened only if it must be: closing a file drops SQLite's locks on it.
+        if stat.S_ISREG(now.st_mode) and (now.st_mode, now.st_uid, now.st_gid) != wanted:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                _give_access(descriptor, original, mode)
+            finally:
+                os.close(descriptor)
+
+
+def spare_name(path: Path, kind: str, most: int) -> Path:
+    """`FILE.KIND-1`, or the next that is free. The last of `most` is used again and again."""
+    names = [path.with_name(f"{path.name}.{kind}-{number + 1}") for number in range(most)]
+    return next((name for name in names if not name.exists()), names[-1])
 
 
 def make_folder(path: Path, like: Path, *, for_readers: bool) -> None:
