@@ -92,6 +92,12 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--mqtt-password-file", type=FILE, help="Holds the password. Or set SLAYER_MQTT_PASSWORD."
     )
+    @click.option(
+        "--availability",
+        metavar="TOPIC",
+        help="Says whether an MQTT sensor is online.  [default: that of Zigbee2MQTT, Tasmota, "
+        "ESPHome or Shelly]",
+    )
     @functools.wraps(command)
     def gather(**options: Any) -> None:
         command(access=Access(*(options.pop(f.name) for f in fields(Access))), **options)

@@ -45,11 +45,12 @@ class Dates:
         self._last = -math.inf
         self._day_first: bool | None = True
         self._unit: float | None = None  # of a number
+        self._written_like: datetime | None = None
         self._read: Callable[[str], float] = self._read_written
         if _NUMBER.fullmatch(first):
             self._choose_unit(first, words(title))
         elif not math.isnan(self._attempt(self._read_iso, first)):
-            self._read = self._read_iso
+            self._read, self._written_like = self._read_iso, datetime.fromisoformat(first)
         elif not (readings := _either_way(first)):
             self.is_clock = self.is_dated = False
         elif 0 <= readings[0] < 5 * DAY:  # a time of day, or the time since the start
@@ -71,7 +72,10 @@ class Dates:
         return times
 
     def write(self, time: float) -> str:
-        """With no date, as the input would have it."""
+        """As ISO 8601, in the input's zone or with none. With no date, as the input has it."""
+        if like := self._written_like:
+            moment = datetime.fromtimestamp(round(time, 3), like.tzinfo)
+            return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds")
         if self.is_dated:
             return iso(time)
         if self._unit:

@@ -91,10 +91,10 @@ class Reader:
         """In seconds, of a channel that keeps its value while others report."""
         return self._assembler.holder.longest_gap if self._assembler else 0.0
 
-    def dates(self, first: str) -> Dates:
+    def dates(self, first: str, *, quietly: bool = False) -> Dates:
         """What reads this input's times, given the first."""
         title = self._assembler.layout.clock if self._assembler else ""
-        return Dates(first, title, self._whole, self._report)
+        return Dates(first, title, self._whole, (lambda message: None) if quietly else self._report)
 
     @property
     def labelled(self) -> bool:

@@ -1,23 +1,32 @@
 """The bounded queue between the thread that reads a source and the one that classifies."""
 
 import threading
+import time
 from collections import deque
 
 from slayer_edge.sources.source import CHUNK_BYTES, Mark, Notice
 
 ITEM_BYTES = 256  # what an item costs besides its data, so that notices are bounded too
-
+ONE_MOMENT = 0.1  # seconds within which reads count as having come together
 
 Item = bytes | Mark | Notice | Exception
 
 
+def steady_time() -> float:
+    """Nobody sets this clock. Where it can, it runs on while the machine sleeps."""
+    if hasattr(time, "CLOCK_BOOTTIME"):
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+    return time.monotonic()
+
+
 class Backlog:
-    """Keeps bytes and what happened between them in order. Neighbouring reads become one block."""
+    """Keeps bytes and what happened between them in order, each with its steady time."""
 
     def __init__(self, capacity: int, wake: threading.Event) -> None:
         self.capacity = capacity
+        self.arrived = steady_time()  # of the item that was taken last
         self._wake = wake
-        self._items: deque[Item] = deque()
+        self._items: deque[tuple[Item, float]] = deque()
         self._size = 0
         self._room = threading.Condition()
 
@@ -27,12 +36,14 @@ class Backlog:
 
     def put(self, item: Item) -> None:
         with self._room:
-            last = self._items[-1] if self._items else None
-            if isinstance(item, bytes) and isinstance(last, bytes) and len(last) < CHUNK_BYTES:
-                self._items[-1] = last + item
+            now = steady_time()
+            last, then = self._items[-1] if self._items else (None, now)
+            is_near = now - then < ONE_MOMENT
+            if isinstance(item, bytes) and isinstance(last, bytes) and is_near and len(last) < CHUNK_BYTES:
+                self._items[-1] = last + item, then
                 self._size += len(item)
             else:
-                self._items.append(item)
+                self._items.append((item, now))
                 self._size += _cost(item)
         self._wake.set()
 
@@ -40,10 +51,15 @@ class Backlog:
         with self._room:
             if not self._items:
                 return None
-            item = self._items.popleft()
+            item, self.arrived = self._items.popleft()
             self._size -= _cost(item)
             self._room.notify()
             return item
+
+    def handled_until(self) -> float:
+        """The steady time before which everything has been taken."""
+        with self._room:
+            return self._items[0][1] if self._items else steady_time()
 
 
 def _cost(item: Item) -> int:

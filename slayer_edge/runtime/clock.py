@@ -1,63 +1,79 @@
-"""When a source's samples were taken."""
+"""When a source's rows were taken: by the gateway's clock, or by a recording's own."""
 
+import math
 import time
 from collections.abc import Sequence
-from datetime import datetime
 
-OVERDUE_SECONDS = 30.0
+from slayer_edge.parsing.dates import Dates
+from slayer_edge.parsing.reader import Reader
+from slayer_edge.runtime.backlog import steady_time
+from slayer_edge.spans import iso
+
+LEAST_STEP = 2.0  # seconds by which the gateway's clock must move to count as set
+FRESH = 120.0  # seconds within which a pipe's dates are the present, so that time runs on
+NEWEST_FIRST = "The newest row comes first, so the times are not used. Sort the rows by time."
 
 
 class Clock:
-    """A sensor goes by this machine's clock, and a recording by its own dates, if it has any."""
+    """Times are seconds since 1970. Those of a recording with no dates start at the present."""
 
-    def __init__(self, *, live: bool, piped: bool) -> None:
-        self.now = time.time()  # of the last row that was passed
-        self._live, self._paced = live, live or piped
-        self._dates: Sequence[str] | None = None
-        self._arrived = time.monotonic()
-        self._waits = 0.0, 0.0
-        self._interrupted = True
-        self._row_seconds = 0.0
-        self._row = 0
+    def __init__(self, *, live: bool, paced: bool) -> None:
+        self.live = live
+        self.is_real = live  # the time between rows is the sensor's, not a pipe's or a disk's
+        self.is_paced = live or paced  # rows come as they are sent
+        self._offset = time.time() - steady_time()
+        self._dates: Dates | None = None
+        self._has_chosen = live
+        self._start = 0.0  # added to a recording's times
+        self._last = self._arrived = math.nan
 
     @property
-    def is_exact(self) -> bool:
-        """False where it only measures how fast a pipe or a disk delivered the rows."""
-        return self._live or self._dates is not None
+    def is_dated(self) -> bool:
+        """Whether its times can go in a journal."""
+        return self._dates.is_dated if self._dates else self.is_paced
 
-    def is_overdue(self, now: float, least_gap: float | None = None) -> bool:
-        """Whether rows have stayed away for much longer than the last two times."""
-        return now - self._arrived > max(least_gap or OVERDUE_SECONDS, 3 * max(self._waits))
+    @property
+    def is_recording(self) -> bool:
+        return self._dates is not None
 
-    def interrupt(self) -> None:
-        """The time until the next rows belongs to no state."""
-        self._interrupted = True
-
-    def arrive(self, rows: int, times: Sequence[str] | None) -> None:
-        # Monotonic, as a gateway with no battery sets its clock while we run.
-        before, self._arrived = self._arrived, time.monotonic()
-        waited = self._arrived - before if self._paced and not self._interrupted else 0.0
-        self._waits, self._interrupted = (self._waits[1], self._arrived - before), False
-        self._row, self._row_seconds = 0, waited / max(rows, 1)
-        first = _date(times[0]) if times and not self._live else None
-        if first is None and self._dates is None:
-            self.now = time.time() - waited
-        elif times:
-            self.now = first if first is not None and self._dates is None else self.now
-            self._dates = times
-
-    def pass_rows(self, stop: int) -> float:
-        """Move on to just after row `stop - 1` of those that arrived. Returns the seconds."""
-        before, rows, self._row = self.now, stop - self._row, stop
-        if self._dates is None:
-            self.now += rows * self._row_seconds
-        elif 0 < stop <= len(self._dates):
-            self.now = _date(self._dates[stop - 1]) or before
-        return max(self.now - before, 0.0)
-
-
-def _date(text: str) -> float | None:
-    try:
-        return datetime.fromisoformat(text).timestamp() if ":" in text else None
-    except (ValueError, OverflowError, OSError):
+    def choose(self, texts: Sequence[str] | None, reader: Reader) -> str | None:
+        """Go by the first rows. Returns why their times are of no use, if that is news."""
+        if self._has_chosen:
+            return None
+        self._has_chosen = True
+        if not (texts and (dates := reader.dates(texts[0])).is_clock):
+            return None
+        first, *others = reader.dates(texts[0], quietly=True).read(texts[:20])
+        if len(others) > 2 and others[-1] < first and others == sorted(others, reverse=True):
+            return NEWEST_FIRST
+        self._dates, self.is_real = dates, True
+        self._start = 0.0 if dates.is_dated else time.time() - first
         return None
+
+    def times(self, texts: Sequence[str] | None, count: int, arrived: float) -> list[float]:
+        """Of rows that arrived at this steady time. One with no time takes that of the last."""
+        if not (self._dates and texts):
+            return [arrived + self._offset] * count
+        times = self._dates.read(texts)
+        for i, moment in enumerate(times):
+            self._last = times[i] = moment + self._start if moment == moment else self._last
+        self._arrived = arrived
+        return times
+
+    def present(self, steady: float) -> float | None:
+        """The time at this steady time. None for a recording, which has none between its rows."""
+        if not self._dates:
+            return steady + self._offset
+        fresh = self._dates.is_dated and abs(self._arrived + self._offset - self._last) < FRESH
+        return self._last + steady - self._arrived if fresh and self.is_paced else None
+
+    def step(self) -> float:
+        """How far the gateway's clock has been set since the last call, if that moves our times."""
+        step = time.time() - steady_time() - self._offset
+        if abs(step) < LEAST_STEP:
+            return 0.0
+        self._offset += step
+        return 0.0 if self._dates else step
+
+    def write(self, moment: float) -> str:
+        return self._dates.write(moment - self._start) if self._dates else iso(moment)

@@ -7,11 +7,9 @@ may import them.
 import os
 import threading
 import time
-from collections.abc import Iterator
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.backlog import Backlog
-from slayer_edge.runtime.port_health import BROKER_SILENT_SECONDS, PortHealth
 from slayer_edge.sources.opener import is_broker, is_port, open_source
 from slayer_edge.sources.ports import Identity, identify
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice, Source, SourceLost
@@ -22,7 +20,9 @@ FILE_BACKLOG_BYTES = 4 * CHUNK_BYTES
 POLL_SECONDS = 0.2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 2.0
 OVERRUN_SPACING_SECONDS = 60.0
-REDIAL_OVERDUE = 12  # a dead network link looks like silence: dial again after a minute or more
+REDIAL_SECONDS = 60.0  # at least: a dead network link looks like silence
+RESET_BANNERS = (b"rst:0x", b"rst cause:", b"soft reboot")  # ESP32, ESP8266, MicroPython
+RESET_SPACING_SECONDS = 5.0  # a board in a boot loop prints its banner many times a second
 
 OVERRUN = Notice(
     "overrun",
@@ -35,14 +35,15 @@ class Feed:
     def __init__(self, name: str, access: Access, wake: threading.Event) -> None:
         self.name = name
         self.live = is_port(name)
-        self.least_gap = BROKER_SILENT_SECONDS if is_broker(name) else None  # to call it silent
+        self.silence = 0.0  # for which the sensor may be quiet, by its rhythm
         self.identity: Identity | None = None  # of a port, once it has been open
         self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
         self._access = access
         self._source: Source | None = None
         self._device = name
         self._target = name
-        self._next_overrun = 0.0
+        self._next_overrun = self._next_reset = self._heard = 0.0
+        self._tail = b""
         self._stopping = threading.Event()
 
     @property
@@ -97,25 +98,28 @@ class Feed:
             self.backlog.put(error)
 
     def _read(self, source: Source) -> None:
-        watch = PortHealth(time.monotonic(), self.least_gap)
+        self._heard = time.monotonic()
         for item in source.arrivals(POLL_SECONDS):
             if self.live and isinstance(item, bytes):
-                for notice in self._check(watch, item, time.monotonic()):
-                    self.backlog.put(notice)
+                self._check(item, time.monotonic())
             if item:
                 self.backlog.put(item)
             if not self._wait_for_room():
                 return
 
-    def _check(self, watch: PortHealth, data: bytes, now: float) -> Iterator[Notice]:
+    def _check(self, data: bytes, now: float) -> None:
         if data:
-            return watch.heard(data, now)
-        if "://" in self._device:
-            if watch.overdue(now) > REDIAL_OVERDUE and not is_broker(self.name):
+            text, self._heard = self._tail + data, now
+            self._tail = text[-10:]
+            if now >= self._next_reset and any(banner in text for banner in RESET_BANNERS):
+                self._next_reset, self._tail = now + RESET_SPACING_SECONDS, b""
+                self.backlog.put(Notice("reset", "The board restarted. The model is kept."))
+        elif "://" in self._device:
+            overdue = now - self._heard > max(REDIAL_SECONDS, 4 * self.silence)
+            if overdue and not is_broker(self.name):
                 raise SourceLost(f"The link to {self.name} seems dead.")
         elif os.path.realpath(self._device) != self._target:
             raise SourceLost(f"{self.name} no longer leads to {self._target}.")
-        return watch.quiet(now)
 
     def _wait_for_room(self) -> bool:
         """False once told to stop. Waiting holds the sender back, if it has flow control."""

@@ -4,94 +4,155 @@ It lives in `tracker.notes`, so it is saved with the model. Counters only ever g
 lists those that are its own, so a merge joins two lists, and a rollback parts them again.
 """
 
-from typing import Any
+from dataclasses import fields
+from typing import Any, TypeVar
 
 from slayer_edge.model.method import Event, Label
+from slayer_edge.storage.journal.batch import NO_SENSOR, UNKNOWN
 from slayer_edge.tracker import Tracker
 
+__all__ = ["NO_SENSOR", "UNKNOWN", "Logbook", "kept"]
+
 KEPT_REQUESTS = 10
-UNKNOWN = 0  # the counter of the time in no state
+KEPT_SPANS = 50
+PRESENT = ("stay", "counted", "timeline", "last_answer", "rhythm", "seen", "strangeness")
+Record = TypeVar("Record")
+
+
+def kept(notes: dict[str, Any], key: str, kind: type[Record]) -> Record:
+    """A dataclass whose fields are `notes[key]`, so that each save has them as they are."""
+    saved = notes.get(key, {})
+    names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    if not (isinstance(saved, dict) and saved.keys() <= names):  # a note of the user's own
+        notes[f"own {key}"], saved = saved, {}
+    record = kind(**saved)
+    if saved.keys() == names:
+        record.__dict__ = saved  # shared with any that was made before
+    notes[key] = vars(record)
+    return record
 
 
 class Logbook:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._notes = notes = tracker.notes
+        self.notes = notes = tracker.notes
         notes.setdefault("counters", [[0, 0.0]])  # samples and seconds
         notes.setdefault("classes", {})
-        notes.setdefault("stay", {"since": None, "seconds": 0.0})
+        notes.setdefault("stay", {"since": None})
         notes.setdefault("requests", [])
         notes.setdefault("groups", {})
-        self._state = tracker.state
+        self.counted: list[list[float]] = notes.setdefault("counted", [])  # spans of time
         self._classes = tracker.classes
         self._strange: list[float] | None = None  # began, ended, seconds a sample
-        self._unanswered = 0.0  # seconds since the last answer: a window takes many rows
         self._strange_goes_on = self._groups_may_differ = False
         for label in self._classes:
-            self._counter(label)
+            self.number(label)
+        self._state = self.number(self.state)
 
-    def count(self, samples: int, unknown: int, seconds: float, now: float) -> None:
-        """Add a stretch that ends `now`, and has no event inside it."""
-        counter = self._counter(self._state)
-        counter[0] += samples
-        counter[1] += seconds
-        self._notes["stay"]["seconds"] += seconds
-        self._unanswered += seconds
+    @property
+    def size(self) -> int:
+        return len(self.notes["counters"])
+
+    def number(self, label: Label | None) -> int:
+        """The counter that a class adds to."""
+        counters, classes = self.notes["counters"], self.notes["classes"]
+        if label is None:
+            return UNKNOWN
+        if str(label) not in classes:
+            classes[str(label)] = [len(counters)]
+            counters.append([0, 0.0])
+        return classes[str(label)][0]
+
+    def label(self, counter: int) -> str | None:
+        """The name of the class that owns it now."""
+        return next((name for name, own in self.notes["classes"].items() if counter in own), None)
+
+    def current(self, counter: int) -> int:
+        """After a merge, the one that its class adds to. UNKNOWN if that was deleted."""
+        return self.number(self.label(counter))
+
+    def seconds(self) -> list[float]:
+        return [seconds for _, seconds in self.notes["counters"]]
+
+    def count(self, samples: int, unknown: int, since: float, until: float) -> None:
+        """Add some samples that have no event between them."""
+        self.notes["counters"][self._state][0] += samples
         self._groups_may_differ |= unknown > 0
         if 2 * unknown > samples:
-            began = self._strange[0] if self._strange and self._strange_goes_on else now - seconds
-            self._strange = [began, now, self._unanswered / samples]
-        if samples:
-            self._unanswered = 0.0
-            self._strange_goes_on = 2 * unknown > samples
+            began = self._strange[0] if self._strange and self._strange_goes_on else since
+            self._strange = [began, until, (until - since) / samples]
+        self._strange_goes_on = 2 * unknown > samples
+
+    def spend(self, counter: int, since: float, until: float, *, once: bool) -> None:
+        """With `once`, time that has been counted before is not counted again."""
+        spans = self.counted
+        if spans and spans[-1][1] == since:
+            spans[-1][1], again = until, 0.0
+        else:
+            met = [span for span in spans if span[0] <= until and since <= span[1]]
+            again = sum(min(end, until) - max(start, since) for start, end in met)
+            ends = [since, until, *(end for span in met for end in span)]
+            spans[:] = sorted([[min(ends), max(ends)], *(s for s in spans if s not in met)])
+            del spans[:-KEPT_SPANS]
+        self.add_seconds(counter, until - since - again * once)
+
+    def add_seconds(self, counter: int, seconds: float) -> None:
+        if counter != NO_SENSOR:
+            self.notes["counters"][counter][1] += max(seconds, 0.0)
+
+    def note_state(self, counter: int, since: float | None, *, by_clock: bool) -> None:
+        """Unless it went by the clock, the model knows the state itself."""
+        self._state = counter
+        self.notes["stay"] = {"since": since, "state": counter if by_clock else None}
 
     def note(self, event: Event, now: float) -> None:
-        if event["event"] == "state_changed":
-            self._state = event["to"]
-            self._notes["stay"] = {"since": now, "seconds": 0.0}
-        elif event["event"] == "label_request":
+        if event["event"] == "label_request":
             request = {key: value for key, value in event.items() if key != "event"}
             others = [old for old in self.requests if _subject(old) != _subject(request)]
-            self._notes["requests"] = [*others, request | {"unix_time": now}][-KEPT_REQUESTS:]
+            self.notes["requests"] = [*others, request | {"unix_time": now}][-KEPT_REQUESTS:]
 
     def review(self, *, taught: bool) -> None:
         """Catch up with the model, after a block of samples or an edit."""
         tracker = self._tracker
-        self._state = tracker.state
         if tracker.classes != self._classes:
             self._follow_names(tracker.classes)
         if taught or self._groups_may_differ:
             self._follow_groups()
         if taught:  # a label answers every request, but for a group that is still unnamed
-            self._notes["requests"] = [r for r in self.requests if "group" in r]
+            self.notes["requests"] = [r for r in self.requests if "group" in r]
 
     def carry_on(self, before: "Logbook") -> None:
         """After a rollback, the time that has passed has still passed."""
-        counters = before._notes["counters"]
-        self._notes["counters"] = [*map(list, counters), *self._notes["counters"][len(counters) :]]
-        self._notes["stay"] = dict(before._notes["stay"])
+        counters = before.notes["counters"]
+        self.notes["counters"] = [*map(list, counters), *self.notes["counters"][len(counters) :]]
+        self.notes |= {key: before.notes[key] for key in PRESENT if key in before.notes}
 
     @property
     def since(self) -> float | None:
         """The Unix time of the last change of state."""
-        return self._notes["stay"]["since"]
+        return self.notes["stay"]["since"]
 
     @property
-    def stay_seconds(self) -> float:
-        return self._notes["stay"]["seconds"]
+    def state(self) -> Label | None:
+        """By the clock, if the input had one."""
+        counter = self.notes["stay"].get("state")
+        if counter is None:
+            return self._tracker.state
+        name = self.label(counter)
+        return next((label for label in self._classes if str(label) == name), None)
 
     @property
     def requests(self) -> list[Event]:
-        return self._notes["requests"]
+        return self.notes["requests"]
 
     def totals(self) -> list[dict[str, Any]]:
         """For each class, and last for the time in none."""
         totals = []
         for label in [*self._tracker.classes, None]:
-            self._counter(label)
-            own = [UNKNOWN] if label is None else self._notes["classes"][str(label)]
+            self.number(label)
+            own = [UNKNOWN] if label is None else self.notes["classes"][str(label)]
             samples, seconds = map(
-                sum, zip(*(self._notes["counters"][i] for i in own), strict=True)
+                sum, zip(*(self.notes["counters"][i] for i in own), strict=True)
             )
             totals.append({"state": label, "samples": samples, "seconds": round(seconds, 3)})
         return totals
@@ -101,7 +162,7 @@ class Logbook:
         unseen = {"first_seen": None, "last_seen": None, "seconds": None}
         return [
             {"id": group.id}
-            | self._notes["groups"].get(str(group.id), unseen)
+            | self.notes["groups"].get(str(group.id), unseen)
             | {"samples": group.samples, "readings": self._by_feature(group.centre)}
             for group in self._tracker.groups()
         ]
@@ -110,18 +171,9 @@ class Logbook:
         in_units = self._tracker.windows.in_units(values).tolist()
         return dict(zip(self._tracker.features, in_units, strict=True))
 
-    def _counter(self, label: Label | None) -> list[float]:
-        counters, classes = self._notes["counters"], self._notes["classes"]
-        if label is None:
-            return counters[UNKNOWN]
-        if str(label) not in classes:
-            classes[str(label)] = [len(counters)]
-            counters.append([0, 0.0])
-        return counters[classes[str(label)][0]]
-
     def _follow_names(self, classes: list[Label]) -> None:
         """A label renames a class that was found without labels, in its place in the list."""
-        owned = self._notes["classes"]
+        owned = self.notes["classes"]
         for old, new in zip(self._classes, classes, strict=False):
             if old not in classes and new not in self._classes and str(old) in owned:
                 owned[str(new)] = owned.pop(str(old)) + owned.get(str(new), [])
@@ -129,12 +181,12 @@ class Logbook:
             del owned[gone]
         self._classes = classes
         for label in classes:
-            self._counter(label)
+            self.number(label)
 
     def _follow_groups(self) -> None:
         found = self._tracker.groups()
         ids = [str(group.id) for group in found]
-        groups = {key: seen for key, seen in self._notes["groups"].items() if key in ids}
+        groups = {key: seen for key, seen in self.notes["groups"].items() if key in ids}
         if self._strange:
             began, ended, pace = self._strange
             for key, group in zip(ids, found, strict=True):
@@ -144,8 +196,8 @@ class Logbook:
                     seen["seconds"] += pace * (group.samples - seen["samples"])
                     seen["last_seen"] = ended
                 seen["samples"] = group.samples
-        self._notes["groups"], self._groups_may_differ = groups, False
-        self._notes["requests"] = [
+        self.notes["groups"], self._groups_may_differ = groups, False
+        self.notes["requests"] = [
             r for r in self.requests if "group" not in r or str(r["group"]) in ids
         ]
 

@@ -26,6 +26,9 @@ class Settings:
     columns: Sequence[str] | None = None
     label_column: str | None = None
     checkpoint_every: float = 600.0
+    keep: float | None = None  # seconds, of raw readings
+    silent_after: float | None = None
+    sensitivity: str | None = None
 
 
 @dataclass(frozen=True)

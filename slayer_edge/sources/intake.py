@@ -35,7 +35,8 @@ class Intake:
         warn_at = time.monotonic() + _SILENT_SECONDS if self.live else None
         for item in self.source.arrivals(_POLL_SECONDS):
             if isinstance(item, Notice):
-                self.report(item.message)
+                if item.message:
+                    self.report(item.message)
             else:
                 yield self.reader.pause() if isinstance(item, Mark) else self.reader.feed(item)
             if warn_at and time.monotonic() > warn_at and not self.reader.channels:

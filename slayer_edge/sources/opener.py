@@ -13,6 +13,10 @@ def is_broker(name: str) -> bool:
     return name.lower().startswith(("mqtt://", "mqtts://"))
 
 
+def is_one_topic(name: str) -> bool:
+    return is_broker(name) and not re.search("[+#]|%2B|%23", name, re.IGNORECASE)
+
+
 def is_port(name: str) -> bool:
     """Whether `name` is a serial port or a URL, or is spelled like a port that is absent."""
     if name in ("-", "/dev/stdin", os.devnull):

@@ -25,6 +25,7 @@ class Access:
     framing: str = "8N1"  # data bits, parity and stop bits
     mqtt_ca: str | None = None
     mqtt_password_file: str | None = None
+    availability: str | None = None  # the topic that says whether an MQTT sensor is there
 
 
 class Mark(Enum):

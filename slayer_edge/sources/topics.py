@@ -11,6 +11,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
+from slayer_edge.sources import availability
 from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
 from slayer_edge.sources.broker_client import BrokerClient, own_topics
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
@@ -25,11 +26,14 @@ class TopicSource(Source):
     def __init__(self, url: str, access: Access) -> None:
         broker = parse_source(url, access.mqtt_ca, access.mqtt_password_file)
         self._topic = broker.prefix
-        self._lines: queue.Queue[bytes] = queue.Queue(QUEUE_MESSAGES)
+        self._lines: queue.Queue[bytes | Notice] = queue.Queue(QUEUE_MESSAGES)
         self._lines.put(b"\n")  # a reader distrusts the first line, and no message is a fragment
         self._granted: bool | None = None
         self._told: str | None = None
-        self._client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", [self._topic])
+        self._availability = availability.topics(self._topic, access.availability)
+        self._is_online: bool | None = None
+        topics = [self._topic, *self._availability]
+        self._client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", topics)
         self._client.on_message = self._on_message
         self._client.on_subscribe = self._on_subscribe
         self._client.start()
@@ -43,7 +47,7 @@ class TopicSource(Source):
 
     def read(self, timeout: float) -> bytes | Notice:
         if self._lines.empty() and (problem := self._client.problem) != self._told:
-            self._told = problem
+            self._told, self._is_online = problem, None
             if problem:
                 return Notice("disconnected", f"{problem} Waiting for it to return.")
             return Notice("reconnected", f"Reading {self._topic} on {self._client.address} again.")
@@ -51,8 +55,11 @@ class TopicSource(Source):
             data = self._lines.get(timeout=timeout)
         except queue.Empty:
             return b""
-        while len(data) < CHUNK_BYTES and not self._lines.empty():
-            data += self._lines.get()
+        while isinstance(data, bytes) and len(data) < CHUNK_BYTES and not self._lines.empty():
+            if not isinstance(following := self._lines.queue[0], bytes):
+                break
+            data += following
+            self._lines.get()
         return data
 
     def close(self) -> None:
@@ -71,11 +78,18 @@ class TopicSource(Source):
         return SourceLost(problem or f"The broker at {address} does not answer.")
 
     def _on_subscribe(self, _: Any, __: Any, ___: int, codes: list[ReasonCode], ____: Any) -> None:
-        self._granted = not codes[0].is_failure
+        if self._granted is None:  # the first is our topic; the others need not be allowed
+            self._granted = not codes[0].is_failure
 
     def _on_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
         topic = message.topic
         ours = topic.startswith(f"{DEFAULT_ROOT}/") and not self._topic.startswith(DEFAULT_ROOT)
+        if topic in self._availability and topic not in own_topics:
+            is_online = availability.is_online(message.payload)
+            if is_online is not None and is_online != self._is_online:
+                self._is_online, why = is_online, f"{printable(topic)} says that it is offline."
+                self._lines.put(Notice("online", "") if is_online else Notice("offline", why))
+            return
         # A retained message may be of any age, and is replayed at every connection.
         if message.retain or ours or topic in own_topics:
             return

@@ -1,0 +1,84 @@
+"""Enters what a sensor did in the logbook's hours and, if there is one, in the journal."""
+
+import json
+import os
+import zlib
+
+import numpy as np
+
+from slayer_edge.model.method import Answers, Event
+from slayer_edge.runtime.alarms import Alarm
+from slayer_edge.runtime.clock import Clock
+from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.storage.journal import Journal, State
+from slayer_edge.tracker import Tracker
+
+KEPT_OTHERWISE = ("state_changed", "alarm", "alarm_cleared")  # as runs and alarms
+
+
+class Scribe:
+    def __init__(
+        self, tracker: Tracker, logbook: Logbook, clock: Clock, journal: Journal | None
+    ) -> None:
+        self.has_urgent_news = False  # which the state should be saved for
+        self._tracker, self._logbook, self._clock, self._journal = tracker, logbook, clock, journal
+        self._counted_before = [*map(tuple, logbook.counted)]
+        if journal:
+            earlier = enumerate(logbook.seconds())
+            journal.carry_over({state_of(logbook, c): seconds for c, seconds in earlier if seconds})
+            self.follow_classes()
+
+    def begin(self) -> None:
+        """Once the clock is known. A replay replaces what another model made of the same time."""
+        tracker = self._tracker
+        if self._journal and self._clock.is_recording and self._journal.edition is None:
+            model = tracker.notes.get("calibration"), tracker.classes, tracker.timing.save()
+            self._journal.edition = f"{zlib.crc32(json.dumps(model).encode()):08x}"
+
+    def follow_classes(self) -> None:
+        if self._journal:
+            self._journal.name_states(state_of(self._logbook, c) for c in range(self._logbook.size))
+
+    def last_live(self) -> float | None:
+        return self._journal.last_live() if self._journal else None
+
+    def is_replayed(self, time: float) -> bool:
+        before = self._counted_before if self._clock.is_recording and self._clock.is_dated else ()
+        return any(since <= time <= until for since, until in before)
+
+    def spend(self, counter: int, since: float, until: float, continues: bool) -> None:
+        clock = self._clock
+        if clock.is_dated:
+            self._logbook.spend(counter, since, until, once=clock.is_recording)
+            if self._journal:
+                state = state_of(self._logbook, counter)
+                self._journal.add_stretch(state, since, until, continues=continues)
+        elif clock.is_real:
+            self._logbook.add_seconds(counter, until - since)
+
+    def alarm(self, alarm: Alarm) -> None:
+        self.has_urgent_news = True
+        if self._journal:
+            self._journal.add_alarm(alarm)
+
+    def event(self, time: float, event: Event) -> None:
+        if self._journal and self._clock.is_dated and event["event"] not in KEPT_OTHERWISE:
+            self._journal.add_event(time, event)
+
+    def answers(
+        self, answers: Answers, times: np.ndarray, wear: np.ndarray, leading: str | None
+    ) -> None:
+        if self._journal and self._clock.is_dated:
+            columns = answers.confidence, answers.unknown, answers.distance, wear
+            self._journal.add_answers(times, *columns, leading)
+
+    def readings(self, times: np.ndarray, values: np.ndarray) -> None:
+        if self._journal and self._clock.is_dated:
+            self._journal.add_readings(times, values, self._tracker.channels or ())
+
+
+def state_of(logbook: Logbook, counter: int) -> State:
+    if "origin" not in logbook.notes:
+        logbook.notes["origin"] = os.urandom(8).hex()
+    label = logbook.label(counter)
+    return State(logbook.notes["origin"], counter, "" if label is None else str(label))

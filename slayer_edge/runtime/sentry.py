@@ -1,0 +1,107 @@
+"""Raises and clears a model's alarms, as its rules say."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from slayer_edge.model.method import Event
+from slayer_edge.runtime.alarms import Alarm, Alarms, Rule
+from slayer_edge.runtime.logbook import UNKNOWN, Logbook, kept
+from slayer_edge.runtime.scribe import Scribe
+from slayer_edge.runtime.timeline import Change
+from slayer_edge.spans import how_long
+from slayer_edge.tracker import Tracker
+
+NOT_IN_EVENTS = ("raised", "cleared", "acknowledged", "message")
+
+
+@dataclass
+class Seen:
+    began: float = 0.0  # when watching did
+    last: dict[str, float] = field(default_factory=dict)  # by counter, when each state ended
+
+
+class Sentry:
+    """Its events have `time` and `since` in seconds, and no `n` yet."""
+
+    def __init__(self, tracker: Tracker, logbook: Logbook, scribe: Scribe) -> None:
+        self.alarms = Alarms(tracker)
+        self._logbook, self._scribe = logbook, scribe
+        self._seen = kept(tracker.notes, "seen", Seen)
+        self.alarms.follow_classes(logbook)
+
+    def begin(self, now: float) -> None:
+        self._seen.began, self._seen.last = now, {}
+
+    def shift(self, seconds: float) -> None:
+        """The clock was set, or nobody was watching. No state has stayed away for that long."""
+        seen = self._seen
+        seen.began += seconds
+        seen.last = {counter: time + seconds for counter, time in seen.last.items()}
+
+    def open(
+        self, name: str, time: float, since: float, message: str, **facts: Any
+    ) -> Iterator[Event]:
+        """Unless it stands already, or there is no such rule."""
+        rule = self.alarms.find(name)
+        if rule is None or self.alarms.standing(name):
+            return
+        alarm = {"id": f"{name}@{since:.3f}", "rule": name, "reason": rule["reason"], **facts}
+        alarm |= {"since": since, "raised": time, "cleared": None, "message": message}
+        # One from a recording that has been through before is no news.
+        self.alarms.open(alarm | {"acknowledged": self._scribe.is_replayed(time)})
+        yield self._tell("alarm", self.alarms.book.listed[-1], time, f"Alarm: {message}")
+
+    def close(self, name: str, time: float, message: str) -> Iterator[Event]:
+        if alarm := self.alarms.standing(name):
+            self.alarms.close(alarm, time)
+            yield self.cleared(alarm, message)
+
+    def cleared(self, alarm: Alarm, message: str) -> Event:
+        return self._tell("alarm_cleared", alarm, alarm["cleared"], f"Alarm cleared: {message}")
+
+    def changed(self, change: Change) -> None:
+        self._seen.last[str(change.before)] = change.since
+
+    def check(
+        self, state: int, since: float, until: float | None, earliest: float
+    ) -> Iterator[Event]:
+        """The state lasted from `since` to `until`, which is None for an input with no clock.
+
+        What that shows was not certain before `earliest`.
+        """
+        for rule in self.alarms.own_rules():
+            if rule["counter"] is None:
+                continue
+            is_present = state == rule["counter"]
+            is_absence = rule["reason"] == "absent"
+            # With no known state, nothing shows that the cause has gone.
+            if is_present == is_absence and state != UNKNOWN:
+                now = f"The state is now {self._logbook.label(state)}."
+                yield from self.close(rule["id"], earliest, now)
+                continue
+            began = self._last_seen(rule["counter"]) if is_absence else since
+            due = began + (rule["seconds"] or 0.0)
+            is_due = not rule["seconds"] or (until is not None and due <= until)
+            if is_due and is_present != is_absence:
+                time = max(due, earliest)
+                yield from self.open(rule["id"], time, began, _what(rule), state=rule["state"])
+
+    def _last_seen(self, counter: int) -> float:
+        seen = self._seen.last.items()
+        own = (time for c, time in seen if self._logbook.current(int(c)) == counter)
+        return max(own, default=self._seen.began)
+
+    def _tell(self, kind: str, alarm: Alarm, time: float, message: str) -> Event:
+        self._scribe.alarm(alarm)
+        facts = {key: value for key, value in alarm.items() if key not in NOT_IN_EVENTS}
+        return {"event": kind, "time": time, **facts, "message": message}
+
+
+def _what(rule: Rule) -> str:
+    state, span = rule["state"], how_long(rule["seconds"] or 0)
+    return {
+        "state": f"The state is {state}.",
+        "too_long": f"{state} has lasted longer than {span}.",
+        "absent": f"{state} has not come for {span}.",
+    }[rule["reason"]]
