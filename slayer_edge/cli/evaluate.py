@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from slayer_edge.cli._options import rate_option, reader_options
+from slayer_edge.cli._page import page_option
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.messages import printable, say
-
-_REPORT_TITLE = b"<title>slayer-edge evaluation</title>"
+from slayer_edge.reporting.page import EVALUATION
 
 
 def _number(text: str) -> float:
@@ -36,19 +36,6 @@ def _shares(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) 
     if not all(0 <= share <= 1 for share in shares):
         raise click.BadParameter("give a share from 0% to 100%, such as 1% or 0.01.")
     return shares
-
-
-def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-    if path:
-        # `--report a.csv b.csv` is an easy slip, and would overwrite a recording.
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise click.BadParameter("the name must end in .html.")
-        if not path.parent.is_dir():
-            raise click.BadParameter(f"there is no folder {path.parent}.")
-        if path.is_file() and (page := path.read_bytes()) and _REPORT_TITLE not in page[:2000]:
-            raise click.BadParameter(f"{path} exists, and is no earlier report. Name another.")
-        require_extra("plot", "matplotlib")
-    return path
 
 
 @click.command()
@@ -121,13 +108,7 @@ def _report(ctx: click.Context, param: click.Parameter, path: Path | None) -> Pa
 @rate_option
 @reader_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the tables.")
-@click.option(
-    "--report",
-    metavar="FILE.html",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=_report,
-    help="Also write a report with plots.",
-)
+@page_option("--report", EVALUATION, "Also write a report with plots.")
 def command(
     files: tuple[str, ...],
     initial: float | None,
@@ -162,9 +143,9 @@ def command(
     from slayer_edge.model.windows import Windows
     from slayer_edge.profiles import load_profile
     from slayer_edge.sources.intake import Input
-    from slayer_edge.storage.files import write_atomically
 
     if report:
+        require_extra("plot", "matplotlib")
         from slayer_edge.evaluation import report as html
 
     if batch_size and "paper" not in methods:
@@ -211,7 +192,6 @@ def command(
     else:
         terminal.show(summaries)
     if report and summaries:
-        write_atomically(report, html.page(summaries, sections).encode(errors="replace"))
-        say(f"Wrote {report}.")
+        EVALUATION.write(report, html.body(summaries, sections))
     if failures:
         raise SlayerError("\n".join(failures))

@@ -1,13 +1,12 @@
-"""The HTML report: one file, with no scripts and nothing to fetch."""
+"""What an evaluation's page holds."""
 
 from base64 import b64encode
 from html import escape
-from importlib.resources import files
-from string import Template
 
 from slayer_edge.evaluation import plots, signal_plots, tables
 from slayer_edge.evaluation.experiment import Evaluation
 from slayer_edge.evaluation.summary import Summary
+from slayer_edge.reporting.page import html_table
 
 PATHS = (
     "Dots are samples, in the colour of their true class; grey ones have no label. Lines are the "
@@ -20,10 +19,9 @@ MOVES = (
 )
 
 
-def page(summaries: list[Summary], sections: list[str]) -> str:
-    overview = _table(tables.overview(summaries)) if len(summaries) > 1 else ""
-    template = Template(files(__package__).joinpath("report.html").read_text("utf-8"))
-    return template.substitute(body="\n".join([overview, *sections]))
+def body(summaries: list[Summary], sections: list[str]) -> str:
+    overview = html_table(tables.overview(summaries)) if len(summaries) > 1 else ""
+    return "\n".join([overview, *sections])
 
 
 def section(result: Evaluation, summary: Summary) -> str:
@@ -36,7 +34,7 @@ def section(result: Evaluation, summary: Summary) -> str:
 <h3>Error over time</h3>
 {_image(plots.svg(plots.error_over_time, result), "Each model's error, window by window")}
 <h3>Scores</h3>
-{_table(tables.scores(summary))}
+{html_table(tables.scores(summary))}
 <p class="aside">{tables.LEGEND}</p>
 {_spectra(result)}
 {_moves(result)}
@@ -44,7 +42,7 @@ def section(result: Evaluation, summary: Summary) -> str:
 {_image(plots.svg(plots.cluster_paths, result), "Cluster paths over the samples")}
 <p class="aside">{PATHS}</p>
 <h3>Confusion</h3>
-{_table(tables.confusion(summary))}
+{html_table(tables.confusion(summary))}
 <h3>Events</h3>
 {_events(summary)}"""
 
@@ -82,18 +80,10 @@ def _events(summary: Summary) -> str:
     if len(events) < sum(counts.values()):
         title += f" (the first {len(events)} are listed)"
     rows = [[f"{event['n']:,}", event["event"], event["message"]] for event in events]
-    table = _table(tables.Table(["sample", "event", "message"], rows))
+    table = html_table(tables.Table(["sample", "event", "message"], rows))
     state = " open" if len(events) <= 12 else ""
     return f'<details class="events"{state}><summary>{escape(title)}</summary>{table}</details>'
 
 
 def _image(svg: bytes, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{b64encode(svg).decode()}">'
-
-
-def _table(table: tables.Table) -> str:
-    def row(tag: str, cells: list[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    rows = [row("th", table.header), *(row("td", cells) for cells in table.rows)]
-    return '<div class="table"><table>' + "\n".join(rows) + "</table></div>"

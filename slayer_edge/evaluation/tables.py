@@ -3,21 +3,16 @@
 import statistics
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from slayer_edge.evaluation.replay import CONFIDENT
 from slayer_edge.evaluation.summary import Summary
+from slayer_edge.reporting.page import Table
 
 LEGEND = (
     "'Frozen' stops learning after calibration, and judges each sample on its own. "
     "'Labelled only' learns nothing from unlabelled rows: the expected lower bound. "
     "'Every label' is shown them all: the expected upper bound."
 )
-
-
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
 
 
 def setting(summary: Summary) -> str:

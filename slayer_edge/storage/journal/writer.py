@@ -82,9 +82,10 @@ class Journal:
 
     def add_alarm(self, alarm: dict[str, Any]) -> None:
         """Add it, or update the one with its `id`."""
-        self._batch.add_alarm(alarm)
-        self._has_news = True
-        self._bound_memory()
+        if alarm["raised"] is not None and 0 <= alarm["raised"] < LATEST_TIME:
+            self._batch.add_alarm(alarm)
+            self._has_news = True
+            self._bound_memory()
 
     def add_event(self, time: float, event: dict[str, Any]) -> None:
         if 0 <= time < LATEST_TIME:

@@ -1,0 +1,1 @@
+"""`report`: what the journal holds, as a table, JSON, CSV or a page."""
