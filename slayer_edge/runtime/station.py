@@ -1,25 +1,34 @@
 """One sensor's way through the program: bytes, samples, tracker, outputs."""
 
+import math
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from slayer_edge.errors import SlayerError
-from slayer_edge.model.method import Answers
-from slayer_edge.parsing.reader import LateLabel, Reader, Samples
+from slayer_edge.parsing.reader import Absence, Items, LateLabel, Reader, Samples
 from slayer_edge.runtime.backlog import Item, Mark, Notice
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.control import Message
 from slayer_edge.runtime.feed import Feed
+from slayer_edge.runtime.herald import Herald
 from slayer_edge.runtime.keeper import Keeper, pack
 from slayer_edge.runtime.logbook import Logbook
-from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output
+from slayer_edge.runtime.monitor import Monitor
+from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Output
 from slayer_edge.runtime.plan import Sensor, Settings
-from slayer_edge.runtime.repairs import edit
+from slayer_edge.runtime.repairs import edit, edit_rules, take_replacement
+from slayer_edge.runtime.rhythm import Rhythm
+from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.runtime.tracker_factory import TrackerFactory
-from slayer_edge.sources.files import rereader
+from slayer_edge.sources.files import is_paced, rereader
+from slayer_edge.sources.opener import is_broker, is_one_topic
 from slayer_edge.tracker import Tracker
 
 UNREADABLE_LINES = 10
+WHOLE_LINE_SECONDS = 1.0  # of quiet on a plug's port, after which a line is no fragment
 NO_MODEL_YET = (
     "There is no model yet. To make one, run `slayer-edge calibrate`, add a `label` column, or "
     "send `!label NAME` lines. Without labels, groups are found after a few hundred samples."
@@ -44,16 +53,18 @@ class Station:
         self.logbook: Logbook | None = None
         self.state_path: Path | None = None
         self.samples = 0  # accepted in this run
-        self.trouble: str | None = None  # the event that explains why no samples are coming
         self.done = False
         self._sensor = sensor
         self._factory = factory
         self._settings: Settings = factory.settings
-        self._outputs = outputs
-        self._prefix = "" if alone else f"{self.name}: "
+        self._clock = Clock(live=self.live, paced=not self.live and is_paced(feed.name))
+        self._herald = Herald(self, outputs, self._clock, "" if alone else f"{self.name}: ")
         self._reader: Reader | None = None
         self._keeper: Keeper | None = None
-        self._clock = Clock(live=self.live, piped=self.piped)
+        self._monitor: Monitor | None = None  # once it is known what clock the source has
+        self._blank: Tracker | None = None  # stands in for the tracker until a sample comes
+        self._last_row: list[float] | None = None
+        self._quiet_since: float | None = None  # the port was opened, while nothing has come
         self._rejected_before = 0  # the last sample
         self._resumed = False
         self._closed = False
@@ -66,30 +77,42 @@ class Station:
     def rejected(self) -> int:
         return self._reader.rejected if self._reader else 0
 
+    @property
+    def trouble(self) -> str | None:
+        return self._herald.trouble
+
     def handle(self, item: Item) -> None:
         if isinstance(item, Exception):
             raise item
-        if isinstance(item, Notice):
-            self.event(item.event, item.message)
-            if item.event == "reset":  # the board has forgotten that it must end its `!label`
-                self.label(None)
-        elif item is Mark.OPENED:
+        if item is Mark.OPENED:
             self._open()
-        else:
-            self.done = item in (Mark.ENDED, Mark.STOPPED)
-            if self._reader:
-                self._learn(self._parse(self._reader, item))
-            if item is Mark.ENDED and not self.samples:
-                if self.rejected:
-                    raise SlayerError("No line of the input could be read as a sample.")
-                self.message("The input held no samples.")
+            return
+        if self.live or isinstance(item, Notice):
+            self._follow_clock(self.feed.backlog.arrived)
+        if isinstance(item, Notice):
+            self._notice(item)
+            return
+        self.done = item in (Mark.ENDED, Mark.STOPPED)
+        if self._reader:
+            self._learn(self._parse(self._reader, item))
+        if item is Mark.ENDED and not self.samples:
+            if self.rejected:
+                raise SlayerError("No line of the input could be read as a sample.")
+            self.message("The input held no samples.")
 
     def tick(self, now: float) -> None:
-        if self.live and not self.trouble and self._is_unreadable(now):
+        self._follow_clock(self.feed.backlog.handled_until())
+        # A sensor that prints `nan` for ever is not quiet, and its last state is as stale.
+        is_garbled = self.rejected - self._rejected_before >= UNREADABLE_LINES
+        if self.live and self.trouble == "silent" and is_garbled:
             message = "Lines are arriving, but none can be read as a sample. Check the sensor."
             self.event("unreadable", message)
         if self._keeper and self.started:
+            if self._monitor and self._monitor.scribe.take_urgency():
+                self._keeper.checkpoints.changed(urgent=True)
             self._keeper.tick(self.tracker, self.command, now)
+            if data := self._keeper.checkpoints.replacement():
+                self._take_replacement(self._keeper, data)
 
     def close(self) -> None:
         """Save the state and give up its lock."""
@@ -97,10 +120,11 @@ class Station:
             return
         self.done = self._closed = True
         self.feed.stop()
-        if self._keeper:
-            self._keeper.close(self.tracker)
+        if self._monitor:
+            self._monitor.stop()
+        is_saved = self._keeper and self._keeper.close(self.tracker)
         if self.samples:
-            saved = f" Saved {self.state_path}." if self._keeper else ""
+            saved = f" Saved {self.state_path}." if is_saved else ""
             self.message(f"Read {self.samples:,} samples; rejected {self.rejected:,} lines.{saved}")
 
     def label(self, label: LateLabel | str | None) -> None:
@@ -111,58 +135,56 @@ class Station:
             self._reader.held_label = label
 
     def command(self, request: Message) -> Message:
-        """Answer `inspect`, or carry out `label`, `classes` or `rollback`."""
+        """Answer `inspect` and `report`, or carry out `alarms`, `label`, `classes` or `rollback`."""
+        if self._keeper:
+            self._keeper.journal.flush()
+        if "alarms" in request:
+            return self._edit_rules(request)
         if "edit" not in request:
-            return {"model": pack(self.tracker), "source": self.name, "trouble": self.trouble}
+            reply = {"model": pack(self.tracker), "source": self.name, "trouble": self.trouble}
+            is_timed = self._monitor and self._clock.is_dated
+            return reply | {"open": self._monitor.timeline.unspent() if self._monitor and is_timed else []}
+        is_held = self._monitor and self._monitor.is_held
+        request = request | {"held": self._last_row if is_held else None}
         if self._keeper:
             tracker, reply = self._keeper.repair(self.tracker, request)
         else:
             tracker, message = edit(self.tracker, request)
             reply = {"message": message}
-        self._adopt(tracker)
         self.label(None)  # a running label would bring back the name that was just changed
+        self._adopt(tracker)
         self.event("edited", reply["message"], edit=request["edit"], classes=tracker.classes)
+        if self._monitor:
+            self._herald.tell(self._monitor.after_edit(request["held"]))
         return reply | {"listening": True, "trouble": self.trouble}
 
     def event(self, kind: str, message: str, **details: object) -> None:
         n = self.tracker.samples if self.tracker else 0
-        self._announce({"event": kind, "n": n, "message": message, **details})
+        now = {"time": self._monitor.timeline.now} if self._monitor else {}
+        self._herald.tell([{"event": kind, "n": n, **now, "message": message, **details}])
 
     def message(self, text: str) -> None:
-        for output in self._outputs:
-            output.message(self._prefix + text)
-
-    def _is_unreadable(self, now: float) -> bool:
-        """A sensor that prints `nan` for ever is not silent, and its last state is as stale."""
-        rejected = self.rejected - self._rejected_before
-        return rejected >= UNREADABLE_LINES and self._clock.is_overdue(now, self.feed.least_gap)
+        self._herald.message(text)
 
     def _open(self) -> None:
         self.state_path = self._sensor.state_path(self.feed.identity)
         if self.state_path:
-            self._keeper = Keeper(self.state_path, self._settings.checkpoint_every, self.event)
+            self._keeper = Keeper(self.state_path, self._settings, self.event)
             recoveries: list[str] = []
             if resumed := self._factory.resume(self._keeper.store, recoveries.append):
                 self._adopt(resumed)
             self._keeper.open_mailbox(self.message)
             for recovery in recoveries:
                 self.event("state_recovered", recovery)
+        elif self._settings.keep:
+            raise SlayerError("--keep needs --state, beside which the readings are kept.")
         self._resumed = self.tracker is not None
-        # A trial tracker refuses bad options now, not when the first sample comes.
-        profile = (self.tracker or self._factory.create(None)).profile
-        if profile.numba:
+        # Made now, it refuses bad options now, and not when the first sample comes.
+        tracker = self._blank = self.tracker or self._factory.create(None)
+        if tracker.profile.numba:
             self.feed.enlarge_backlog()
-        self._factory.warm_up(profile, self.message)
-        self._reader = Reader(
-            live=self.live,
-            report=self.message,
-            columns=self._settings.columns,
-            label_column=self._settings.label_column,
-            expect=self.tracker.channels if self.tracker else None,
-            line_bytes=profile.line_bytes,
-            whole=rereader(self.feed.name),
-            alarm=lambda message: self.event("silent", message),
-        )
+        self._factory.warm_up(tracker.profile, self.message)
+        self._reader = self._make_reader(tracker)
         if self.live:
             self.message(f"Listening to {self.feed.description}.")
         if self.tracker:
@@ -171,13 +193,116 @@ class Station:
                 self.message(self.tracker.why_still)
         elif self.state_path:
             self.message(f"The model will be kept in {self.state_path}.")
+        if self.live:
+            self._quiet_since = self.feed.backlog.arrived if tracker.timing.by_level else None
+            monitor = self._start_monitor(tracker, self._clock.present(self.feed.backlog.arrived))
+            if self.trouble:
+                monitor.lose(self._herald.why)
+
+    def _make_reader(self, tracker: Tracker) -> Reader:
+        def waiting(message: str) -> None:  # later on, the reader says so among the samples
+            if not (self._reader and self._reader.channels):
+                self.event("silent", message)
+
+        # With one channel, the sensor's rhythm is the only judge.
+        steady = math.inf if len(tracker.channels or ()) == 1 else tracker.timing.channel_silence
+        return Reader(
+            live=self.live,
+            report=self.message,
+            columns=self._settings.columns,
+            label_column=self._settings.label_column,
+            expect=tracker.channels,
+            line_bytes=tracker.profile.line_bytes,
+            whole=rereader(self.feed.name),
+            alarm=waiting,
+            steady=self._settings.silent_after or steady or 0.0,
+            one_topic=is_one_topic(self.feed.name),
+        )
+
+    def _make_monitor(self, tracker: Tracker) -> Monitor:
+        logbook, on_broker = self.logbook or Logbook(tracker), is_broker(self.feed.name)
+        scribe = Scribe(tracker, logbook, self._clock, self._keeper and self._keeper.journal)
+        kinds = {"is_port": self.live and not on_broker, "is_broker": on_broker}
+        rhythm = Rhythm(tracker.timing, tracker.notes, self._settings.silent_after, **kinds)
+        self._monitor = Monitor(tracker, logbook, self._clock, scribe, rhythm)
+        self._herald.scribe, self._herald.logbook = scribe, logbook
+        return self._monitor
+
+    def _start_monitor(self, tracker: Tracker, now: float | None) -> Monitor:
+        monitor = self._make_monitor(tracker)
+        self._herald.tell(monitor.start(now or time.time()))
+        return monitor
 
     def _adopt(self, tracker: Tracker) -> None:
-        self.tracker, self.logbook = tracker, Logbook(tracker)
+        self.tracker, self.logbook, before = tracker, Logbook(tracker), self._monitor
+        if before and "timeline" in tracker.notes:
+            self._make_monitor(tracker).carry_on(before)
+        elif before:  # another model, whose states are not the same
+            before.stop()
+            self._start_monitor(tracker, before.timeline.now).carry_on(before)
 
-    def _parse(self, reader: Reader, item: bytes | Mark) -> list[Samples | LateLabel]:
+    def _take_replacement(self, keeper: Keeper, data: bytes) -> None:
+        channels = self._reader.channels if self._reader else None
+        try:
+            tracker = take_replacement(data, self.tracker, channels)
+        except SlayerError as error:
+            keeper.checkpoints.refuse_replacement(str(error))
+        else:
+            keeper.checkpoints.accept_replacement(self.tracker)
+            self._adopt(tracker)
+
+    def _edit_rules(self, request: Message) -> Message:
+        store = self._keeper and self._keeper.ready_store()
+        message, changed = edit_rules(store, self.tracker, request)
+        self.event("alarms_edited", message, edit=request["alarms"])
+        if self._monitor:
+            self._herald.tell(self._monitor.after_rules(changed))
+        return {"message": message}
+
+    def _follow_clock(self, steady: float) -> None:
+        """Up to this steady time, no row has come."""
+        monitor, reader = self._monitor, self._reader
+        if not (monitor and reader):
+            return
+        if self._quiet_since is not None and steady - self._quiet_since > WHOLE_LINE_SECONDS:
+            self._quiet_since = None
+            reader.feed(b"\n")
+        if step := self._clock.step():
+            self._herald.tell(monitor.shift(step))
+        if (now := self._clock.present(steady)) is not None:
+            self._herald.tell(monitor.advance(now))
+            self.feed.silence = monitor.rhythm.silence
+            if self._keeper and self.tracker and not self.trouble:  # a reading that holds is news
+                self._keeper.checkpoints.changed()
+
+    def _notice(self, notice: Notice) -> None:
+        monitor, kind = self._monitor, notice.event
+        if kind in ("online", "offline") and monitor:
+            monitor.rhythm.is_vouched_for = kind == "online"
+        if kind == "offline":
+            self._lose("silent", notice.message)
+        elif kind in NO_SIGNAL_EVENTS:
+            self._lose(kind, notice.message)
+        elif kind != "online":
+            self.event(kind, notice.message)
+        if kind in ("online", "connected", "reconnected") and monitor:
+            self._herald.tell(monitor.regain(announce=kind == "online"))
+            self._herald.trouble = self.trouble if monitor.outage else None
+        if kind == "reset":  # the board has forgotten that it must end its `!label`
+            self.label(None)
+
+    def _lose(self, kind: str, why: str) -> None:
+        if kind != "silent" or not self.trouble:
+            self.event(kind, why)
+        if self._monitor:
+            self._monitor.lose(why, is_said=kind == "silent")
+
+    def _parse(self, reader: Reader, item: bytes | Mark) -> Items:
+        self._quiet_since = None
         try:
             if isinstance(item, bytes):
+                if self.live and self._monitor and not (self.samples or self.rejected):
+                    self._monitor.expect()  # the reader is still learning the layout
                 return reader.feed(item)
             if item is Mark.ENDED:
                 return reader.finish()
@@ -194,12 +319,16 @@ class Station:
             reader.restart()
         return held
 
-    def _learn(self, parts: Iterable[Samples | LateLabel]) -> None:
+    def _learn(self, parts: Iterable[Samples | LateLabel | Absence]) -> None:
         for part in parts:
             if isinstance(part, Samples):
                 self._classify(part)
-            else:
+            elif isinstance(part, LateLabel):
                 self._apply_late_label(part)
+            elif self._monitor:
+                (now,) = self._clock.times([part.time], 1, self.feed.backlog.arrived)
+                self._herald.tell(self._monitor.advance(now))
+                self._lose("silent", f"{part.why}. There are no samples until it is back.")
 
     def _changed(self, *, taught: bool) -> None:
         assert self.tracker and self.logbook
@@ -218,64 +347,36 @@ class Station:
         else:
             self._changed(taught=True)
 
-    def _classify(self, samples: Samples) -> None:
-        channels = self._reader.channels if self._reader else None
+    def _begin(self, samples: Samples) -> Tracker:
+        assert self._reader and self._blank
+        tracker = self.tracker or self._blank
+        # A model with no names takes the stream's, so that a later reordering is followed.
+        tracker.channels = self._reader.channels
         if self.tracker is None:
-            self._adopt(self._factory.create(channels))
-        assert self.tracker and self.logbook
-        if not self.samples:
-            # A model with no names takes the stream's, so that a later reordering is followed.
-            self.tracker.channels = channels
-            if self._keeper:
-                self._keeper.keep_calibration(self.tracker)
-        labels = samples.labels
-        had_model = self.tracker.calibrated
-        if not (self.samples or had_model or labels):
+            self._adopt(tracker)
+        if self._keeper:
+            self._keeper.keep_calibration(tracker)
+        if not (tracker.calibrated or samples.labels):
             self.message(NO_MODEL_YET)
-        answers = self.tracker.classify(samples.values, labels)
-        self._clock.arrive(len(samples.values), samples.times)
-        self.samples += len(samples.values)
-        self.trouble, self._rejected_before = None, self.rejected
-        # Each event follows its own sample's answer, however the stream was cut into reads.
-        sent, count = 0, len(answers.labels)
-        for event in answers.events:
-            upto = min(max(event["n"] - answers.first + 1, sent), count)
-            self._send(samples, answers, sent, upto)
-            if event["event"] == "state_changed":  # names are text, as in an answer
-                event = event | {k: str(event[k]) for k in ("from", "to") if event[k] is not None}
-                if self._clock.is_exact:
-                    event["seconds"] = round(self.logbook.stay_seconds, 3)
-            self.logbook.note(event, self._clock.now)
-            self._announce(event)
-            sent = upto
-        self._send(samples, answers, sent, count)
-        self.logbook.count(0, 0, self._clock.pass_rows(len(samples.values)), self._clock.now)
-        self._changed(taught=labels is not None or had_model != self.tracker.calibrated)
+        if why_not := self._clock.choose(samples.times, self._reader):
+            self.message(why_not)
+        return tracker
 
-    def _send(self, samples: Samples, answers: Answers, start: int, stop: int) -> None:
-        if start == stop:
-            return
-        rows = answers.rows[start:stop]
-        block = Block(
-            answers.first + start,
-            answers.labels[start:stop].tolist(),
-            answers.confidence[start:stop].tolist(),
-            answers.unknown[start:stop].tolist(),
-            answers.distance[start:stop].tolist(),
-            [samples.times[row] for row in rows] if samples.times else None,
-            samples.values[rows],
-        )
-        for output in self._outputs:
-            output.answers(self, block)
-        assert self.logbook
-        seconds = self._clock.pass_rows(rows[-1] + 1)
-        self.logbook.count(stop - start, sum(block.unknown), seconds, self._clock.now)
-
-    def _announce(self, event: Event) -> None:
-        if event["event"] in NO_SIGNAL_EVENTS:
-            self.trouble = event["event"]
-            self._clock.interrupt()
-        if event["event"] != "state_changed":  # which would crowd the faults out of a log
-            self.message(event["message"])
-        for output in self._outputs:
-            output.event(self, event)
+    def _classify(self, samples: Samples) -> None:
+        tracker = self.tracker if self.samples and self.tracker else self._begin(samples)
+        values, labels, had_model = samples.values, samples.labels, tracker.calibrated
+        times = self._clock.times(samples.times, len(values), self.feed.backlog.arrived)
+        monitor = self._monitor or self._start_monitor(tracker, times[0])
+        self.samples += len(values)
+        self._rejected_before, self._last_row, start = self.rejected, values[-1].tolist(), 0
+        while start < len(values):
+            self._herald.tell(monitor.arrive(times[start]))
+            self._herald.trouble = None
+            rows = slice(start, monitor.plain_rows(times, start))
+            answers = tracker.classify(values[rows], labels and labels[rows])
+            moments = np.array(times[rows])
+            events = monitor.take(answers, moments, values[rows])
+            texts = samples.times and samples.times[rows]
+            self._herald.answers(answers, events, values[rows], moments, texts)
+            start = rows.stop
+        self._changed(taught=labels is not None or had_model != tracker.calibrated)
