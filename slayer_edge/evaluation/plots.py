@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from slayer_edge.evaluation.experiment import Evaluation
+from slayer_edge.reporting.axis import ticks
 
 POINTS = 4000
 LONGEST_NAME = 30
@@ -48,20 +49,20 @@ def svg(draw: Callable[[Figure, Evaluation], None], result: Evaluation) -> bytes
 
 def error_over_time(figure: Figure, result: Evaluation) -> None:
     axes = figure.subplots()
-    windows = result.windows
-    middles = [(rows.start + rows.stop) / 2 for rows in windows]
+    windows, place = result.windows, result.recording.place
+    middles = place([(rows.start + rows.stop) / 2 for rows in windows])
     for model, (colour, dashes) in LINES.items():
         if result.plan.seeds(model):
             errors = result.mean(model, lambda run: run.scores.window_errors)[: len(windows)]
             axes.plot(middles, errors, dashes, color=colour, label=model, marker=".", markersize=3)
-    axes.axvspan(0, windows[0].start, color="#eeeeee", label="calibration")
+    axes.axvspan(*place([0, windows[0].start]), color="#eeeeee", label="calibration")
     for kind, mark in EVENT_MARKS.items():
         if n := [e["n"] for e in result.runs["tracking"][0].events if e["event"] == kind]:
             top = axes.get_xaxis_transform()
-            axes.plot(n, [1] * len(n), f"k{mark}", transform=top, clip_on=False, label=kind)
+            axes.plot(place(n), [1] * len(n), f"k{mark}", transform=top, clip_on=False, label=kind)
     axes.set(ylabel="error", ylim=(0, max(0.02, 1.05 * axes.get_ylim()[1])))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    count_samples(axes, result)
+    time_axis(axes, result, 7)
     figure.legend(loc="outside right upper", reverse=True)
 
 
@@ -70,11 +71,11 @@ def cluster_paths(figure: Figure, result: Evaluation) -> None:
     recording = result.recording
     n, x, truth = recording.sample(POINTS)
     project, titles = _projection(x, recording.channels)
-    times = [result.windows[0].start, *(rows.stop for rows in result.windows)]
+    times = recording.place([result.windows[0].start, *(rows.stop for rows in result.windows)])
     colours = class_colours(result)
 
-    # Columns are the sample number and the one or two projected coordinates.
-    points = np.column_stack([n, project(x)])
+    # Columns are the place in time and the one or two projected coordinates.
+    points = np.column_stack([recording.place(n), project(x)])
     planar = len(titles) == 2
     figure.set_figheight(4.8 if planar else 3.6)
     panels = figure.subplot_mosaic("pa;pb" if planar else "a")
@@ -97,7 +98,7 @@ def cluster_paths(figure: Figure, result: Evaluation) -> None:
         if view[0]:
             axes.set_xlabel(titles[0])
         else:
-            count_samples(axes, result)
+            time_axis(axes, result, 3 if planar else 7)
     shown = sorted(zip(recording.classes, colours, strict=False), key=lambda c: c[0])[:MOST_COLOURS]
     figure.legend(
         [Line2D([], [], color=colour, linewidth=3) for _, colour in shown],
@@ -150,8 +151,15 @@ def _frame(axes: Axes, points: np.ndarray) -> None:
     axes.set(ylim=(low[1] - margin[1], high[1] + margin[1]))
 
 
-def count_samples(axes: Axes, result: Evaluation) -> None:
-    axes.set(xlabel="sample", xlim=(0, result.recording.rows))
+def time_axis(axes: Axes, result: Evaluation, most_dates: int) -> None:
+    recording = result.recording
+    first, last = recording.place([0, recording.rows])
+    axes.set_xlim(first, last)
+    if recording.dates:
+        marks = ticks(first, last, most_dates)
+        axes.set_xticks([moment for moment, _ in marks], [label for _, label in marks])
+        return
+    axes.set_xlabel("sample")
     axes.locator_params(axis="x", nbins=5)
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 

@@ -7,8 +7,10 @@ from itertools import chain
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.evaluation.calendar import Calendar
 from slayer_edge.model.windows import Windows
 from slayer_edge.parsing.reader import Samples
 from slayer_edge.profiles import load_profile
@@ -28,6 +30,7 @@ class Recording:
         self.sensors: tuple[str, ...] = ()  # the channels before `windows` made features of them
         self.windows = Windows(1)
         self.is_arranged = False  # put together from a file for each class
+        self.dates: tuple[np.ndarray, np.ndarray] | None = None  # some rows, and their times
         self.rows = 0
         self.rejected = 0
         self._codes: dict[str, int] = {}
@@ -45,6 +48,11 @@ class Recording:
     def labels(self, codes: np.ndarray) -> np.ndarray:
         """The name of each class; None for -1."""
         return np.array([*self._codes, None], object)[codes]
+
+    def place(self, n: ArrayLike) -> np.ndarray:
+        """Where rows lie on an axis: at their times if they have dates, or else their numbers."""
+        rows = np.asarray(n, float)
+        return np.interp(rows, *self.dates) if self.dates else rows
 
     def append(self, values: np.ndarray, labels: Sequence[Any] | None) -> None:
         labels = labels or [None] * len(values)
@@ -116,18 +124,21 @@ def open_recording(
         source.open(report, host.line_bytes, label_last=True) as intake,
     ):
         recording, reader = Recording(name, spool), intake.reader
-        recording.windows = windows
+        recording.windows, calendar = windows, Calendar(reader.dates)
         for item in chain.from_iterable(intake):
             if isinstance(item, Samples):
                 recording.sensors = reader.channels or ()
                 recording.channels = windows.names(recording.sensors)
-                recording.append(*windows.cut(item.values, item.labels, host)[:2])
+                values, labels, ends = windows.cut(item.values, item.labels, host)
+                if item.times:
+                    calendar.add(recording.rows, item.times, ends)
+                recording.append(values, labels)
                 advance(len(item.values))
             elif item.n < recording.rows:
                 recording.relabel(item.n, item.label)
             else:
                 report(f"Ignored a label for sample {item.n}, which had not come yet.")
-        recording.rejected = reader.rejected
+        recording.rejected, recording.dates = reader.rejected, calendar.table()
         if not recording.rows:
             raise SlayerError(
                 "There are no samples in it." if window == 1 else "It fills no window."

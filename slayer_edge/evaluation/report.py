@@ -5,8 +5,10 @@ from html import escape
 
 from slayer_edge.evaluation import plots, signal_plots, tables
 from slayer_edge.evaluation.experiment import Evaluation
+from slayer_edge.evaluation.recording import Recording
 from slayer_edge.evaluation.summary import Summary
 from slayer_edge.reporting.page import html_table
+from slayer_edge.spans import when
 
 PATHS = (
     "Dots are samples, in the colour of their true class; grey ones have no label. Lines are the "
@@ -44,7 +46,7 @@ def section(result: Evaluation, summary: Summary) -> str:
 <h3>Confusion</h3>
 {html_table(tables.confusion(summary))}
 <h3>Events</h3>
-{_events(summary)}"""
+{_events(result.recording, summary)}"""
 
 
 def _spectra(result: Evaluation) -> str:
@@ -72,7 +74,7 @@ def _moves(result: Evaluation) -> str:
     return f'<h3>What moved</h3>\n<ul>{items}</ul>\n{picture}\n<p class="aside">{MOVES}</p>'
 
 
-def _events(summary: Summary) -> str:
+def _events(recording: Recording, summary: Summary) -> str:
     events, counts = summary["events"], summary["event_counts"]
     if not events:
         return "<p>None.</p>"
@@ -80,7 +82,12 @@ def _events(summary: Summary) -> str:
     if len(events) < sum(counts.values()):
         title += f" (the first {len(events)} are listed)"
     rows = [[f"{event['n']:,}", event["event"], event["message"]] for event in events]
-    table = html_table(tables.Table(["sample", "event", "message"], rows))
+    header = ["sample", "event", "message"]
+    if recording.dates:
+        header.insert(0, "about when")
+        for row, time in zip(rows, recording.place([event["n"] for event in events]), strict=True):
+            row.insert(0, when(time))
+    table = html_table(tables.Table(header, rows))
     state = " open" if len(events) <= 12 else ""
     return f'<details class="events"{state}><summary>{escape(title)}</summary>{table}</details>'
 

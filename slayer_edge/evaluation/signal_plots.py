@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from slayer_edge.core.spectrum import FIRST_BAND
 from slayer_edge.evaluation.experiment import Evaluation
-from slayer_edge.evaluation.plots import MOST_COLOURS, POINTS, class_colours, count_samples, short
+from slayer_edge.evaluation.plots import MOST_COLOURS, POINTS, class_colours, short, time_axis
 from slayer_edge.model.method import Label, Move
 
 PANELS = 3
@@ -64,7 +64,7 @@ def moves(figure: Figure, result: Evaluation) -> None:
     for axes, j in zip(panels, features, strict=True):
         for code in codes:
             parts = [(truth == code) & (stretch == s) for s in np.unique(stretch[truth == code])]
-            line = [(np.median(n[part]), np.median(x[part, j])) for part in parts]
+            line = [(recording.place(np.median(n[part])), np.median(x[part, j])) for part in parts]
             axes.plot(*np.transpose(line), ".-", color=colours[code], markersize=3)
         for known in run.calibrated:
             level = recording.windows.in_units(known.homes.mean(axis=0))[j]
@@ -72,7 +72,7 @@ def moves(figure: Figure, result: Evaluation) -> None:
             axes.axhline(level, color=colour, linestyle="--", linewidth=0.8)
         axes.set_title(short(run.tracker.wording.title(j)))
         axes.ticklabel_format(axis="y", useOffset=False)
-        count_samples(axes, result)
+        time_axis(axes, result, max(3, 7 // len(features)))
     _legend(figure, panels[0], [name or "no label" for name in recording.labels(codes)])
 
 

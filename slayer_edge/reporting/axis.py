@@ -31,7 +31,7 @@ def ticks(since: float, until: float, most: int) -> list[tuple[float, str]]:
                 clock = f"{local:%H:%M:%S}" if step < MINUTE else f"{local:%H:%M}"
                 label, day = clock if label == day else f"{clock}\n{label}", label
             marks.append((moment, label))
-    return marks
+    return marks if len(marks) > 1 or step == STEPS[0] else ticks(since, until, most + 1)
 
 
 def _round_times(since: float, step: float) -> Iterator[datetime]:

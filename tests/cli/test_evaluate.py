@@ -297,3 +297,18 @@ def test_one_class_on_purpose_is_judged_by_what_it_flags(evaluate):
     assert verdict["outcome"] == "one class"
     normal, worn = (float(note.split("%")[0]) for note in verdict["notes"][:2])
     assert normal < 2 and worn > 50
+
+
+@pytest.mark.parametrize(("step", "is_dated"), [(60, True), (-60, False), (0, False)])
+def test_axes_show_dates_if_the_rows_have_dates_that_go_forward(tmp_path, step, is_dated):
+    x, y = blobs(20_000, drift=4, channels=2)
+    times = np.datetime64("2026-03-01T07:00:00") + step * np.arange(len(x))
+    rows = (f"{t},{a:.3f},{b:.3f},{name}\n" for t, (a, b), name in zip(times, x, y, strict=True))
+    (path := tmp_path / "dated.csv").write_text("time,a,b,label\n" + "".join(rows))
+    run(path, "--report", tmp_path / "report.html")
+    pictures = re.findall(r'base64,([^"]+)', (tmp_path / "report.html").read_text("utf-8"))
+    assert len(pictures) >= 2
+    for data in pictures:
+        texts = set(ET.fromstring(base64.b64decode(data)).itertext())
+        assert ("2026-03-08" in texts or "2026-03-09" in texts) == is_dated
+        assert ("sample" in texts) != is_dated
