@@ -13,10 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-import locket
-
 from slayer_edge.errors import SlayerError
+from slayer_edge.storage.access import is_guest
 from slayer_edge.storage.files import make_folder
+from slayer_edge.storage.lock import control_folder, is_listening, listener_lock
 
 Message = dict[str, Any]
 POLL_SECONDS = 0.1
@@ -32,21 +32,23 @@ class Mailbox:
     """The listener's end, open inside a `with` block. The caller holds the state's lock."""
 
     def __init__(self, state: Path) -> None:
-        self._state, self._folder = state, _folder(state)
+        self._state, self._folder = state, control_folder(state)
         self._access: object = None
         self._is_open = False
+        self._is_guest = is_guest(state)  # then the folder is for the owner's listener
         self._next_poll = 0.0
         self._open = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        self._make()
+        if not self._is_guest:
+            self._make()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._open.close()
 
     def serve(self, answer: Callable[[Message], Message], now: float) -> None:
-        if now < self._next_poll:
+        if now < self._next_poll or self._is_guest:
             return
         self._next_poll = now + POLL_SECONDS
         with contextlib.suppress(OSError):  # the sender sees that there was no answer
@@ -75,7 +77,7 @@ class Mailbox:
             self._folder.rmdir()
         make_folder(self._folder, self._state, for_readers=False)
         self._open.callback(shutil.rmtree, self._folder, ignore_errors=True)
-        self._open.enter_context(_alive(self._folder, os.O_CREAT))
+        self._open.enter_context(listener_lock(self._state, os.O_CREAT))
         self._is_open = True
 
     def _reply(self, path: Path, answer: Callable[[Message], Message], trusted: bool) -> None:
@@ -99,10 +101,10 @@ class Mailbox:
 
 def ask(state: Path, request: Message, patience: float) -> Message | None:
     """The listener's reply, or None if there is no listener that we may talk to."""
-    folder = _folder(state)
+    folder = control_folder(state)
     path = folder / f"{time.time_ns()}-{os.urandom(4).hex()}.ask"
     reply, deadline = path.with_suffix(".reply"), time.monotonic() + patience
-    if not _is_listening(folder):
+    if not is_listening(state):
         return None
     try:
         _post(path, request)
@@ -110,7 +112,7 @@ def ask(state: Path, request: Message, patience: float) -> Message | None:
         return None  # it has just stopped
     try:
         while not reply.exists():
-            listening = _is_listening(folder)
+            listening = is_listening(state)
             if (not listening or time.monotonic() > deadline) and _withdraw(path):
                 if not listening:
                     return None
@@ -133,32 +135,12 @@ def ask(state: Path, request: Message, patience: float) -> Message | None:
     return answer
 
 
-def _folder(state: Path) -> Path:
-    return state.with_name(f"{state.name}.control")
-
-
 def _access(state: Path) -> object:
     try:
         found = state.stat()
     except FileNotFoundError:
         return None
     return found.st_mode, found.st_uid, found.st_gid
-
-
-def _alive(folder: Path, flags: int = 0) -> Any:
-    """A lock that the listener holds. Testing the state's own would get in the way of a start."""
-    descriptor = os.open(folder / "listener.lock", os.O_RDONLY | flags, 0o644)
-    return locket.lock_file(descriptor, timeout=1 if flags else 0.05, retry_period=0.01)
-
-
-def _is_listening(folder: Path) -> bool:
-    try:
-        with _alive(folder):
-            return False
-    except locket.LockError:
-        return True
-    except OSError:
-        return False
 
 
 def _post(path: Path, message: Message) -> None:

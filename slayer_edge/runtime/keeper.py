@@ -16,7 +16,7 @@ from slayer_edge.tracker import Tracker
 class Keeper:
     def __init__(self, path: Path, every: float, event: Callable[[str, str], None]) -> None:
         self._resources = contextlib.ExitStack()
-        self.store = self._resources.enter_context(StateStore(path))
+        self.store = self._resources.enter_context(StateStore(path, or_read=True))
         self.checkpoints = Checkpoints(self.store, every, event)
         self._mailbox = Mailbox(self.store.path)
         self._calibration_is_kept = False
@@ -41,8 +41,7 @@ class Keeper:
     def tick(
         self, tracker: Tracker | None, answer: Callable[[Message], Message], now: float
     ) -> None:
-        if tracker:
-            self.checkpoints.tick(tracker, now)
+        self.checkpoints.tick(tracker, now)
         self._mailbox.serve(answer, now)
 
     def repair(self, tracker: Tracker | None, request: Message) -> tuple[Tracker, Message]:

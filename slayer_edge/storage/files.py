@@ -3,30 +3,39 @@
 import contextlib
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.storage.access import follow_access, give_access
 
 
-def write_atomically(path: str | os.PathLike[str], data: bytes, like: Path | None = None) -> None:
+def write_atomically(
+    path: str | os.PathLike[str],
+    data: bytes,
+    like: Path | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> None:
     """After a crash or a power cut, `path` holds all of the old bytes or all of the new.
 
-    It gets the owner and the permissions of `like`, or else keeps its own.
+    It gets the owner and the permissions of `like`, or else keeps its own. `check` is called
+    at the last moment, and may raise to leave `path` as it is.
     """
     target = Path(path).resolve()  # through a link, not over it
     temporary = target.with_name(f".{target.name}.tmp")
     if target.exists() and not target.is_file():
         raise SlayerError(f"Cannot save to {path}: it is not a regular file.")
-    original = next((p.stat() for p in (like, target) if p and p.exists()), None)
+    original = next((p for p in (like, target) if p and p.exists()), None)
     try:
         temporary.unlink(missing_ok=True)  # left by a crash
         mode = 0o600 if original else 0o666
         with open(temporary, "xb", opener=lambda p, flags: os.open(p, flags, mode)) as file:
-            if original:
-                _give_access(file.fileno(), original, stat.S_IMODE(original.st_mode))
+            _copy_access(original, file.fileno())
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+            _copy_access(original, file.fileno())  # that may have taken seconds
+        check()
         os.replace(temporary, target)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, os.fspath(path)) from error
@@ -34,6 +43,12 @@ def write_atomically(path: str | os.PathLike[str], data: bytes, like: Path | Non
         with contextlib.suppress(OSError):
             temporary.unlink()
     sync_folder(target.parent)
+
+
+def _copy_access(original: Path | None, descriptor: int) -> None:
+    if original:
+        found = original.stat()
+        give_access(descriptor, found, stat.S_IMODE(found.st_mode))
 
 
 def sync_folder(path: Path) -> None:
@@ -56,23 +71,6 @@ def make_file(path: Path, like: Path) -> None:
     follow_access(path, like)
 
 
-def follow_access(path: Path, like: Path) -> None:
-    """Give a file the owner and permissions of `like`, if we may. Its owner can always write it."""
-    if os.name != "posix":
-        return
-    with contextlib.suppress(OSError):
-        now, original = path.lstat(), like.stat()
-        mode = original.st_mode & 0o666 | 0o600
-        wanted = stat.S_IFREG | mode, original.st_uid, original.st_gid
-        # It is opened only if it must be: closing a file drops SQLite's locks on it.
-        if stat.S_ISREG(now.st_mode) and (now.st_mode, now.st_uid, now.st_gid) != wanted:
-            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            try:
-                _give_access(descriptor, original, mode)
-            finally:
-                os.close(descriptor)
-
-
 def spare_name(path: Path, kind: str, most: int) -> Path:
     """`FILE.KIND-1`, or the next that is free. The last of `most` is used again and again."""
     names = [path.with_name(f"{path.name}.{kind}-{number + 1}") for number in range(most)]
@@ -93,24 +91,11 @@ def make_folder(path: Path, like: Path, *, for_readers: bool) -> None:
         mode |= (original.st_mode & 0o044) // 4 * 5
     folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
-        _give_access(folder, original, mode)
+        give_access(folder, original, mode)
     finally:
         os.close(folder)
 
 
-def _give_access(descriptor: int, original: os.stat_result, mode: int) -> None:
-    """Or an edit under `sudo` would take the model away from the service that owns it."""
-    if os.name != "posix":
-        return
-    now = os.fstat(descriptor)
-    if now.st_uid != original.st_uid:
-        with contextlib.suppress(OSError):  # only root may
-            os.fchown(descriptor, original.st_uid, -1)
-    if now.st_gid != original.st_gid:
-        try:
-            os.fchown(descriptor, -1, original.st_gid)
-        except OSError:  # then the group is another one, and gets what everyone gets
-            mode = mode & ~0o070 | (mode & 0o007) << 3
-    if stat.S_IMODE(now.st_mode) != mode:
-        with contextlib.suppress(PermissionError):  # FAT has no permissions
-            os.fchmod(descriptor, mode)
+def reason(error: Exception) -> str:
+    """To end a sentence that has named the file."""
+    return getattr(error, "strerror", None) or str(error).rstrip(".")

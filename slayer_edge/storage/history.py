@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from slayer_edge.storage.access import follow_access
 from slayer_edge.storage.files import make_folder, write_atomically
 
 CALIBRATION, DAILY = "calibration", "daily"
-BEFORE_CALIBRATE, BEFORE_SAVE = "before-calibrate", "before-save"
+BEFORE_CALIBRATE, BEFORE_SAVE, BEFORE_COPY = "before-calibrate", "before-save", "before-copy"
 # Each kind has its own allowance, so that a run of edits cannot push out the calibration.
-KEPT = {CALIBRATION: 4, DAILY: 14, BEFORE_CALIBRATE: 3, BEFORE_SAVE: 3}
+KEPT = {CALIBRATION: 4, DAILY: 14, BEFORE_CALIBRATE: 3, BEFORE_SAVE: 3, BEFORE_COPY: 3}
 KEPT_EDITS = 10  # every other reason
 
 _DATE = "%Y-%m-%dT%H-%M-%S"
@@ -52,6 +53,12 @@ class History:
             with contextlib.suppress(OSError):
                 path.unlink()
         return new
+
+    def follow_access(self) -> None:
+        if self.folder.exists():
+            make_folder(self.folder, self._state, for_readers=True)
+            for copy in self.copies():
+                follow_access(copy.path, self._state)
 
     def keep_daily(self, data: bytes) -> None:
         today = datetime.now().strftime("%Y-%m-%d")

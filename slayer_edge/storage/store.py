@@ -2,56 +2,73 @@
 
 import contextlib
 import errno
-import itertools
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
 
-import locket
-
 from slayer_edge.errors import SlayerError
-from slayer_edge.storage.files import write_atomically
-from slayer_edge.storage.history import BEFORE_SAVE, Copy, History
+from slayer_edge.storage import state_file
+from slayer_edge.storage.access import follow_access, is_guest, is_read_only
+from slayer_edge.storage.files import spare_name, write_atomically
+from slayer_edge.storage.history import BEFORE_COPY, BEFORE_SAVE, Copy, History
+from slayer_edge.storage.lock import StateInUse, lock_path, take_lock
 from slayer_edge.storage.state_file import DamagedState
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
-LOCK_SECONDS = 1.0  # an edit holds the lock for a moment
+KEPT_ASIDE = 20  # damaged files, and as many that were copied over the state
+_COPIES = r"previous|journal|journal-journal|(journal\.)?damaged-\d+|copied-\d+"
 Loaded = TypeVar("Loaded")
 
 
-class StateInUse(SlayerError):
-    """Another program holds the lock."""
+class NotOursToWrite(SlayerError):
+    """The state is read-only, or someone has put another file in its place."""
 
 
 class StateStore:
-    """Holds the lock on `path` inside a `with` block. The system frees it if the process dies."""
+    """Holds the lock on `path` inside a `with` block. The system frees it if the process dies.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    A state that is read-only is refused, unless `or_read` says that it need not be saved.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, or_read: bool = False) -> None:
         self.path = Path(os.path.realpath(path))  # two links to one file share one lock
         self.previous = self.beside("previous")
         self.history = History(self.path)
+        self._or_read = or_read
         self._unlock: Callable[[], None] | None = None
         self._last_good: bytes | None = None
+        self._ours: list[bytes | None] = [None]  # what it may hold if nobody else has written it
         self._keep_damaged_as: Path | None = None
 
     def __enter__(self) -> Self:
         if self.path.exists() and not self.path.is_file():
             raise SlayerError(f"{self.path} is not a regular file, so it cannot hold a model.")
+        if not self._or_read:
+            refuse_read_only(self.path)
         try:
-            self._take_lock()
+            if not is_guest(self.path):  # who must not be able to keep the owner out
+                self._take_lock()
         except OSError as error:
-            if error.errno not in DISK_FULL:  # in which case the first save takes the lock
+            # Otherwise the first save takes the lock.
+            if error.errno not in DISK_FULL and not self.is_read_only:
                 raise SlayerError(
                     f"Cannot keep a state in {self.path.parent}: {error.strerror}. "
                     "Give --state a place that you can write to."
                 ) from error
+        with contextlib.suppress(OSError):  # loading will say why
+            self._ours = [self._on_disk()]
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._unlock:
             self._unlock()
             self._unlock = None
+
+    @property
+    def is_read_only(self) -> bool:
+        return is_read_only(self.path)
 
     def beside(self, suffix: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{suffix}")
@@ -81,18 +98,21 @@ class StateStore:
             ) from damage
         fault, advice = "is missing", f"To start with no model, delete {self.previous.name} too."
         if damage:
-            names = (self.beside(f"damaged-{number}") for number in itertools.count(1))
-            kept = self._keep_damaged_as = next(name for name in names if not name.exists())
+            kept = self._keep_damaged_as = spare_name(self.path, "damaged", KEPT_ASIDE)
             fault, advice = "is damaged", f"The damaged file is kept as {kept.name}."
+            if self.is_read_only:
+                advice = "It is read-only, so it stays as it is."
         self._last_good = self.previous.read_bytes()
-        with contextlib.suppress(OSError):  # on a full disk it stays in place until a save works
+        with contextlib.suppress(OSError, NotOursToWrite):  # it stays in place until a save works
             self.save(self._last_good)
         recovered(f"{self.path} {fault}. Resuming from the save before it. {advice}")
         return loaded
 
     def save(self, data: bytes) -> None:
         """Save a later state of the same model. At every moment the file holds a whole one."""
+        self._check_is_ours()
         self._take_lock()
+        self.follow_access()
         if self._keep_damaged_as:
             write_atomically(self._keep_damaged_as, self.path.read_bytes(), like=self.path)
             self._keep_damaged_as = None
@@ -103,11 +123,16 @@ class StateStore:
             folder = self.path.parent.stat()
             with contextlib.suppress(OSError):
                 os.chown(self.previous, folder.st_uid, folder.st_gid, follow_symlinks=False)
-        write_atomically(self.path, data, like=None if self.path.exists() else self.previous)
-        self._last_good = data
+        self._ours = [self._ours[0], data]
+        like = None if self.path.exists() else self.previous
+        write_atomically(self.path, data, like, self._check_is_ours)
+        self._last_good, self._ours = data, [data]
 
     def replace(self, data: bytes, reason: str, old: bytes | None = None) -> Copy | None:
         """Save another model, or an edited one. The history gets `old`, or else the saved one."""
+        if old is None:
+            self._ours = [self._on_disk()]  # whatever it is, the history is about to get it
+        self._check_is_ours()
         self._take_lock()
         saved = (path.read_bytes() for path in (self.path, self.previous) if path.exists())
         old = old or next(saved, None)
@@ -116,32 +141,79 @@ class StateStore:
         before, self._last_good = self._last_good, None
         try:
             self.save(data)
-        except OSError:
+        except (OSError, NotOursToWrite):
             self._last_good = before
             raise
         return copy
 
-    def _take_lock(self) -> None:
-        if self._unlock:
+    def intruder(self) -> bytes | None:
+        """What the file holds, if someone else has written that. It may be half written."""
+        found = self._on_disk()
+        return None if found in self._ours else found
+
+    def give_way(self, intruder: bytes, own: bytes | None) -> Copy | None:
+        """Take `intruder` as the saved model. The history gets `own`, which it displaces."""
+        self._ours, self._last_good = [intruder], intruder
+        self._take_lock()
+        copy = self.history.keep(own, BEFORE_COPY) if own else None
+        with contextlib.suppress(OSError):  # the next save does it too
+            write_atomically(self.previous, intruder, like=self.path)
+        return copy
+
+    def set_aside(self) -> Path:
+        """Move the file away. If it is still being copied, the rest of it follows."""
+        refuse_read_only(self.path)
+        self._take_lock()
+        kept = spare_name(self.path, "copied", KEPT_ASIDE)
+        os.replace(self.path, kept)
+        return kept
+
+    def follow_access(self) -> None:
+        """Make all that is beside the state as private as it is now."""
+        if not (self._unlock and self.path.exists()):
             return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        # A file of its own, because every save replaces the state file. It is opened here, for
-        # reading, so that one left behind by `sudo` does not shut the state's owner out.
-        descriptor = os.open(self.beside("lock"), os.O_RDONLY | os.O_CREAT, 0o644)
-        lock = locket.lock_file(descriptor, timeout=LOCK_SECONDS)
+        follow_access(lock_path(self.path), self.path, for_readers=False)
+        copies = re.compile(rf"{re.escape(self.path.name)}\.({_COPIES})")
+        with contextlib.suppress(OSError):
+            for name in filter(copies.fullmatch, os.listdir(self.path.parent)):
+                follow_access(self.path.with_name(name), self.path)
+        with contextlib.suppress(OSError):  # keeping a copy will say what is wrong
+            self.history.follow_access()
+
+    def _on_disk(self) -> bytes | None:
         try:
-            lock.acquire()
-        except locket.LockError:
-            raise StateInUse(
-                f"{self.path} is in use by another listener. Stop it, or choose another --state."
-            ) from None
-        self._unlock = lock.release
+            return state_file.read(self.path)
+        except FileNotFoundError:
+            return None
+
+    def _check_is_ours(self) -> None:
+        refuse_read_only(self.path)
+        if self.intruder() is not None:
+            raise NotOursToWrite(f"Another file has just been copied over {self.path}. Try again.")
+
+    def _take_lock(self) -> None:
+        if not self._unlock:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._unlock = take_lock(self.path)
+            self.follow_access()
+
+
+def refuse_read_only(path: Path) -> None:
+    if is_read_only(path):
+        raise NotOursToWrite(f"{path} is read-only, and was left as it is. {how_to_allow(path)}")
+
+
+def how_to_allow(path: Path) -> str:
+    if os.name == "posix" and path.exists() and os.geteuid() not in (0, path.stat().st_uid):
+        return "To change it, run as its owner, or have `chown` give it to you."
+    return "To change it, make it writable, as with `chmod u+w`."
 
 
 def save_from_outside(path: str | os.PathLike[str], data: bytes) -> None:
     """Write one plain file, unless the commands keep a model there: then keep to their rules."""
     store = StateStore(path)
-    if not (store.beside("lock").exists() or store.previous.exists()):
+    refuse_read_only(store.path)
+    if not (lock_path(store.path).exists() or store.previous.exists()):
         write_atomically(path, data)
         return
     try:

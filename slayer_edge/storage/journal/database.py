@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.storage.files import make_file, spare_name, sync_folder
+from slayer_edge.storage.access import is_guest
+from slayer_edge.storage.files import make_file, reason, spare_name, sync_folder
 
 FORMAT = 1
 APPLICATION = int.from_bytes(b"SLYJ")
@@ -58,6 +59,8 @@ def write(state: Path, change: Callable[[Database, bool], None], *, verify: bool
     With `verify`, look for damage in every page first.
     """
     path = journal_path(state)
+    if is_guest(path.with_suffix("")):
+        raise SlayerError("you may only read its state")
     try:
         _transact(path, state, change, verify)
     except sqlite3.OperationalError as error:
@@ -96,10 +99,6 @@ def set_aside(state: Path) -> Path:
     _rollback_file(path).unlink(missing_ok=True)  # or it would be played into the new journal
     os.replace(path, kept)
     return kept
-
-
-def reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error).rstrip(".")
 
 
 def one(db: Database, sql: str, *values: object) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.storage.files import reason
 from slayer_edge.storage.journal import database, readings
 from slayer_edge.storage.journal.batch import (
     FULL_BYTES,
@@ -231,7 +232,7 @@ class Journal:
             batch.extend(self._batch)
             self._batch, self._is_edited = batch, True
             if not self._is_failing:
-                message = f"Cannot write {self.path}: {database.reason(error)}."
+                message = f"Cannot write {self.path}: {reason(error)}."
                 self._notices.append(("journal_failed", f"{message} Classification goes on."))
         elif self._is_failing:
             lost = " Some of what waited for it had to be dropped." * self._has_lost
