@@ -3,13 +3,13 @@
 import functools
 import importlib
 import re
-from slayer_edge.errors import SlayerError
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any, TypeVar
 
 import click
 
+from slayer_edge.errors import SlayerError
 from slayer_edge.sources.source import Access
 
 Command = TypeVar("Command", bound=Callable[..., Any])

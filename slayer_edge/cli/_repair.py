@@ -26,7 +26,7 @@ def send(file: Path, edit: str, **details: object) -> None:
 
     reply = repairs.send(file, {"edit": edit, **details})
     click.echo(printable(reply["message"]))
-    if edit in ("label", "new-sensor") and details.get("group") is None:
+    if edit in ("label", "new-sensor") and details.get("group") is details.get("since") is None:
         if not reply.get("listening"):
             click.echo("No listener is running, so those were the last samples that were saved.")
         elif reply["trouble"]:

@@ -52,9 +52,8 @@ def add(file: Path, state: str, longer_than: float | None, absent_for: float | N
     if 0 in (longer_than, absent_for):
         raise click.UsageError("Give a span of more than nothing, such as 90s or 2h.")
     spans = {"too_long": longer_than, "absent": absent_for}
-    rules = {reason: span for reason, span in spans.items() if span} or {"state": None}
-    for reason, seconds in rules.items():
-        _send(file, "add", reason=reason, state=state, seconds=seconds)
+    for reason in [reason for reason in spans if spans[reason]] or ["state"]:
+        _send(file, "add", reason=reason, state=state, seconds=spans.get(reason))
 
 
 @command.command()

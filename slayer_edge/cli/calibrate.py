@@ -2,12 +2,18 @@
 
 import math
 from pathlib import Path
-
 from typing import Any
 
 import click
 
-from slayer_edge.cli._options import SPAN, Parsed, access_options, profile_option, rate_option, reader_options
+from slayer_edge.cli._options import (
+    SPAN,
+    Parsed,
+    access_options,
+    profile_option,
+    rate_option,
+    reader_options,
+)
 from slayer_edge.sources.source import Access
 
 

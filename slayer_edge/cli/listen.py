@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from slayer_edge.cli._options import access_options, profile_option, reader_options
+from slayer_edge.cli._options import (
+    SENSITIVITY,
+    SPAN,
+    access_options,
+    profile_option,
+    reader_options,
+)
 from slayer_edge.errors import require_extra
 
 if TYPE_CHECKING:
@@ -31,6 +37,22 @@ if TYPE_CHECKING:
     default=600.0,
     show_default=True,
     help="Time between saves. The state is also saved after labels, and on exit.",
+)
+@click.option(
+    "--keep",
+    type=SPAN,
+    help="Keep raw readings for so long, such as 2d, so that `label --from --to` can name a "
+    "stretch of them.  [default: none are kept]",
+)
+@click.option(
+    "--silent-after",
+    type=SPAN,
+    help="The sensor counts as dead after so long with no reading.  [default: by its rhythm]",
+)
+@click.option(
+    "--sensitivity",
+    type=SENSITIVITY,
+    help="How readily the alarms unknown, wear and silent are raised. Saved in the model.",
 )
 @access_options
 @reader_options
@@ -68,7 +90,9 @@ if TYPE_CHECKING:
     help="Publish the state and events to mqtt[s]://[USER@]HOST[:PORT][/PREFIX].",
 )
 @click.option(
-    "--mqtt-labels", is_flag=True, help="Take labels from PREFIX/NAME/label/set and label/now."
+    "--mqtt-labels",
+    is_flag=True,
+    help="Take labels and acknowledgements from topics under PREFIX/NAME.",
 )
 @click.option("--home-assistant", is_flag=True, help="Announce each source to Home Assistant.")
 def command(
@@ -97,7 +121,11 @@ def command(
 
     if math.isnan(options["checkpoint_every"]):
         raise click.BadParameter("give a number of seconds.", param_hint="--checkpoint-every")
+    if options["silent_after"] == 0:
+        raise click.BadParameter("give a span such as 90s or 2h.", param_hint="--silent-after")
     access = options["access"]
+    if access.availability and not (len(sources) == 1 and is_broker(sources[0])):
+        raise click.UsageError("--availability is for one source, which must be an MQTT topic.")
     logs_in = access.mqtt_ca or access.mqtt_password_file
     if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
         raise click.UsageError("The --mqtt-... options need --mqtt URL.")

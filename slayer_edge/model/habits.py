@@ -1,15 +1,16 @@
 """Learns from a history how each class runs, and which of its rows should make the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slayer_edge.errors import SlayerError
 from slayer_edge.model.history import History
 from slayer_edge.model.ladder import Ladder, best_ladder
 from slayer_edge.model.method import ClassSummary, Levels
-from slayer_edge.errors import SlayerError
 from slayer_edge.model.timing import Habit, Timing
+from slayer_edge.spans import how_long
 
 PAUSE_MARGIN = 2.0  # times the longest pause that was seen, which ends a run
 RUN_SHARE = 0.15  # of the shortest run: the least pause that ends one, and burst that is one
@@ -86,6 +87,21 @@ def overrule(
                 pause=habit.pause if pause is None else pause,
                 least=habit.least if least is None else least,
             )
+
+
+def describe_patience(timing: Timing) -> Iterator[str]:
+    for name, habit in timing.habits.items():
+        if habit.rests or not (habit.pause or habit.least):
+            continue
+        seen = ""
+        if habit.shortest_run is not None:
+            pause = how_long(habit.longest_pause) if habit.longest_pause else "none"
+            run = how_long(habit.shortest_run)
+            seen = f"Its longest pause was {pause}, and its shortest run {run}. "
+        rules = [f"a burst under {how_long(habit.least)} is no run"]
+        if any(other.rests for other in timing.habits.values()):
+            rules.insert(0, f"a pause of {how_long(habit.pause)} ends a run")
+        yield f"{name}: {seen}{', and '.join(rules).capitalize()}."
 
 
 Spans = list[tuple[list[float], list[float]]]  # for each class, its runs and its pauses

@@ -91,9 +91,6 @@ class Watch:
         number = self._number(shown)
         return hold(self._rules, self.values, number, seconds)
 
-    def place(self, state: Label | None, rival: Label | None) -> None:
-        self.values[STATE], self.values[RIVAL] = self._number(state), self._number(rival)
-
     @property
     def state(self) -> Label | None:
         return self._labels[int(self.values[STATE])]

@@ -6,7 +6,7 @@ from typing import Any
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import class_number
 from slayer_edge.runtime.logbook import Logbook, kept
-from slayer_edge.spans import how_long
+from slayer_edge.spans import how_long, iso
 from slayer_edge.tracker import Tracker
 
 Rule = dict[str, Any]  # `id` and `reason`; for a person's own, `state`, `counter` and `seconds`
@@ -39,9 +39,22 @@ class Alarms:
         for rule in self.own_rules():
             label = logbook.label(rule["counter"] or 0)
             if label is None and (c := class_number(classes, rule["state"])):
-                label = classes[c - 1]
+                label = str(classes[c - 1])
             rule["counter"] = None if label is None else logbook.number(label)
-            rule["state"] = rule["state"] if label is None else str(label)
+            rule["state"] = rule["state"] if label is None else label
+
+    def facts(self) -> dict[str, Any]:
+        """For programs. The newest alarm is last."""
+        book = self.book
+        rules = [
+            {k: v for k, v in r.items() if k != "counter"} | {"when": describe(r)}
+            for r in book.rules
+        ]
+        alarms = [
+            alarm | {key: alarm[key] and iso(alarm[key]) for key in ("since", "raised", "cleared")}
+            for alarm in book.listed
+        ]
+        return {"rules": rules, "sensitivity": book.sensitivity, "alarms": alarms}
 
     def own_rules(self) -> list[Rule]:
         return [rule for rule in self.book.rules if rule["id"] not in BUILT_IN]
@@ -124,11 +137,14 @@ class Alarms:
 def describe(rule: Rule) -> str:
     """As in "an alarm when ..."."""
     state, span = rule.get("state"), how_long(rule.get("seconds") or 0)
-    return BUILT_IN.get(rule["reason"]) or {
-        "state": f"the state is {state}",
-        "too_long": f"{state} lasts longer than {span}",
-        "absent": f"{state} has not come for {span}",
-    }[rule["reason"]]
+    return (
+        BUILT_IN.get(rule["reason"])
+        or {
+            "state": f"the state is {state}",
+            "too_long": f"{state} lasts longer than {span}",
+            "absent": f"{state} has not come for {span}",
+        }[rule["reason"]]
+    )
 
 
 def edit_alarms(tracker: Tracker, request: dict[str, Any], now: float) -> tuple[str, list[Alarm]]:

@@ -39,7 +39,12 @@ class Backlog:
             now = steady_time()
             last, then = self._items[-1] if self._items else (None, now)
             is_near = now - then < ONE_MOMENT
-            if isinstance(item, bytes) and isinstance(last, bytes) and is_near and len(last) < CHUNK_BYTES:
+            if (
+                isinstance(item, bytes)
+                and isinstance(last, bytes)
+                and is_near
+                and len(last) < CHUNK_BYTES
+            ):
                 self._items[-1] = last + item, then
                 self._size += len(item)
             else:

@@ -17,8 +17,8 @@ NEWEST_FIRST = "The newest row comes first, so the times are not used. Sort the 
 class Clock:
     """Times are seconds since 1970. Those of a recording with no dates start at the present."""
 
-    def __init__(self, *, live: bool, paced: bool) -> None:
-        self.live = live
+    def __init__(self, *, live: bool, paced: bool, is_port: bool = False) -> None:
+        self.live, self.is_port = live, is_port
         self.is_real = live  # the time between rows is the sensor's, not a pipe's or a disk's
         self.is_paced = live or paced  # rows come as they are sent
         self._offset = time.time() - steady_time()

@@ -80,7 +80,9 @@ class Herald:
         self._text, self._answered = block.times[-1] if block.times else None, last
         if self.logbook:
             has_time = self._clock.is_real or self._clock.is_paced
-            self.logbook.count(len(block.labels), sum(block.unknown), since if has_time else last, last)
+            self.logbook.count(
+                len(block.labels), sum(block.unknown), since if has_time else last, last
+            )
 
     def _written(self, event: Event) -> Event:
         clock, event = self._clock, dict(event)

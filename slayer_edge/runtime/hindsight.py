@@ -31,7 +31,7 @@ def label_stretch(
     holds = np.maximum(np.diff(edges), 1e-3)
     trial = copy.deepcopy(tracker)
     trial.freeze, trial.windows = True, tracker.windows.fresh()
-    answers = trial.classify(np.vstack(samples))
+    answers = trial.classify(values[-count * size :])
     labels = answers.labels
     is_named = np.array([str(label) == name for label in labels])
     habit = tracker.timing.habit

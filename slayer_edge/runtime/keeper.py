@@ -1,4 +1,4 @@
-"""Looks after a listener's state file: its lock, its saves, and commands from outside."""
+"""Looks after a listener's state file: its lock, saves and journal, and commands from outside."""
 
 import base64
 import contextlib
@@ -6,18 +6,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from slayer_edge.runtime.control import Mailbox, Message
+from slayer_edge.runtime.plan import Settings
 from slayer_edge.runtime.repairs import mark_calibration, repair
 from slayer_edge.storage.checkpoints import Checkpoints
 from slayer_edge.storage.copies import calibration_of
+from slayer_edge.storage.journal import Journal
 from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 
 
 class Keeper:
-    def __init__(self, path: Path, every: float, event: Callable[[str, str], None]) -> None:
+    def __init__(self, path: Path, settings: Settings, event: Callable[[str, str], None]) -> None:
         self._resources = contextlib.ExitStack()
         self.store = self._resources.enter_context(StateStore(path, or_read=True))
-        self.checkpoints = Checkpoints(self.store, every, event)
+        self.checkpoints = Checkpoints(self.store, settings.checkpoint_every, event)
+        self.journal = Journal(self.store.path, event, settings.keep or 0.0)
+        self._resources.callback(self.journal.close)
         self._mailbox = Mailbox(self.store.path)
         self._calibration_is_kept = False
 
@@ -42,17 +46,22 @@ class Keeper:
         self, tracker: Tracker | None, answer: Callable[[Message], Message], now: float
     ) -> None:
         self.checkpoints.tick(tracker, now)
+        self.journal.tick(now)
         self._mailbox.serve(answer, now)
 
-    def repair(self, tracker: Tracker | None, request: Message) -> tuple[Tracker, Message]:
+    def ready_store(self) -> StateStore:
+        """With no write under way."""
         self.checkpoints.wait()
-        return repair(self.store, tracker, request, listening=True)
+        return self.store
 
-    def close(self, tracker: Tracker | None) -> None:
-        """Save, and give up the lock."""
+    def repair(self, tracker: Tracker | None, request: Message) -> tuple[Tracker, Message]:
+        return repair(self.ready_store(), self.journal, tracker, request, listening=True)
+
+    def close(self, tracker: Tracker | None) -> bool:
+        """Save, and give up the lock. Returns whether the state now holds this tracker."""
         with self._resources:
-            if tracker:
-                self.checkpoints.finish(tracker)
+            self.journal.flush()  # first: a journal that is ahead of its state loses nothing
+            return bool(tracker and self.checkpoints.finish(tracker))
 
 
 def pack(tracker: Tracker | None) -> str | None:

@@ -105,8 +105,10 @@ class Logbook:
         self._state = counter
         self.notes["stay"] = {"since": since, "state": counter if by_clock else None}
 
-    def note(self, event: Event, now: float) -> None:
-        if event["event"] == "label_request":
+    def note(self, event: Event, now: float, *, by_clock: bool) -> None:
+        if event["event"] == "state_changed":
+            self.note_state(self.number(event["to"]), event["since"], by_clock=by_clock)
+        elif event["event"] == "label_request":
             request = {key: value for key, value in event.items() if key != "event"}
             others = [old for old in self.requests if _subject(old) != _subject(request)]
             self.notes["requests"] = [*others, request | {"unix_time": now}][-KEPT_REQUESTS:]
@@ -116,6 +118,7 @@ class Logbook:
         tracker = self._tracker
         if tracker.classes != self._classes:
             self._follow_names(tracker.classes)
+            self._state = self.current(self._state)
         if taught or self._groups_may_differ:
             self._follow_groups()
         if taught:  # a label answers every request, but for a group that is still unnamed
@@ -151,9 +154,7 @@ class Logbook:
         for label in [*self._tracker.classes, None]:
             self.number(label)
             own = [UNKNOWN] if label is None else self.notes["classes"][str(label)]
-            samples, seconds = map(
-                sum, zip(*(self.notes["counters"][i] for i in own), strict=True)
-            )
+            samples, seconds = map(sum, zip(*(self.notes["counters"][i] for i in own), strict=True))
             totals.append({"state": label, "samples": samples, "seconds": round(seconds, 3)})
         return totals
 

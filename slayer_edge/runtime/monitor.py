@@ -1,5 +1,6 @@
-"""Turns a sensor's answers and their times into what its owner is told: runs, silence and alarms."""
+"""Turns a sensor's answers and their times into what its owner is told: runs, silence, alarms."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
@@ -10,6 +11,7 @@ from slayer_edge.core.settle import change_state, clear_doubt
 from slayer_edge.model.method import Answers, Event, make_event, state_changed
 from slayer_edge.model.timing import Timing
 from slayer_edge.model.wear import Wear
+from slayer_edge.runtime.alarms import Alarm
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook, kept
 from slayer_edge.runtime.rhythm import STEP_BACK, Rhythm
@@ -40,6 +42,7 @@ class Outage:
     since: float
     why: str
     is_mute: bool  # it sends nothing, as opposed to being out of reach
+    is_said: bool = True  # to be `silent`, so that its end is `resumed`
     is_raised: bool = False
 
 
@@ -95,9 +98,6 @@ class Monitor:
         now, outage = self.timeline.now, self.outage
         if self._last.rows and now > line.heard and (outage is None or outage.is_mute):
             self.rhythm.note(now - line.heard, was_steady=self._last.grace > 0)
-        if outage and outage.is_mute:
-            message = f"Data is arriving again, after {how_long(now - outage.since)}."
-            yield self._place(make_event("resumed", 0, message, time=now))
         self.timeline.hear(now)
         yield from self._end_outage()
 
@@ -138,10 +138,10 @@ class Monitor:
         """Something is arriving, though it is no row yet."""
         self._expecting = self.timeline.now
 
-    def lose(self, why: str) -> None:
+    def lose(self, why: str, *, is_said: bool = False) -> None:
         """The sensor is out of reach, or says that it is away."""
         now = self.timeline.now
-        self.outage = self.outage or Outage(now, why, is_mute=False)
+        self.outage = self.outage or Outage(now, why, False, is_said)
         self._strangeness.interrupt()
         if not self._line.absent and self._line.lost is None:
             self._line.lost = now
@@ -177,11 +177,34 @@ class Monitor:
         self.sentry.alarms.follow_classes(self._logbook)
         self.scribe.follow_classes()
 
-    def after_edit(self) -> Events:
-        """An edit may have explained what stands."""
-        now = self.timeline.now
-        if self._tracker.calibrated and not Wear(self._tracker).worn:
+    @property
+    def is_held(self) -> bool:
+        """Whether the last row stands for the present by itself."""
+        is_steady = self.timeline.now - self._line.heard >= self.rhythm.settling
+        has_row = self._clock.live and self._tracker.window == 1 and not self._line.absent
+        return has_row and (is_steady or self._timing.by_level)
+
+    def after_edit(self, held: list[float] | None) -> Events:
+        """An edit may have explained what stands, and a row that is held may be another class."""
+        now, tracker = self.timeline.now, self._tracker
+        if tracker.calibrated and not Wear(tracker).worn:
             yield from map(self._place, self.sentry.close("wear", now, "It is taken as healthy."))
+        if held and tracker.calibrated:
+            answers = copy.deepcopy(tracker).classify([held])
+            self._note_last(answers)
+            self._strangeness.evidence.unknown = bool(answers.unknown[0])
+            self._strangeness.evidence.rows += 1
+            if self._timing.by_level:
+                shown = self._logbook.number(answers.labels[0])
+                yield from map(
+                    self._place, self._changes(self.timeline.show(shown, now, tracker.samples))
+                )
+        yield from self._pass(now)
+
+    def after_rules(self, edited: list[Alarm], *, removed: bool) -> Events:
+        now = self._line.decided = self.timeline.now
+        self.sentry.alarms.follow_classes(self._logbook)
+        yield from map(self._place, self.sentry.note_edited(edited, now, removed=removed))
         yield from self._pass(now)
 
     def _restart(self, now: float, away: float) -> Events:
@@ -259,8 +282,12 @@ class Monitor:
         yield from self.sentry.open("silent", self.timeline.now, outage.since, outage.why)
 
     def _end_outage(self) -> Events:
-        self.outage, self._expecting = None, self.timeline.now
-        yield from map(self._place, self.sentry.close("silent", self._expecting, "It is back."))
+        now, outage = self.timeline.now, self.outage
+        self.outage, self._expecting = None, now
+        if outage and outage.is_said:
+            message = f"The sensor is back, after {how_long(now - outage.since)}."
+            yield self._place(make_event("resumed", 0, message, time=now))
+        yield from map(self._place, self.sentry.close("silent", now, "The sensor is back."))
 
     def _end(self, at: float) -> Events:
         self._strangeness.interrupt()
@@ -281,7 +308,9 @@ class Monitor:
         first, timeline, tracker = answers.first, self.timeline, self._tracker
         for event in answers.events:
             if event["event"] != "state_changed":
-                yield event | {"time": float(times[min(max(event["n"] - first, 0), len(times) - 1)])}
+                yield event | {
+                    "time": float(times[min(max(event["n"] - first, 0), len(times) - 1)])
+                }
         if tracker.model is None or self._speedometer.is_wrong:
             return
         doubted = self._line.doubted
@@ -304,7 +333,7 @@ class Monitor:
         yield from self._watch_wear(answers, times)
 
     def _shown(self, answers: Answers) -> list[tuple[int, int, int, int]]:
-        """Where what the sensor shows changes: the row, the counter, its first row, and `lasted`."""
+        """Each change of what is shown: the row, the counter, its first row, and `lasted`."""
         number, codes = self._logbook.number, answers.codes
         if self._timing.by_level:
             rows = [0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist()]
@@ -321,7 +350,9 @@ class Monitor:
 
     def _note_last(self, answers: Answers) -> None:
         last, number = self._last, self._logbook.number
-        ending = zip(answers.codes[-FRESH_ROWS - 1 :], answers.unknown[-FRESH_ROWS - 1 :], strict=True)
+        ending = zip(
+            answers.codes[-FRESH_ROWS - 1 :], answers.unknown[-FRESH_ROWS - 1 :], strict=True
+        )
         for code, unknown in ending:
             answer = UNKNOWN if unknown else number(answers.names[code])
             last.answer, last.rows = answer, last.rows * (answer == last.answer) + 1

@@ -1,12 +1,12 @@
 """How often a sensor reports, and so when it is late, and when it is dead."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from slayer_edge.model.history import BEATS_MISSED, FINEST_GAP
-from slayer_edge.model.timing import Timing
+from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import kept
 from slayer_edge.spans import DAY, HOUR
+from slayer_edge.tracker import Tracker
 
 LEAST_SILENCE = 5.0  # longer than a bootloader takes after opening the port resets the board
 LEAST_ON_A_BROKER = 10.0  # as Wi-Fi has its hiccups
@@ -30,14 +30,12 @@ class Gaps:
 class Rhythm:
     """It starts from what calibration saw, and is never stricter than that."""
 
-    def __init__(
-        self, timing: Timing, notes: dict[str, Any], overruled: float | None, *, is_port: bool, is_broker: bool
-    ) -> None:
+    def __init__(self, tracker: Tracker, clock: Clock, overruled: float | None) -> None:
         self.is_vouched_for = False  # an availability topic says that the sensor is there
-        self._timing, self._overruled, self._is_port = timing, overruled, is_port
         self.is_overruled = overruled is not None
-        self._least = LEAST_ON_A_BROKER if is_broker else LEAST_SILENCE
-        self._gaps = kept(notes, "rhythm", Gaps)
+        self._timing, self._overruled, self._is_port = tracker.timing, overruled, clock.is_port
+        self._least = LEAST_ON_A_BROKER if clock.live and not clock.is_port else LEAST_SILENCE
+        self._gaps = kept(tracker.notes, "rhythm", Gaps)
 
     @property
     def pace(self) -> float:

@@ -20,12 +20,11 @@ class Scribe:
     def __init__(
         self, tracker: Tracker, logbook: Logbook, clock: Clock, journal: Journal | None
     ) -> None:
-        self.has_urgent_news = False  # which the state should be saved for
+        self._is_urgent = False
         self._tracker, self._logbook, self._clock, self._journal = tracker, logbook, clock, journal
         self._counted_before = [*map(tuple, logbook.counted)]
         if journal:
-            earlier = enumerate(logbook.seconds())
-            journal.carry_over({state_of(logbook, c): seconds for c, seconds in earlier if seconds})
+            journal.carry_over(counted_so_far(logbook))
             self.follow_classes()
 
     def begin(self) -> None:
@@ -57,9 +56,14 @@ class Scribe:
             self._logbook.add_seconds(counter, until - since)
 
     def alarm(self, alarm: Alarm) -> None:
-        self.has_urgent_news = True
+        self._is_urgent = True
         if self._journal:
             self._journal.add_alarm(alarm)
+
+    def take_urgency(self) -> bool:
+        """Whether an alarm has changed since the last call, so that the state should be saved."""
+        is_urgent, self._is_urgent = self._is_urgent, False
+        return is_urgent
 
     def event(self, time: float, event: Event) -> None:
         if self._journal and self._clock.is_dated and event["event"] not in KEPT_OTHERWISE:
@@ -75,6 +79,10 @@ class Scribe:
     def readings(self, times: np.ndarray, values: np.ndarray) -> None:
         if self._journal and self._clock.is_dated:
             self._journal.add_readings(times, values, self._tracker.channels or ())
+
+
+def counted_so_far(logbook: Logbook) -> dict[State, float]:
+    return {state_of(logbook, c): time for c, time in enumerate(logbook.seconds()) if time}
 
 
 def state_of(logbook: Logbook, counter: int) -> State:

@@ -12,7 +12,7 @@ from slayer_edge.runtime.timeline import Change
 from slayer_edge.spans import how_long
 from slayer_edge.tracker import Tracker
 
-NOT_IN_EVENTS = ("raised", "cleared", "acknowledged", "message")
+NOT_IN_EVENTS = ("id", "raised", "cleared", "acknowledged", "message")
 
 
 @dataclass
@@ -55,10 +55,14 @@ class Sentry:
     def close(self, name: str, time: float, message: str) -> Iterator[Event]:
         if alarm := self.alarms.standing(name):
             self.alarms.close(alarm, time)
-            yield self.cleared(alarm, message)
+            yield self._tell("alarm_cleared", alarm, time, f"Alarm cleared: {message}")
 
-    def cleared(self, alarm: Alarm, message: str) -> Event:
-        return self._tell("alarm_cleared", alarm, alarm["cleared"], f"Alarm cleared: {message}")
+    def note_edited(self, alarms: list[Alarm], now: float, *, removed: bool) -> Iterator[Event]:
+        """They were acknowledged, or else their rule was removed."""
+        for alarm in alarms:
+            self._scribe.alarm(alarm)
+            if removed:
+                yield self._tell("alarm_cleared", alarm, now, "Alarm cleared: Its rule is gone.")
 
     def changed(self, change: Change) -> None:
         self._seen.last[str(change.before)] = change.since

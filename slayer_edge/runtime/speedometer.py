@@ -1,4 +1,4 @@
-"""Measures a windowed sensor's rate. Another shifts its spectrum, so one class passes for another."""
+"""Measures a windowed sensor's rate. At another, one class's spectrum can pass for another's."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,10 @@ class Speedometer:
 
     @property
     def facts(self) -> dict[str, float]:
-        return {"rate": round(self._rates.measured or 0, 1), "expected": round(self.expected or 0, 1)}
+        return {
+            "rate": round(self._rates.measured or 0, 1),
+            "expected": round(self.expected or 0, 1),
+        }
 
     @property
     def message(self) -> str:
@@ -50,7 +53,7 @@ class Speedometer:
         )
 
     def carry_on(self, before: "Speedometer") -> None:
-        self.is_wrong = before.is_wrong
+        self.is_wrong = before.is_wrong and self._is_off()
         self._hold_still()
 
     def accept(self) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.reader import Absence, Items, LateLabel, Reader, Samples
+from slayer_edge.runtime.alarms import Alarms
 from slayer_edge.runtime.backlog import Item, Mark, Notice
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.control import Message
@@ -23,7 +24,7 @@ from slayer_edge.runtime.repairs import edit, edit_rules, take_replacement
 from slayer_edge.runtime.rhythm import Rhythm
 from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.runtime.tracker_factory import TrackerFactory
-from slayer_edge.sources.files import is_paced, rereader
+from slayer_edge.sources.files import is_pipe, rereader
 from slayer_edge.sources.opener import is_broker, is_one_topic
 from slayer_edge.tracker import Tracker
 
@@ -57,7 +58,8 @@ class Station:
         self._sensor = sensor
         self._factory = factory
         self._settings: Settings = factory.settings
-        self._clock = Clock(live=self.live, paced=not self.live and is_paced(feed.name))
+        is_port = self.live and not is_broker(feed.name)
+        self._clock = Clock(live=self.live, paced=self.live or is_pipe(feed.name), is_port=is_port)
         self._herald = Herald(self, outputs, self._clock, "" if alone else f"{self.name}: ")
         self._reader: Reader | None = None
         self._keeper: Keeper | None = None
@@ -135,15 +137,15 @@ class Station:
             self._reader.held_label = label
 
     def command(self, request: Message) -> Message:
-        """Answer `inspect` and `report`, or carry out `alarms`, `label`, `classes` or `rollback`."""
+        """Answer `inspect` or `report`, or carry out one of the commands in repairs.py."""
         if self._keeper:
             self._keeper.journal.flush()
         if "alarms" in request:
             return self._edit_rules(request)
         if "edit" not in request:
-            reply = {"model": pack(self.tracker), "source": self.name, "trouble": self.trouble}
-            is_timed = self._monitor and self._clock.is_dated
-            return reply | {"open": self._monitor.timeline.unspent() if self._monitor and is_timed else []}
+            unspent = self._monitor.timeline.unspent() if self._monitor and self.live else []
+            about = {"source": self.name, "trouble": self.trouble, "open": unspent}
+            return {"model": pack(self.tracker), **about}
         is_held = self._monitor and self._monitor.is_held
         request = request | {"held": self._last_row if is_held else None}
         if self._keeper:
@@ -181,6 +183,8 @@ class Station:
         self._resumed = self.tracker is not None
         # Made now, it refuses bad options now, and not when the first sample comes.
         tracker = self._blank = self.tracker or self._factory.create(None)
+        if self._settings.sensitivity:
+            Alarms(tracker).book.sensitivity = self._settings.sensitivity
         if tracker.profile.numba:
             self.feed.enlarge_backlog()
         self._factory.warm_up(tracker.profile, self.message)
@@ -220,10 +224,9 @@ class Station:
         )
 
     def _make_monitor(self, tracker: Tracker) -> Monitor:
-        logbook, on_broker = self.logbook or Logbook(tracker), is_broker(self.feed.name)
-        scribe = Scribe(tracker, logbook, self._clock, self._keeper and self._keeper.journal)
-        kinds = {"is_port": self.live and not on_broker, "is_broker": on_broker}
-        rhythm = Rhythm(tracker.timing, tracker.notes, self._settings.silent_after, **kinds)
+        logbook = self.logbook or Logbook(tracker)
+        scribe = Scribe(tracker, logbook, self._clock, self._keeper.journal if self._keeper else None)
+        rhythm = Rhythm(tracker, self._clock, self._settings.silent_after)
         self._monitor = Monitor(tracker, logbook, self._clock, scribe, rhythm)
         self._herald.scribe, self._herald.logbook = scribe, logbook
         return self._monitor
@@ -252,11 +255,13 @@ class Station:
             self._adopt(tracker)
 
     def _edit_rules(self, request: Message) -> Message:
-        store = self._keeper and self._keeper.ready_store()
+        store = self._keeper.ready_store() if self._keeper else None
         message, changed = edit_rules(store, self.tracker, request)
         self.event("alarms_edited", message, edit=request["alarms"])
         if self._monitor:
-            self._herald.tell(self._monitor.after_rules(changed))
+            self._herald.tell(
+                self._monitor.after_rules(changed, removed=request["alarms"] == "remove")
+            )
         return {"message": message}
 
     def _follow_clock(self, steady: float) -> None:
@@ -286,7 +291,7 @@ class Station:
         elif kind != "online":
             self.event(kind, notice.message)
         if kind in ("online", "connected", "reconnected") and monitor:
-            self._herald.tell(monitor.regain(announce=kind == "online"))
+            self._herald.tell(monitor.regain())
             self._herald.trouble = self.trouble if monitor.outage else None
         if kind == "reset":  # the board has forgotten that it must end its `!label`
             self.label(None)
@@ -353,7 +358,7 @@ class Station:
         # A model with no names takes the stream's, so that a later reordering is followed.
         tracker.channels = self._reader.channels
         if self.tracker is None:
-            self._adopt(tracker)
+            self.tracker, self.logbook = tracker, self._herald.logbook or Logbook(tracker)
         if self._keeper:
             self._keeper.keep_calibration(tracker)
         if not (tracker.calibrated or samples.labels):

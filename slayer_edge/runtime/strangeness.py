@@ -141,7 +141,9 @@ class Strangeness:
         if not (answers and known):
             return {}, f"{general}."
         sample = answers.features[i]
-        gaps = np.nan_to_num((sample - known.centres) / np.where(known.spreads, known.spreads, np.inf))
+        gaps = np.nan_to_num(
+            (sample - known.centres) / np.where(known.spreads, known.spreads, np.inf)
+        )
         k = int(np.argmin((gaps**2).sum(axis=1)))
         j = int(np.argmax(np.abs(gaps[k])))
         facts = tracker.wording.facts(Move(j, known.centres[k, j], sample[j], gaps[k, j]))

@@ -135,6 +135,12 @@ class Timeline:
             return
         self._count(self.state, min(self.certain, line.heard if line.lost is None else line.lost))
 
+    def unspent(self) -> list[tuple[int, float, float]]:
+        """The time up to now that is not certain yet, and whose it seems to be."""
+        line = self.line
+        until = self.now if line.lost is None else line.lost
+        return [(NO_SENSOR if line.absent else self.state, line.counted, until)]
+
     def shift(self, step: float) -> None:
         """The clock was set. What has lasted a minute has still lasted a minute."""
         self.settle_accounts()

@@ -36,6 +36,14 @@ class FileSource(Source):
         self._file.close()
 
 
+def is_pipe(name: str) -> bool:
+    """Whether rows come from it as they are sent."""
+    try:
+        return not stat.S_ISREG(os.stat(0 if name == "-" else name).st_mode)
+    except OSError:
+        return False
+
+
 def rereader(name: str) -> Callable[[], Iterator[bytes]] | None:
     """A way to read a file from its start again and again. None for a pipe or a port."""
 

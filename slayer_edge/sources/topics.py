@@ -85,7 +85,7 @@ class TopicSource(Source):
         topic = message.topic
         ours = topic.startswith(f"{DEFAULT_ROOT}/") and not self._topic.startswith(DEFAULT_ROOT)
         if topic in self._availability and topic not in own_topics:
-            is_online = availability.is_online(message.payload)
+            is_online = availability.is_online(bytes(message.payload))
             if is_online is not None and is_online != self._is_online:
                 self._is_online, why = is_online, f"{printable(topic)} says that it is offline."
                 self._lines.put(Notice("online", "") if is_online else Notice("offline", why))

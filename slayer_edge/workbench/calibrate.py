@@ -4,15 +4,6 @@ import contextlib
 import os
 import shlex
 from collections.abc import Iterable, Sequence
-from slayer_edge.model import habits
-from slayer_edge.model.history import BEATS_MISSED, History
-from slayer_edge.model.timing import Timing
-from slayer_edge.profiles import Profile
-from slayer_edge.sources.folders import class_of
-from slayer_edge.spans import DAY
-from slayer_edge.workbench import runs
-from slayer_edge.workbench.chronicle import Chronicle
-from slayer_edge.workbench.stretches import Stretch
 from pathlib import Path
 
 import click
@@ -21,18 +12,24 @@ from rich.console import Console
 from slayer_edge.compiler import engine
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
+from slayer_edge.model import habits
 from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
-from slayer_edge.profiles import load_profile
+from slayer_edge.model.history import BEATS_MISSED, History
+from slayer_edge.model.timing import Timing
+from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.repairs import save_calibration
-from slayer_edge.sources.folders import naming, open_sources
+from slayer_edge.sources.folders import class_of, naming, open_sources
 from slayer_edge.sources.intake import Input
+from slayer_edge.spans import DAY
 from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
+from slayer_edge.workbench import runs
+from slayer_edge.workbench.chronicle import Chronicle
 from slayer_edge.workbench.describe import plain_console, show_uses, table
 from slayer_edge.workbench.gathering import Gathering
 from slayer_edge.workbench.oscillation import find_oscillation
 from slayer_edge.workbench.recognition import Recognition
-
+from slayer_edge.workbench.stretches import Stretch
 
 Patience = Sequence[tuple[str | None, float]]  # a class or all, and seconds
 _HOW_TO_LABEL = (
@@ -108,7 +105,11 @@ def calibrate(
         for line in lines:
             out.print(printable(line), soft_wrap=not out.is_terminal)
 
-    if history and tracker.window == 1 and (tracker.timing.by_level or not history.is_regular):
+    if (
+        history
+        and tracker.window == 1
+        and (tracker.timing.by_level or not (history.is_regular and examples.seen))
+    ):
         out.print(table(["Class", "Rows", "Time", "Stretches"], runs.labelled(history)))
     else:
         tell(_recognise(out, examples, limits))
@@ -119,7 +120,12 @@ def calibrate(
     tell(runs.patience(tracker.timing))
     if any(habit.pause for habit in tracker.timing.habits.values()) and not (pauses or bursts):
         tell(["--longest-pause, --shortest-run and `listen --silent-after` overrule these."])
-    if window is None and not tracker.timing.by_level and examples.seen and (swing := find_oscillation(examples, channels or ())):
+    if (
+        window is None
+        and not tracker.timing.by_level
+        and examples.seen
+        and (swing := find_oscillation(examples, channels or ()))
+    ):
         size = swing.window(None if stream.live else min(examples.seen.values()))
         out.print(printable(f"{swing} Calibrate again with --window {size}."), soft_wrap=True)
     tell([tracker.why_still] * (not tracker.follows_drift) + lost_rules)

@@ -41,7 +41,9 @@ class Chronicle:
     def add(self, samples: Samples, reader: Reader) -> Sequence[str | None]:
         """Returns the rows' labels."""
         labels: Sequence[str | None] = samples.labels or [None] * len(samples.values)
-        dates = self._dates = self._dates or (samples.times and reader.dates(samples.times[0])) or None
+        dates = self._dates = (
+            self._dates or (samples.times and reader.dates(samples.times[0])) or None
+        )
         self.is_dated = bool(dates and dates.is_dated)
         if self.named and not self.is_dated:
             raise SlayerError(NO_DATES)
@@ -91,7 +93,10 @@ class Chronicle:
         numbers = [self._numbers.setdefault(label, len(self._numbers)) for label in labels]
         block = np.column_stack([x, times, numbers])
         if not np.isnan(x[0, 0]):
-            block, self._rows = block[-self._rows % self._stride :: self._stride], self._rows + len(x)
+            block, self._rows = (
+                block[-self._rows % self._stride :: self._stride],
+                self._rows + len(x),
+            )
         self._table.append(block)
         self._size += block.size
         if self._size > MOST_NUMBERS:

@@ -4,23 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slayer_edge.model.habits import describe_patience
 from slayer_edge.model.history import History
 from slayer_edge.model.timing import Timing
 from slayer_edge.spans import how_long
 
 
 def patience(timing: Timing) -> Iterator[str]:
-    for name, habit in timing.habits.items():
-        if habit.rests or not (habit.pause or habit.least):
-            continue
-        seen = ""
-        if habit.shortest_run is not None:
-            pause = how_long(habit.longest_pause) if habit.longest_pause else "none"
-            seen = f"Its longest pause was {pause}, and its shortest run {how_long(habit.shortest_run)}. "
-        rules = [f"a burst under {how_long(habit.least)} is no run"]
-        if any(other.rests for other in timing.habits.values()):
-            rules.insert(0, f"a pause of {how_long(habit.pause)} ends a run")
-        yield f"{name}: {seen}{', and '.join(rules).capitalize()}."
+    yield from describe_patience(timing)
     if timing.silence:
         yield f"The sensor counts as silent after {how_long(timing.silence)} with no reading."
 

@@ -1,5 +1,6 @@
 """Shows what a sensor has been doing: its state, its hours, its requests, groups and copies."""
 
+import json
 import shlex
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,10 +12,13 @@ from rich.console import Console
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable, say
 from slayer_edge.runtime import control
+from slayer_edge.runtime.alarms import Alarm, Alarms, describe
 from slayer_edge.runtime.keeper import unpack
 from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.spans import when
 from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
+from slayer_edge.workbench import runs
 from slayer_edge.workbench.describe import plain_console
 
 PATIENCE_SECONDS = 10.0
@@ -48,11 +52,13 @@ def facts(status: Status) -> dict[str, Any]:
         "listening": status.source is not None,
         "source": status.source,
         "trouble": status.trouble,
-        "state": None if status.trouble else status.tracker.state,
+        "state": None if status.trouble else logbook.state,
         "since": logbook.since,
         "time_in_state": logbook.totals(),
         "label_requests": logbook.requests,
         "groups": logbook.groups(),
+        "timing": status.tracker.timing.save(),
+        "alarms": Alarms(status.tracker).facts()["alarms"],
     }
 
 
@@ -69,15 +75,45 @@ def show(status: Status, out: Console) -> None:
     else:
         block("Listener", [f"none that you can reach; this was saved at {_when(status.saved)}"])
     if found["since"] is not None:
-        state = _state(status.tracker.state)
+        state = _state(Logbook(status.tracker).state)
         title = "Now" if status.saved is None and not status.trouble else "Last"
         block(title, [f"{state}, since {_when(found['since'])}"])
     totals = [total for total in found["time_in_state"] if total["samples"]]
     block("Time in", [f"{_state(total['state'])}: {_amount(total)}" for total in totals])
+    block("Patience", [*runs.patience(status.tracker.timing)])
+    block("Alarms", [_alarm(alarm) for alarm in Alarms(status.tracker).book.listed])
     requests = found["label_requests"]
     block("Requests", [f"{_when(r['unix_time'])}  {r['message']}" for r in requests])
     for group in found["groups"]:
         block(f"Group {group['id']}", _describe(group, status.file))
+
+
+def show_alarms(file: Path, *, as_json: bool) -> None:
+    status, out = look_up(file), plain_console()
+    alarms = Alarms(status.tracker)
+    if as_json:
+        out.print(json.dumps(alarms.facts() | {"listening": status.saved is None}))
+        return
+    book = alarms.book
+    out.print(f"{'Rule':9}Raises an alarm when" if book.rules else "There are no rules.")
+    for rule in book.rules:
+        waits = " (there is no such class now)" * (rule.get("counter", 0) is None)
+        out.print(printable(f"{rule['id']:9}{describe(rule)}{waits}"))
+    out.print(f"The sensitivity is {book.sensitivity}.\n")
+    for alarm in book.listed:
+        out.print(printable(_alarm(alarm)))
+    if any(not alarm["acknowledged"] for alarm in book.listed):
+        out.print(printable(f"To acknowledge: slayer-edge alarms {shlex.quote(str(file))} ack"))
+    if not book.listed:
+        out.print("There are no alarms.")
+    if status.saved is not None:
+        out.print(f"No listener is watching. This was saved at {_when(status.saved)}.")
+
+
+def _alarm(alarm: Alarm) -> str:
+    end = "stands" if alarm["cleared"] is None else f"cleared {when(alarm['cleared'])}"
+    end += ", acknowledged" * alarm["acknowledged"]
+    return f"{alarm['reason']} since {when(alarm['since'])}, {end}: {alarm['message']}"
 
 
 def show_copies(file: Path) -> None:

@@ -29,6 +29,7 @@ class Block:
     distance: list[float]
     times: list[str] | None
     values: np.ndarray  # the sample that each answer is for, or the last of its window
+    sensor_times: list[str] | None = None  # what a board printed, where `times` are the gateway's
 
 
 class StationView(Protocol):
@@ -40,8 +41,11 @@ class StationView(Protocol):
     tracker: Tracker | None
     logbook: Logbook | None
     samples: int  # accepted in this run
-    trouble: str | None  # the event that explains why no samples are coming
     done: bool
+
+    @property
+    def trouble(self) -> str | None:
+        """The event that explains why no samples are coming."""
 
     @property
     def started(self) -> bool: ...

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from slayer_edge.runtime.outputs.mqtt_link import Link
@@ -23,8 +23,9 @@ class HomeAssistant:
         self._standing: set[str] = set()
         self._wanted: dict[str, str] = {}
 
-    def announce(self, link: Link, classes: Sequence[str]) -> None:
-        self._wanted = self._configs(classes)
+    def announce(self, link: Link, classes: Sequence[str], rules: Mapping[str, str]) -> None:
+        """`rules` says, by its id, when each raises an alarm."""
+        self._wanted = self._configs(classes, rules)
         for topic, config in self._wanted.items():
             link.publish(topic, config, retain=True)
         self._standing |= set(self._wanted)
@@ -42,8 +43,8 @@ class HomeAssistant:
             link.publish(topic, "", retain=True)
             self._standing.remove(topic)
 
-    def _configs(self, classes: Sequence[str]) -> dict[str, str]:
-        summary = f"{self._topic}/summary"
+    def _configs(self, classes: Sequence[str], rules: Mapping[str, str]) -> dict[str, str]:
+        summary, alarms = f"{self._topic}/summary", f"{self._topic}/alarms"
         entities: dict[tuple[str, str], dict[str, Any]] = {
             ("sensor", "state"): {
                 "name": "State",
@@ -58,6 +59,20 @@ class HomeAssistant:
                 "else (100 * value_json.confidence) | round(1) }}",
                 "unit_of_measurement": "%",
                 "state_class": "measurement",
+            },
+            ("sensor", "distance"): {
+                "name": "Distance",
+                "state_topic": summary,
+                "value_template": "{{ value_json.distance }}",
+                "state_class": "measurement",
+                "suggested_display_precision": 1,
+            },
+            ("sensor", "alarm"): {
+                "name": "Last alarm",
+                "state_topic": alarms,
+                "value_template": "{{ value_json.alarms[-1].message[:250] if value_json.alarms "
+                "else 'No alarm' }}",
+                "icon": "mdi:bell",
             },
             ("binary_sensor", "problem"): {
                 "name": "Problem",
@@ -79,7 +94,22 @@ class HomeAssistant:
                 "state_topic": summary,
                 "value_template": f"{{{{ value_json.hours.get({literal}) }}}}",
             }
+        for rule, when in rules.items():
+            own = f"value_json.alarms | selectattr('rule', 'eq', {json.dumps(rule)})"
+            entities["binary_sensor", f"alarm_{_identifier(rule)}"] = {
+                "name": f"Alarm when {when}",
+                "device_class": "problem",
+                "state_topic": alarms,
+                "value_template": f"{{{{ 'ON' if {own} | selectattr('cleared', 'none') | list "
+                "else 'OFF' }}",
+            }
         if self._take_labels:
+            entities["button", "acknowledge"] = {
+                "name": "Acknowledge alarms",
+                "command_topic": f"{self._topic}/alarms/ack",
+                "qos": 1,
+                "icon": "mdi:bell-check",
+            }
             entities["text", "label"] = {
                 "name": "Label what it shows now",
                 "command_topic": f"{self._topic}/label/now",

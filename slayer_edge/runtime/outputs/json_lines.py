@@ -4,6 +4,7 @@ import errno
 import functools
 import json
 from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.outputs.base import Block, Event, Output, StationView
@@ -45,8 +46,12 @@ class JsonLines(Output):
         names = {label: _json_text(label) for label in set(block.labels)}
         if block.times is None:
             ends = [source] * len(block.labels)
+        elif block.sensor_times:
+            start = f', "time": {json.dumps(block.times[0])}, "sensor_time": '
+            ends = [f"{start}{_quoted(text)}{source}" for text in block.sensor_times]
         else:
-            ends = [f', "time": {json.dumps(text)}{source}' for text in block.times]
+            written = {text: f', "time": {_quoted(text)}{source}' for text in set(block.times)}
+            ends = [written[text] for text in block.times]
         columns = zip(
             block.labels, block.confidence, block.unknown, block.distance, ends, strict=True
         )

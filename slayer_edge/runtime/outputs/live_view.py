@@ -14,14 +14,17 @@ from rich.table import Table
 from rich.text import Text
 
 from slayer_edge.messages import printable
+from slayer_edge.runtime.alarms import Alarm, Alarms
 from slayer_edge.runtime.outputs.base import Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.writer import TextWriter
+from slayer_edge.spans import when
 
 FRAME_SECONDS = 0.25
 RATE_SECONDS = 5.0
 PLOT_POINTS = 44
 PLOT_CHANNELS = 4
 CLASS_ROWS = 6
+SHOWN_ALARMS = 3
 LEVELS = "▁▂▃▄▅▆▇█"
 COLOURS = ("cyan", "magenta", "green", "blue", "yellow", "bright_cyan", "bright_magenta", "white")
 
@@ -98,7 +101,10 @@ class LiveView(Output):
         self._next_frame = now + FRAME_SECONDS
         for station in self._stations:
             self._recent[station].count(now, station.samples)
-        facts = [(s.samples, s.rejected, s.trouble, self._recent[s].rate) for s in self._stations]
+        facts = [
+            (s.samples, s.rejected, s.trouble, self._recent[s].rate, _standing(s))
+            for s in self._stations
+        ]
         # A silent port costs no drawing, and nor does a terminal that Ctrl-S has stopped.
         if (facts, self._console.size) != self._shown and not self._writer.waiting:
             self._shown = facts, self._console.size
@@ -126,7 +132,7 @@ class LiveView(Output):
         top.add_column(no_wrap=True, ratio=1)
         top.add_column(no_wrap=True, justify="right")
         top.add_row(_verdict(station, recent), Text(counts, "dim"))
-        parts: list[RenderableType] = [top]
+        parts: list[RenderableType] = [top, *_standing(station)]
         if station.tracker and station.tracker.calibrated:
             parts += ["", _classes(station)]
         if recent.points:
@@ -134,13 +140,14 @@ class LiveView(Output):
         return panel(Group(*parts), station.name)
 
     def _fleet(self) -> Table:
-        table = _table("source", "now", ">drift", ">samples", ">rate", ">rejected")
+        table = _table("source", "now", ">alarms", ">drift", ">samples", ">rate", ">rejected")
         for station in self._stations:
             recent, tracker = self._recent[station], station.tracker
             drifts = [c.drift for c in tracker.summary()] if tracker and tracker.calibrated else []
             table.add_row(
                 _name(_tail(station.name, 16), 16),
                 _verdict(station, recent, 12),
+                Text(str(len(alarms)), "bold red") if (alarms := _alarms(station)) else "-",
                 f"{max(drifts):.1f}" if drifts else "-",
                 f"{station.samples:,}",
                 recent.rate,
@@ -160,6 +167,21 @@ def _verdict(station: StationView, recent: Recent, width: int = 20) -> Text:
         return Text.assemble(("unknown", "bold red"), " near ", _name(recent.label, width - 6))
     label = _name(recent.label, width, f"bold {_colour(station, recent.label)}")
     return Text.assemble(label, f" {recent.confidence:.0%} sure")
+
+
+def _alarms(station: StationView) -> list[Alarm]:
+    return Alarms(station.tracker).book.listed if station.tracker else []
+
+
+def _standing(station: StationView) -> list[Text]:
+    """The state by the clock, which a pause does not change, and the latest alarms."""
+    lines, logbook = [], station.logbook
+    if logbook and station.live and logbook.state is not None and logbook.since:
+        lines.append(_name(f"{logbook.state} since {when(logbook.since)}", 76, "dim"))
+    for alarm in _alarms(station)[-SHOWN_ALARMS:]:
+        title, style = ("Alarm", "bold red") if alarm["cleared"] is None else ("Cleared", "yellow")
+        lines.append(_name(f"{title}: {alarm['message']}", 76, style))
+    return lines
 
 
 def _classes(station: StationView) -> Table:

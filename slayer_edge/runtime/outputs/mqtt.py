@@ -1,4 +1,4 @@
-"""Publishes the settled state, label changes and events, and takes labels if asked to."""
+"""Publishes the state, label changes, alarms and events, and takes commands if asked to."""
 
 import json
 import time
@@ -7,6 +7,7 @@ from typing import Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing.commands import LateLabel
+from slayer_edge.runtime.alarms import Alarms, describe
 from slayer_edge.runtime.names import class_name, parse_label
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.home_assistant import BIRTH_TOPIC, HomeAssistant
@@ -14,10 +15,12 @@ from slayer_edge.runtime.outputs.mqtt_link import Link
 from slayer_edge.runtime.outputs.summary import Summary
 from slayer_edge.runtime.plan import slug
 from slayer_edge.sources.broker import Broker
+from slayer_edge.spans import iso
+from slayer_edge.tracker import Tracker
 
 CLOSE_SECONDS = 3.0
 DROP_REPORT_SECONDS = 60.0
-LABEL_TOPICS = ("label/set", "label/now")
+COMMAND_TOPICS = ("label/set", "label/now", "alarms/ack")
 
 
 class Mqtt(Output):
@@ -31,7 +34,7 @@ class Mqtt(Output):
             raise SlayerError("Two sources would share an MQTT topic. Give each a --name.")
         self._parts: dict[str, tuple[Link, HomeAssistant | None]] = {}
         for name, topic in zip(names, topics, strict=True):
-            wanted = [f"{topic}/{subtopic}" for subtopic in LABEL_TOPICS if take_labels]
+            wanted = [f"{topic}/{subtopic}" for subtopic in COMMAND_TOPICS if take_labels]
             device = None
             if home_assistant:
                 device = HomeAssistant(slug(name), topic, take_labels=take_labels)
@@ -67,7 +70,9 @@ class Publisher:
         self._retained: dict[str, str] = {}  # the last payload of each retained subtopic
         self._answer: tuple[Any, bool] | None = None
         self._state: tuple[Any] | None = None
-        self._announced: list[str] | None = None
+        self._announced: object = None
+        self._alarms: object = None
+        self._no_model = Tracker()
         self._holding_label = False
         self._seen_problem: str | None = None
         self._seen_connections = 0
@@ -130,14 +135,22 @@ class Publisher:
     def _follow_model(self, now: float | None) -> None:
         """A restart, a returning sensor and an edit change these with no `state_changed`."""
         station, tracker = self._station, self._station.tracker
-        if tracker and station.samples and not station.trouble:
-            self._publish_state(tracker.state, tracker.samples)
+        if tracker and station.logbook and not station.trouble:
+            state = station.logbook.state
+            if station.samples or (station.live and state is not None):
+                self._publish_state(state, tracker.samples)
         if now is not None and (self._link.problem or not self._link.connections):
             return  # only the latest of what follows matters, so an outage need not queue it
         classes = [str(label) for label in tracker.classes] if tracker else []
-        if self._device and classes != self._announced:
-            self._announced = classes
-            self._device.announce(self._link, classes)
+        alarms = Alarms(tracker or self._no_model)
+        rules = {rule["id"]: describe(rule) for rule in alarms.book.rules}
+        if self._device and (classes, rules) != self._announced:
+            self._announced = classes, rules
+            self._device.announce(self._link, classes, rules)
+        listed = [(a["id"], a["cleared"], a["acknowledged"]) for a in alarms.book.listed]
+        if (shown := (rules, listed, alarms.book.sensitivity)) != self._alarms:
+            self._alarms = shown
+            self._retain("alarms", **alarms.facts())
         if fields := self._summary.take(now, classes):
             self._retain("summary", **fields)
 
@@ -165,9 +178,11 @@ class Publisher:
                 link.publish(f"{link.topic}/{subtopic}", payload, retain=True)
 
     def _publish_state(self, state: Any, n: int) -> None:
-        if (state,) != self._state:
-            self._state = (state,)
-            self._retain("state", n=n, state=_text(state))
+        if (_text(state),) != self._state:
+            self._state = (_text(state),)
+            logbook = self._station.logbook
+            since = logbook.since if logbook and state is not None else None
+            self._retain("state", n=n, state=_text(state), since=since and iso(since))
 
     def _retain(self, subtopic: str, **fields: Any) -> None:
         self._retained[subtopic] = payload = _payload(fields)
@@ -175,14 +190,24 @@ class Publisher:
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         subtopic = topic.removeprefix(f"{self._link.topic}/")
-        if subtopic in LABEL_TOPICS:
-            if not retained:  # a retained one is old, and replayed at every connection
+        if subtopic in COMMAND_TOPICS:
+            if retained:  # it is old, and replayed at every connection
+                return
+            if subtopic == "alarms/ack":
+                self._acknowledge()
+            else:
                 self._take_label(payload, now=subtopic == "label/now")
         elif topic == BIRTH_TOPIC:
             if payload == b"online" and not retained:
                 self._announced = None
         elif self._device:
             self._device.hear(self._link, topic, payload)
+
+    def _acknowledge(self) -> None:
+        try:
+            self._station.command({"alarms": "ack"})
+        except (SlayerError, OSError) as error:
+            self._station.event("ack_refused", str(error))
 
     def _take_label(self, payload: bytes, *, now: bool = False) -> None:
         try:

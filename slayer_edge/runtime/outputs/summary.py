@@ -1,8 +1,9 @@
-"""The slow figures of a sensor, for a dashboard: confidence, problems, and hours in each state."""
+"""The slow figures of a sensor, for a dashboard: confidence, distance, problems and hours."""
 
 import time
 from typing import Any
 
+from slayer_edge.runtime.alarms import Alarms
 from slayer_edge.runtime.outputs.base import Block, Event, StationView
 
 EVERY_SECONDS = 60.0
@@ -14,19 +15,23 @@ class Summary:
     def __init__(self, station: StationView) -> None:
         self._station = station
         self._faults: set[str] = set()
-        self._sum, self._count = 0.0, 0
-        self._confidence: float | None = None
-        self._latest = self._due = 0.0
+        self._sums, self._count = [0.0, 0.0], 0  # of confidence and distance
+        self._latest = [0.0, 0.0]
+        self._means: list[float | None] = [None, None]
+        self._due = 0.0
         self._shown: object = None
 
     def add(self, block: Block) -> None:
-        self._sum += sum(block.confidence)
+        columns = block.confidence, block.distance
+        self._sums = [
+            total + sum(column) for total, column in zip(self._sums, columns, strict=True)
+        ]
         self._count += len(block.confidence)
-        self._latest = block.confidence[-1]
+        self._latest = [column[-1] for column in columns]
 
     def note(self, event: Event) -> None:
         if event["event"] == "state_changed":  # the confidence is that of the state on show
-            self._sum, self._count = self._latest, 1
+            self._sums, self._count = self._latest, 1
         if event["event"] in ENDS.values():
             self._faults.add(event["event"])
         self._faults.discard(ENDS.get(event["event"], ""))
@@ -39,11 +44,13 @@ class Summary:
             return None
         self._due, self._shown = (now or 0) + EVERY_SECONDS, shown
         if self._count:
-            self._confidence = round(self._sum / self._count, 4)
-        self._sum, self._count = 0.0, 0
+            self._means = [round(total / self._count, 4) for total in self._sums]
+        self._sums, self._count = [0.0, 0.0], 0
+        confidence, distance = (None, None) if station.trouble else self._means
         totals = station.logbook.totals()[:-1] if station.logbook else []
         return {
-            "confidence": None if station.trouble else self._confidence,
+            "confidence": confidence,
+            "distance": distance,
             "problems": problems,
             "hours": {str(t["state"]): round(t["seconds"] / 3600, 4) for t in totals},
         }
@@ -55,8 +62,7 @@ class Summary:
             problems.append(station.trouble)
         if not (tracker and logbook and tracker.calibrated):
             return [*problems, "no_model"]
-        if tracker.state is None and logbook.since is not None:
-            problems.append("unknown")
+        problems += [alarm["reason"] for alarm in Alarms(tracker).book.listed]
         if any(time.time() - r["unix_time"] < REQUEST_SECONDS for r in logbook.requests):
             problems.append("label_request")
-        return problems
+        return list(dict.fromkeys(problems))
