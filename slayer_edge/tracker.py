@@ -13,8 +13,9 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model import habits, inputs
+from slayer_edge.model.baseline import Baseline
 from slayer_edge.model.calibration import Calibration
-from slayer_edge.model.editor import Editor
+from slayer_edge.model.editor import Editor, take_over
 from slayer_edge.model.history import History
 from slayer_edge.model.method import (
     Answers,
@@ -40,6 +41,7 @@ from slayer_edge.storage.store import save_from_outside
 
 METHODS = {"stream": "StreamModel", "paper": "PaperModel"}
 FROZEN = "The model is frozen: it follows no drift, and only labels change it."
+BASELINE = "_baseline"  # among the notes in a state file, which any release keeps
 ProfileLike = str | os.PathLike[str] | Profile
 
 
@@ -96,6 +98,7 @@ class Tracker:
         self.events: Sequence[Event] = ()  # raised by the last call
         self.notes: dict[str, Any] = {}  # any JSON; it is saved with the model
         self.timing = Timing()
+        self.baseline: Baseline | None = None  # for `Wear`; there is one if there is a model
         self._watch: Watch | None = None  # from the first `wait`
         self._calibration: Calibration | None = None
         self._last: Latest | None = Latest()  # None if only the model has it
@@ -146,7 +149,7 @@ class Tracker:
             calibration.add(sample, labels[i] if labels else None, -1, has_model=labelled)
         fresh._make_model(calibration, all_labels=True, levels=levels)
         self._reset()
-        self.model, self.channels = fresh.model, fresh.channels
+        self.model, self.baseline, self.channels = fresh.model, fresh.baseline, fresh.channels
         self.windows = Windows(self.window, rate=self.windows.rate)
         return self
 
@@ -246,6 +249,8 @@ class Tracker:
         if self.model:
             self._last = self._latest()
             self.model.label(name, n, self.samples - 1 - n)
+            if self.baseline:
+                self.baseline.keep_only(self.classes)
         elif not (self._calibration and self._calibration.label(name, n)):
             raise SlayerError(f"Sample {n} is too old to label.")
 
@@ -277,7 +282,8 @@ class Tracker:
         same = self.features == other.features
         self.windows = copy.deepcopy(other.windows) if same else self.windows.fresh()
         if self.model and other.model:
-            self._editor().continue_from(other.model)
+            self._watch = None
+            take_over(self.model, other.model)
 
     def summary(self) -> list[ClassSummary]:
         return self.model.summary() if self.model else []
@@ -391,8 +397,8 @@ class Tracker:
         }
         if self.timing:
             meta["timing"] = self.timing.save()
-        if self.notes:
-            meta["notes"] = self.notes
+        if notes := self.notes | ({BASELINE: self.baseline.save()} if self.baseline else {}):
+            meta["notes"] = notes
         arrays = {"samples": np.array([self.samples], np.int64), "window": self.windows.sums}
         if self.model:
             keys, sections = self.model.save()
@@ -438,6 +444,9 @@ class Tracker:
             self.model = self._method().restore(meta, arrays, self.profile)
             if self.model.width != len(self.features) or self.samples < 0:
                 raise ValueError("the model is for other channels")
+            saved = self.notes.pop(BASELINE, None)
+            width = self.model.width
+            self.baseline = Baseline.restore(saved, width) if saved else Baseline.of(self.model)
         if "calibration" in meta:
             self._calibration = Calibration(len(self.features), self.profile)
             self._calibration.restore(meta["calibration"], arrays)
@@ -445,10 +454,11 @@ class Tracker:
 
     def _editor(self) -> Editor:
         self.finish_calibration()  # or later labelled rows would make the model anew
-        if self.model is None:
+        if self.model is None or self.baseline is None:
             raise SlayerError("There is no model yet. Calibrate first.")
         self._watch = None  # it may hold a name that is about to go
-        return Editor(self.model, self.notes, self.timing, self.samples)
+        self.baseline.prepare(self.model, self.windows)
+        return Editor(self.model, self.notes, self.timing, self.baseline, self.samples)
 
     def _features(self, rows: Any) -> np.ndarray | None:
         if rows is None:
@@ -492,6 +502,7 @@ class Tracker:
                     self.model.run(x, labels, answers, start, i)
                 start = i
                 if not self._has_found_groups(calibration):
+                    answers.baselines.append((i, self.baseline))
                     known = self._make_model(calibration)
                     if None in known or label is None:
                         answers.events.append(self._calibration_event(n, known))
@@ -513,9 +524,11 @@ class Tracker:
         x, labels, first = calibration.take(all_labels)
         rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x), levels)
         model = self._method().calibrate(rows, self.profile, self.batch_size)
-        if self.model:  # or the settled state would be announced again
-            Editor(model, self.notes, self.timing, self.samples).continue_from(self.model)
-        self.model, model.frozen = model, self.freeze
+        baseline = Baseline.of(model, rows)
+        if self.model and self.baseline:
+            take_over(model, self.model)  # or the settled state would be announced again
+            baseline.carry_on(self.baseline)
+        self.model, self.baseline, model.frozen = model, baseline, self.freeze
         return labels
 
     def _calibration_event(self, n: int, labels: Labels) -> Event:

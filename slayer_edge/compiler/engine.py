@@ -13,6 +13,7 @@ from slayer_edge.compiler.schema import Sizes
 from slayer_edge.compiler.shortcuts import shorten
 from slayer_edge.core.block import predict, track
 from slayer_edge.core.spectrum import slide_spectrum_block
+from slayer_edge.core.wear import watch
 from slayer_edge.core.window import slide_levels_block
 from slayer_edge.profiles import Profile, load_profile
 
@@ -85,6 +86,7 @@ def warm_up(profile: "str | Profile", say: Callable[[str], None]) -> None:
         compile_for(predict, *arrays("i4", "f4", "f8", "f4"), False)
         compile_for(slide_levels_block, 0, 0, *arrays("f8", "f8"), 0, *arrays("f8"))
         compile_for(slide_spectrum_block, *arrays("i4", "f8", "f8", "f8", "f8"), 0, *arrays("f8"))
+        compile_for(watch, *arrays("f8", "f8", "f8", "f8", "i2", "?", "f8", "f8"), 0)
     finally:
         announcer.say = usual
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from slayer_edge.core.settle import Settled
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.baseline import Baseline
 from slayer_edge.model.inputs import as_label, class_number
 from slayer_edge.model.method import Label, Model, renumber
 from slayer_edge.model.timing import Timing
@@ -19,11 +20,13 @@ SHOWN_SHIFTS = 4
 class Editor:
     """A refused edit changes nothing. Lists in `notes["classes"]` follow their class.
 
-    So do the habits in `timing`.
+    So do the habits in `timing`, and the baseline, which must be prepared.
     """
 
-    def __init__(self, model: Model, notes: dict[str, Any], timing: Timing, samples: int) -> None:
-        self._timing = timing
+    def __init__(
+        self, model: Model, notes: dict[str, Any], timing: Timing, baseline: Baseline, samples: int
+    ) -> None:
+        self._timing, self._baseline = timing, baseline
         self._model, self._edits, self._samples = model, model.edits(), samples
         self._lists: dict[str, list[Any]] = notes.get("classes", {})
 
@@ -32,40 +35,41 @@ class Editor:
         if self._find(new) not in (None, old):
             raise SlayerError(f"There is a class {new!r} already. To join the two, merge them.")
         self._edits.rename(old, new)
-        self._move_list(old, new)
+        self._follow(old, new)
 
     def merge(self, source: Any, into: Any) -> None:
         source, into = self._known(source), self._known(into)
         if source == into:
             raise SlayerError(f"{source!r} cannot be merged into itself.")
         self._edits.merge(source, into)
-        self._move_list(source, into)
+        self._follow(source, into)
 
     def delete(self, label: Any) -> None:
         label = self._known(label)
         if not any(other.label != label and other.clusters for other in self._model.summary()):
             raise SlayerError(f"{label!r} is the only class. To start again, calibrate.")
         self._edits.delete(label)
-        self._lists.pop(str(label), None)
-        self._timing.follow(label, None)
+        self._follow(label, None)
 
     def label_group(self, label: Any, group: int) -> None:
-        ids = [found.id for found in self._model.groups()]
+        ids = {found.id: found for found in self._model.groups()}
         if group not in ids:
             known = f"The groups are {', '.join(map(str, ids))}" if ids else "None is unnamed"
             raise SlayerError(f"There is no group {group}. {known}.")
         self._edits.label_group(_name(label), group)
+        self._teach(_name(label), ids[group].centre, ids[group].spread ** 2)
 
     def label_now(self, label: Any, rows: np.ndarray | None) -> str:
         label, before = _name(label), self._model.classes
         current = [group.id for group in self._model.groups() if group.current]
         if rows is None and current and not len(self._edits.recent(self._samples, 1)):
-            self._edits.label_group(label, current[0])  # a board's profile keeps no samples
+            self.label_group(label, current[0])  # a board's profile keeps no samples
             return f"Group {current[0]} is now {label}."
         rows = self._held(rows)
         if (replaced := self._edits.label_rows(label, rows)) is not None:
-            self._move_list(replaced, label)
+            self._follow(replaced, label)
             return f"{replaced} is now {label}."
+        self._teach(label, rows.mean(axis=0), rows.var(axis=0))
         news = ", a new class" * (not class_number(before, label))
         return f"The last {len(rows)} samples are {label}{news}."
 
@@ -75,16 +79,10 @@ class Editor:
             raise SlayerError(f"The model has lost track of {label!r}. Hold another state.")
         rows = self._held(rows)
         shift = self._edits.replace_sensor(label, rows)
+        self._baseline.shift(shift)
         largest = np.argsort(-np.abs(shift) / self._spreads())[:SHOWN_SHIFTS]
         moves = ", ".join(f"{features[j]} {shift[j]:+.3g}" for j in largest)
         return f"Fitted to {len(rows)} samples of {label}. Against the calibration: {moves}."
-
-    def continue_from(self, other: Model) -> None:
-        theirs, mine = other.edits(), self._edits
-        for field in Settled.__annotations__:
-            setattr(mine.settled, field, getattr(theirs.settled, field))
-        renumber(mine.settled, lambda c: mine.number(theirs.name(c)))
-        mine.forget_samples(theirs.last_group)
 
     def _held(self, rows: np.ndarray | None) -> np.ndarray:
         if rows is None:
@@ -111,10 +109,25 @@ class Editor:
             raise SlayerError(f"There is no class {label!r}. The classes are: {names}.")
         return found
 
-    def _move_list(self, source: Label, target: Label) -> None:
+    def _teach(self, label: Label, mean: np.ndarray, variance: np.ndarray) -> None:
+        """Where only labels change the model, one accepts the present as normal."""
+        still = self._model.frozen or bool(self._model.why_still)
+        self._baseline.teach(label, mean, variance, accept=still)
+
+    def _follow(self, source: Label, target: Label | None) -> None:
         self._timing.follow(source, target)
-        if moved := self._lists.pop(str(source), None):
+        self._baseline.follow(source, target)
+        if (moved := self._lists.pop(str(source), None)) and target is not None:
             self._lists[str(target)] = self._lists.get(str(target), []) + moved
+
+
+def take_over(model: Model, other: Model) -> None:
+    """Carry on with the other's stream: its settled state, and its count of groups."""
+    theirs, mine = other.edits(), model.edits()
+    for field in Settled.__annotations__:
+        setattr(mine.settled, field, getattr(theirs.settled, field))
+    renumber(mine.settled, lambda c: mine.number(theirs.name(c)))
+    mine.forget_samples(theirs.last_group)
 
 
 def _name(label: Any) -> Label:

@@ -71,6 +71,9 @@ class Answers:
         self.unknown = np.zeros(count, bool)
         self.distance = np.zeros(count, np.float32)  # from the label's class, in spreads
         self.events: list[Event] = []
+        # For model/wear.py, what changed within the block, and the row from which that holds
+        self.baselines: list[tuple[int, Any]] = []  # each that gave way to a new calibration
+        self.renamed: list[tuple[int, Label, Label | None]] = []  # to None if it was dropped
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -132,6 +135,7 @@ class ClassSummary:
 class FeatureUse:
     weight: float  # its part in telling the classes apart, from 0 to 1
     why_not: str = ""  # why it is not relied on; empty if it is
+    lasts: bool = True  # False if it wanders, is a running total, or showed nothing of its noise
 
 
 @dataclass(frozen=True)

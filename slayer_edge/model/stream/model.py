@@ -189,6 +189,7 @@ class StreamModel:
             start, n = done, answers.first + done - 1
             is_new = labels and asked[done - 1] == NEW_NAME
             if labels and is_new:
+                self._note_renaming(answers, done, int(codes[done - 1]), labels[done - 1])
                 answers.events += self._name(labels[done - 1], int(codes[done - 1]), n)
             if labels and (is_new or self.records.notice.kind == R.NEW_CLASS):
                 asked = self._encode(labels, start, stop)
@@ -261,6 +262,12 @@ class StreamModel:
         codes = np.zeros(stop, np.int16)
         codes[start:] = [lookup[label] for label in part]
         return codes
+
+    def _note_renaming(self, answers: Answers, row: int, code: int, label: Label | None) -> None:
+        """A new name takes over a class that was found without labels, or a slot."""
+        if code:
+            same_class = self.records.classes[code].standing == R.ESTABLISHED
+            answers.renamed.append((row, self.names[code], label if same_class else None))
 
     def _name(self, label: Any, code: int, n: int) -> list[Event]:
         if not code:

@@ -11,6 +11,7 @@ from slayer_edge.model.method import ClassSummary, FeatureUse, Group, Label, Mov
 
 _MOST_MOVES = 3
 _LEAST_MOVE = 1.0  # spreads
+_LASTING = (R.RELIED_ON, R.ALIKE)
 _WHY_NOT = {
     R.CONSTANT: "it did not change during calibration",
     R.ALIKE: "it reads alike in every state",
@@ -84,7 +85,7 @@ def uses(m: Any) -> list[FeatureUse]:
     apart = np.ptp(m.clusters.home_leftover[named], axis=0) ** 2 > m.view.allowance
     weights = np.where(apart & (m.view.role != R.RELIED_ON), weights.max() or 1, weights)
     return [
-        FeatureUse(float(weight), "" if taught else _WHY_NOT.get(role, ""))
+        FeatureUse(float(weight), "" if taught else _WHY_NOT.get(role, ""), role in _LASTING)
         for weight, role, taught in zip(
             weights / (weights.sum() or 1), m.view.role, apart, strict=True
         )

@@ -1,0 +1,379 @@
+"""Follows how each class reads, and judges that against its calibration. For hosts only.
+
+It sees samples and answers, and nothing of the model. A *place* is one way in which a class read
+at calibration. `places` has a row for each, and `cells` one for each feature of each place.
+"""
+
+from math import exp, sqrt
+
+from slayer_edge.core.window import Floats, Ints
+
+# In `head`: what is remembered,
+TIME = 0  # of the last sample
+CLOCK = 1  # the sum of the rates so far, so it counts in memories
+SHOWN = 2  # the owner of the last sample's place,
+RUN = 3  # and of so many before it
+AWAY = 4  # the share of the last few samples that showed another state
+LEVEL = 5  # that of the worst place
+HEAD_SAVED = 6
+# and the rules.
+WIDTH = 6
+THRESHOLD = 7
+COMPARED = 8  # 1 if what the other classes show too is drift
+SLOWEST = 9  # rates for one sample
+FASTEST = 10
+PATIENCE = 11  # memories past the threshold that raise the alarm
+HEAD = 12
+
+# In a row of `places`
+LEARNING = 0  # samples still needed for its baseline, if calibration did not show it
+SEEN = 1  # samples since its baseline
+WEIGHT = 2  # of the samples in NOW
+LAST = 3  # the clock at the last of them
+STRANGE = 4  # the share of them that were unknown
+OWN_LEVEL = 5
+FEATURE = 6  # the one that gives that level
+BEGAN = 7  # the time at which the level was last low
+EVIDENCE = 8  # for a change of WORN, in memories
+UNJUDGED = 9  # memories
+WORN = 10
+HELD = 11  # samples of a step, which are held back in STEP
+HELD_SECONDS = 12
+HELD_SINCE = 13
+PLACE_SAVED = 14
+OWNER = 14  # the first place of its class
+PLACE = 15
+
+# In a row of `cells`: what is measured,
+THEN = 0
+SPREAD = 1
+WANDER = 2  # the share of its variance at calibration that was slow; 1 if it is not to be trusted
+EXCUSED = 3  # a change that was accepted as healthy
+NOW = 4  # a mean, then a variance
+STEP = 6  # likewise
+PEAK = 8  # the largest change so far
+CELL_SAVED = 9
+# and what model/limits.py makes of it.
+HIGH = 9  # a change from LOW to HIGH is healthy
+LOW = 10
+RISE = 11  # past those, the change that has level 1
+FALL = 12
+ALONE = 13  # the same, while no other class shows whether the sensor has drifted
+JUMP = 14  # from where the place read, at which an unknown sample is a step
+LEAST = 15  # an unknown sample outside these two shows another state
+MOST = 16
+OWN = 17  # scratch: the change that nothing explains
+CELL = 18
+
+NEVER = 1e60  # a limit that no reading reaches
+MEMORY = 10.0  # seconds
+SETTLING = 4.0  # samples that a change of state passes through
+ENOUGH = 0.7  # of the weight that the fastest rate allows, for a mean to be judged
+JUDGE_EVERY = 0.2  # memories
+CALM = 0.6  # of the threshold, under which a place reads healthy
+RECOVERY = 2.0  # memories of that which clear the alarm
+JAM_SECONDS = 180.0  # a step that ends sooner is no wear,
+JAM_SAMPLES = 5.0  # nor is one of fewer samples
+FIRST_SAMPLES = 30.0  # before which a place has no healthy past to step away from
+FRESH = 6.0  # memories for which a class that was seen still bears witness,
+STALE = 200.0  # and for which it shows how drift depends on the level
+GAIN_DRIFT = 4.0  # times the drift at one level, which it may be at another
+LEVER = 4.0  # how far a line through two classes is carried on, in their distance
+ARRIVED = 0.65  # of the way to another class
+
+FITS = 0
+STEPPED = 1
+ELSEWHERE = 2
+
+
+def watch(
+    head: Floats,
+    places: Floats,
+    cells: Floats,
+    x: Floats,
+    owners: Ints,
+    unknowns: Ints,
+    times: Floats,
+    levels: Floats,
+    start: int,
+) -> int:
+    """Returns the next row to do, negated after a change of WORN or the end of LEARNING."""
+    for i in range(start, len(levels)):
+        seconds = times[i] - head[TIME] if times[i] > head[TIME] and head[CLOCK] else 0.0
+        rate = min(max(seconds / MEMORY, head[SLOWEST]), head[FASTEST])
+        head[TIME] = times[i]
+        head[CLOCK] += rate
+        row = i * int(head[WIDTH])
+        p = nearest_place(head, places, cells, x, row, owners[i], unknowns[i])
+        at = p * PLACE
+        head[RUN] = min(head[RUN] + 1.0, SETTLING) if places[at + OWNER] == head[SHOWN] else 0.0
+        head[SHOWN] = places[at + OWNER]
+        kind = kind_of(head, cells, p, x, row) if unknowns[i] else FITS
+        head[AWAY] += 0.2 * ((kind == ELSEWHERE) - head[AWAY] + 1e-9)
+        news = 0
+        if head[RUN] == SETTLING and kind == STEPPED:
+            hold_back(head, places, cells, p, x, row, seconds)
+        elif head[RUN] == SETTLING and kind == FITS:
+            absorb(head, places, cells, p, x, row, unknowns[i])
+            if places[at + LEARNING]:
+                news = learn(head, places, cells, p)
+            else:
+                places[at + UNJUDGED] += rate
+        if places[at + UNJUDGED] >= JUDGE_EVERY:
+            news = judge(head, places, cells, p)
+        levels[i] = head[LEVEL]
+        if news:
+            return -(i + 1)
+    return len(levels)
+
+
+def nearest_place(
+    head: Floats, places: Floats, cells: Floats, x: Floats, row: int, owner: int, unknown: int
+) -> int:
+    """Of the answer's class or, for an unknown sample, of any."""
+    width = int(head[WIDTH])
+    count = len(places) // PLACE
+    kin = 0
+    for p in range(owner, count):
+        kin += places[p * PLACE + OWNER] == owner
+    nearest = owner
+    least = NEVER
+    for p in range(count if unknown or kin > 1 else 0):
+        at = p * PLACE
+        if not places[at + LEARNING] and (unknown or places[at + OWNER] == owner):
+            from_now = from_then = 0.0
+            for j in range(width):
+                cell = (p * width + j) * CELL
+                unit = min(cells[cell + JUMP], cells[cell + RISE])
+                from_now += abs(x[row + j] - cells[cell + NOW]) / unit
+                from_then += abs(x[row + j] - cells[cell + THEN]) / unit
+            if min(from_now, from_then) < least:
+                least = min(from_now, from_then)
+                nearest = p
+    return nearest
+
+
+def kind_of(head: Floats, cells: Floats, p: int, x: Floats, row: int) -> int:
+    """For an unknown sample. A sudden fall is a stop or a lighter load: wear adds to a reading."""
+    width = int(head[WIDTH])
+    kind = FITS
+    largest = 1.0
+    for j in range(width):
+        cell = (p * width + j) * CELL
+        value = x[row + j]
+        if not cells[cell + LEAST] <= value <= cells[cell + MOST]:
+            return ELSEWHERE
+        change = value - cells[cell + THEN]
+        outside = max(change - cells[cell + HIGH], cells[cell + LOW] - change)
+        jump = min(abs(value - cells[cell + NOW]), outside) / cells[cell + JUMP]
+        if jump > largest:
+            largest = jump
+            falls = cells[cell + LEAST] > 0.0 if change < 0.0 else cells[cell + MOST] < 0.0
+            kind = ELSEWHERE if falls and cells[cell + FALL] < NEVER else STEPPED
+    return kind
+
+
+def blend(head: Floats, cells: Floats, at: int, x: Floats, row: int, part: float) -> None:
+    """Move the means from `at` on, and the variances beside them, so far towards the sample."""
+    for j in range(int(head[WIDTH])):
+        cell = at + j * CELL
+        change = x[row + j] - cells[cell]
+        cells[cell] = cells[cell] + part * change if part < 1.0 else x[row + j]
+        cells[cell + 1] = (1.0 - part) * (cells[cell + 1] + part * change * change) + 1e-200
+
+
+def absorb(
+    head: Floats, places: Floats, cells: Floats, p: int, x: Floats, row: int, unknown: int
+) -> None:
+    """Samples fade while their class is away too, so that NOW is never a mix of then and now."""
+    at = p * PLACE
+    if not places[at + SEEN]:
+        places[at + BEGAN] = head[TIME]
+    fading = 0.0 if places[at + LEARNING] else head[CLOCK] - places[at + LAST]
+    places[at + WEIGHT] = places[at + WEIGHT] * exp(-fading) + 1.0
+    places[at + LAST] = head[CLOCK]
+    places[at + SEEN] += 1.0
+    places[at + STRANGE] += (unknown - places[at + STRANGE] + 1e-9) / places[at + WEIGHT]
+    blend(head, cells, p * int(head[WIDTH]) * CELL + NOW, x, row, 1.0 / places[at + WEIGHT])
+    if places[at + HELD]:
+        kept = max(places[at + HELD] - 2.0, 0.0)
+        places[at + HELD_SECONDS] *= kept / places[at + HELD]
+        places[at + HELD] = kept
+
+
+def hold_back(
+    head: Floats, places: Floats, cells: Floats, p: int, x: Floats, row: int, seconds: float
+) -> None:
+    """A step may be a knock or a jam. Once it has lasted, it is how the place reads now."""
+    at = p * PLACE
+    width = int(head[WIDTH])
+    if not places[at + HELD]:
+        places[at + HELD_SINCE] = head[TIME]
+    places[at + HELD] += 1.0
+    places[at + HELD_SECONDS] += min(seconds, JAM_SECONDS / JAM_SAMPLES)
+    blend(head, cells, p * width * CELL + STEP, x, row, max(1.0 / places[at + HELD], head[SLOWEST]))
+    first = places[at + SEEN] < FIRST_SAMPLES and not head[COMPARED]
+    if places[at + HELD_SECONDS] >= JAM_SECONDS or (first and places[at + HELD] > 3 * JAM_SAMPLES):
+        take_step(head, places, cells, p)
+        places[at + UNJUDGED] = max(head[PATIENCE], JUDGE_EVERY)
+
+
+def take_step(head: Floats, places: Floats, cells: Floats, p: int) -> None:
+    at = p * PLACE
+    width = int(head[WIDTH])
+    for cell in range(p * width * CELL, (p + 1) * width * CELL, CELL):
+        cells[cell + NOW] = cells[cell + STEP]
+        cells[cell + NOW + 1] = cells[cell + STEP + 1]
+    if places[at + OWN_LEVEL] < CALM * head[THRESHOLD]:
+        places[at + BEGAN] = places[at + HELD_SINCE]
+    places[at + WEIGHT] = 1.0 / head[FASTEST]
+    places[at + LAST] = head[CLOCK]
+    places[at + SEEN] += places[at + HELD]
+    places[at + STRANGE] = 1.0
+    places[at + HELD] = places[at + HELD_SECONDS] = 0.0
+
+
+def learn(head: Floats, places: Floats, cells: Floats, p: int) -> int:
+    """Returns 1 once the place has its baseline, which holds whatever drift came before it."""
+    places[p * PLACE + LEARNING] -= 1.0
+    if places[p * PLACE + LEARNING]:
+        return 0
+    width = int(head[WIDTH])
+    a = last_witness(head, places, p)
+    for j in range(width):
+        cell = (p * width + j) * CELL
+        cells[cell + THEN] = cells[cell + NOW]
+        cells[cell + SPREAD] = max(sqrt(cells[cell + NOW + 1]), cells[cell + SPREAD])
+        if head[COMPARED] and a >= 0:
+            cells[cell + EXCUSED] = -drift_of(cells, (a * width + j) * CELL)
+    return 1
+
+
+def judge(head: Floats, places: Floats, cells: Floats, p: int) -> int:
+    """Returns 1 if that changed WORN."""
+    at = p * PLACE
+    span = places[at + UNJUDGED]
+    places[at + UNJUDGED] = 0.0
+    if places[at + WEIGHT] * head[FASTEST] < ENOUGH:
+        return 0
+    level = level_of(head, places, cells, p)
+    places[at + OWN_LEVEL] = level
+    head[LEVEL] = 0.0
+    for q in range(len(places) // PLACE):
+        head[LEVEL] = max(head[LEVEL], places[q * PLACE + OWN_LEVEL])
+    calm = level < CALM * head[THRESHOLD]
+    if calm:
+        places[at + BEGAN] = head[TIME]
+    if places[at + WORN]:
+        changing = calm and places[at + STRANGE] < 0.5
+    else:
+        changing = level >= head[THRESHOLD]
+    places[at + EVIDENCE] = places[at + EVIDENCE] + span if changing else 0.0
+    if places[at + EVIDENCE] < max(head[PATIENCE], RECOVERY * places[at + WORN]):
+        return 0
+    places[at + WORN] = 1.0 - places[at + WORN]
+    places[at + EVIDENCE] = 0.0
+    return 1
+
+
+def level_of(head: Floats, places: Floats, cells: Floats, p: int) -> float:
+    """With no other class seen of late, it may fall, but rises only on far plainer evidence."""
+    if not head[COMPARED]:
+        return measure(head, places, cells, p, -1, 0)
+    a = last_witness(head, places, p)
+    if a >= 0 and head[CLOCK] - places[a * PLACE + LAST] < FRESH:
+        return measure(head, places, cells, p, a, 0)
+    alone = measure(head, places, cells, p, a, 1)
+    if alone >= places[p * PLACE + OWN_LEVEL]:
+        return alone
+    return max(min(measure(head, places, cells, p, a, 0), places[p * PLACE + OWN_LEVEL]), alone)
+
+
+def is_witness(head: Floats, places: Floats, p: int, q: int) -> bool:
+    at = q * PLACE
+    weighty = places[at + WEIGHT] * head[FASTEST] >= 0.5 * ENOUGH and not places[at + LEARNING]
+    return weighty and places[at + OWNER] != places[p * PLACE + OWNER]
+
+
+def last_witness(head: Floats, places: Floats, p: int) -> int:
+    """The place of another class that was seen last, or -1."""
+    a = -1
+    for q in range(len(places) // PLACE):
+        later = a < 0 or places[q * PLACE + LAST] > places[a * PLACE + LAST]
+        if later and is_witness(head, places, p, q):
+            a = q
+    return a
+
+
+def drift_of(cells: Floats, cell: int) -> float:
+    return cells[cell + NOW] - cells[cell + THEN] - cells[cell + EXCUSED]
+
+
+def measure(head: Floats, places: Floats, cells: Floats, p: int, a: int, alone: int) -> float:
+    """The place's level, given its witness `a`. Sets its FEATURE, and each cell's OWN."""
+    width = int(head[WIDTH])
+    level = 0.0
+    for j in range(width):
+        cell = (p * width + j) * CELL
+        change = cells[cell + NOW] - cells[cell + THEN]
+        own = change - min(max(change, cells[cell + LOW]), cells[cell + HIGH])
+        if a >= 0:
+            sign = 1.0 if own > 0.0 else -1.0
+            own = sign * max(abs(own) - explained(head, places, cells, p, a, j, sign, alone), 0.0)
+        cells[cell + OWN] = own
+        cells[cell + PEAK] = max(cells[cell + PEAK], abs(drift_of(cells, cell)))
+        limit = cells[cell + ALONE] if alone else cells[cell + (RISE if own > 0.0 else FALL)]
+        if abs(own) > level * limit:
+            level = abs(own) / limit
+            places[p * PLACE + FEATURE] = j
+    for q in range(len(places) // PLACE if head[COMPARED] else 0):
+        if places[q * PLACE + OWNER] != places[p * PLACE + OWNER]:
+            level = approach(head, places, cells, p, q, level)
+    return level
+
+
+def explained(
+    head: Floats, places: Floats, cells: Floats, p: int, a: int, j: int, sign: float, alone: int
+) -> float:
+    """The most that a sensor's offset and gain could move feature j that way, by the others."""
+    width = int(head[WIDTH])
+    seen = (a * width + j) * CELL
+    drift = drift_of(cells, seen)
+    reach = cells[(p * width + j) * CELL + THEN] - cells[seen + THEN]
+    if alone:
+        most = GAIN_DRIFT * max(cells[seen + PEAK] - cells[seen + SPREAD], 0.0)
+    else:
+        most = min(GAIN_DRIFT * max(abs(drift) - 0.3 * cells[seen + SPREAD], 0.0), abs(reach))
+    most += sign * drift
+    for q in range(len(places) // PLACE):
+        recent = head[CLOCK] - places[q * PLACE + LAST] < STALE
+        if q != a and recent and is_witness(head, places, p, q):
+            other = (q * width + j) * CELL
+            apart = cells[other + THEN] - cells[seen + THEN]
+            lever = min(max(reach / apart, -LEVER), LEVER) if apart else 1.0
+            line = drift + lever * (drift_of(cells, other) - drift)
+            most = max(max(most, sign * line), sign * drift_of(cells, other))
+    return max(most, 0.0)
+
+
+def approach(head: Floats, places: Floats, cells: Floats, p: int, q: int, level: float) -> float:
+    """`level` or, if it is higher, that for having come part of the way to place q."""
+    width = int(head[WIDTH])
+    whole = left = largest = 0.0
+    feature = 0
+    for j in range(width):
+        cell = (p * width + j) * CELL
+        other = (q * width + j) * CELL
+        if cells[cell + RISE] < NEVER:
+            spread = max(cells[cell + SPREAD], cells[other + SPREAD])
+            way = (cells[other + THEN] - cells[cell + THEN]) / spread
+            come = cells[cell + OWN] / spread
+            whole += way * way
+            left += (way - come) * (way - come)
+            if abs(come) > largest:
+                largest = abs(come)
+                feature = j
+    if whole < 25.0 or places[q * PLACE + LEARNING] or 1.0 - sqrt(left / whole) <= level * ARRIVED:
+        return level
+    places[p * PLACE + FEATURE] = feature
+    return (1.0 - sqrt(left / whole)) / ARRIVED

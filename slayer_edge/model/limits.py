@@ -1,0 +1,107 @@
+"""How far each feature may move from its baseline before that is wear. See docs/method.md."""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from slayer_edge.core import spectrum as S
+from slayer_edge.core import wear as W
+
+# A spectrum, whose features are logs
+LOUDER = log(1.4)  # for the RMS,
+BAND_LOUDER = log(2.0)  # a band, and the knocks
+BAND_SPREADS = 2.5
+SPILL = log(0.4)  # of a band, into the next, when the speed changes by a few percent
+STOPPED = log(0.5)
+
+# Plain channels against their calibration
+SHARE = 0.05  # of the level,
+SPREADS = 3.5, 10.0  # but within so many spreads
+FALLS = 2.0  # times that, for a change towards zero
+WANDERING = 0.4, 0.8  # slow shares of the variance, over which the limit grows
+WANDER_ROOM = 8.0  # by this factor
+
+# Plain channels against the other classes
+GROSS = 0.2  # of the level, or of the way to the nearest class
+GROSS_SPREADS = 5.0
+GROSS_ALONE = 0.3  # of the highest class's level
+
+STEP_SPREADS = 4.5
+
+
+class Rules(NamedTuple):
+    """As they follow THRESHOLD in the kernel's `head`."""
+
+    compared: bool
+    slowest: float
+    fastest: float
+    patience: float
+
+
+SPECTRUM = Rules(False, 0.04, 0.1, 0.6)
+FIXED = Rules(False, 0.001, 0.2, 0.2)
+COMPARED = Rules(True, 0.005, 0.02, 3.0)
+
+
+def set_limits(places: np.ndarray, cells: np.ndarray, rules: Rules, kinds: int) -> None:
+    """Fill in the part of the cells that is not saved. A channel has `kinds` features."""
+    cells[..., W.HIGH] = np.maximum(cells[..., W.EXCUSED], 0)
+    cells[..., W.LOW] = np.minimum(cells[..., W.EXCUSED], 0)
+    cells[..., W.LEAST], cells[..., W.MOST] = -W.NEVER, W.NEVER
+    if rules is SPECTRUM:
+        _for_spectra(cells.reshape(len(cells), -1, kinds, W.CELL))
+    else:
+        _for_levels(places, cells, rules.compared)
+
+
+def _for_spectra(cells: np.ndarray) -> None:
+    """Only louder is worse. A channel's mean is left out, as a tilt is no wear."""
+    then, spread, high = (cells[..., field] for field in (W.THEN, W.SPREAD, W.HIGH))
+    rise = np.maximum(BAND_LOUDER, BAND_SPREADS * spread)
+    rise[..., S.RMS_FEATURE] = np.maximum(LOUDER, BAND_SPREADS * spread[..., S.RMS_FEATURE])
+    rise[..., S.MEAN_FEATURE] = W.NEVER
+    cells[..., W.RISE], cells[..., W.FALL] = rise, W.NEVER
+    cells[..., W.JUMP] = np.maximum(rise, STEP_SPREADS * spread)
+    tops = (then + high)[..., S.FIRST_BAND :]
+    padded = np.pad(tops, ((0, 0), (0, 0), (1, 1)), "edge")
+    beside = np.maximum(padded[..., 2:], padded[..., :-2]) + SPILL
+    high[..., S.FIRST_BAND :] += np.maximum(beside - tops, 0)
+    cells[..., W.LOW] = -W.NEVER
+    rms = cells[:, :, S.RMS_FEATURE]
+    rms[..., W.LEAST] = rms[..., W.THEN] + STOPPED - 2 * rms[..., W.SPREAD]
+    rms[..., W.LEAST] += np.minimum(rms[..., W.EXCUSED], 0)
+
+
+def _for_levels(places: np.ndarray, cells: np.ndarray, compared: bool) -> None:
+    then, spread, wander = (cells[..., field] for field in (W.THEN, W.SPREAD, W.WANDER))
+    size, watched = np.abs(then), (wander < 1) & (spread > 0)
+    if compared:
+        up = down = _gross(places, then, spread)
+        cells[..., W.ALONE] = np.where(
+            watched, np.maximum(2 * up, GROSS_ALONE * size.max(axis=0)), W.NEVER
+        )
+    else:
+        limit = np.clip(SHARE * size, *(spreads * spread for spreads in SPREADS))
+        limit *= np.interp(wander, WANDERING, (1, WANDER_ROOM))
+        up, down = (np.where(sign * then < -limit, FALLS * limit, limit) for sign in (1, -1))
+    jump = np.maximum(np.minimum(up, down), STEP_SPREADS * spread)
+    for field, values in (W.RISE, up), (W.FALL, down), (W.JUMP, jump):
+        cells[..., field] = np.where(watched, values, W.NEVER)
+    # Half the level is a stop. Beside other classes, twice the level is one more state.
+    low, high = np.sort([size, np.sign(then) * (then + cells[..., W.EXCUSED])], axis=0)
+    near = np.where(low > jump, np.minimum(low / 2, low - jump), -W.NEVER)
+    far = np.maximum(2 * high, high + 2 * jump) if np.ptp(places[:, W.OWNER]) else W.NEVER
+    cells[..., W.LEAST] = np.where(watched, np.where(then < 0, -far, near), -W.NEVER)
+    cells[..., W.MOST] = np.where(watched, np.where(then < 0, -near, far), W.NEVER)
+
+
+def _gross(places: np.ndarray, then: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    owners, known = places[:, W.OWNER], places[:, W.LEARNING] == 0
+    gaps, kin = np.abs(then[:, None] - then[known]), (owners[:, None] == owners[known])[..., None]
+    span = gaps.max(axis=1)
+    nearest = np.where(kin, span[:, None], gaps).min(axis=1)
+    # A level may count from far below the readings, as that of air pressure does.
+    level = np.minimum(np.abs(then), 10 * (span + GROSS_SPREADS * spread))
+    gross = np.maximum(GROSS * np.maximum(level, nearest), GROSS_SPREADS * spread)
+    return gross + (gaps * kin).max(axis=1)  # drift may carry a sample to another of its places
