@@ -22,6 +22,9 @@ STATE = "state.bin"
 
 # Each class's (level, noise) by channel, to try things out before a sensor is wired.
 PRETEND = ()
+# @if patient
+PRETEND_SECONDS = 1  # that each made-up answer stands for, so that a run is soon told
+# @end
 
 if ADC_PINS:
     from machine import ADC
@@ -60,25 +63,49 @@ def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
     return time.time()
 
 
+# @if patient
+def show_state(node: slayer_node.Tracker, since: int) -> int:
+    """Give the node the time from `since` until now, which it returns."""
+    now = time.ticks_ms()  # type: ignore[attr-defined]
+    passed = time.ticks_diff(now, since) / 1000  # type: ignore[attr-defined]
+    if node.wait(PRETEND_SECONDS if PRETEND else passed):
+        print("# the node says", "unknown" if node.state is None else json.dumps(node.state))
+    return now
+
+
+# @end
 def watch_samples(node: slayer_node.Tracker) -> None:
     names = [json.dumps(name) for name in slayer_node.CHANNELS]
-    n, shown, saved = 0, (None, False), time.time()
+    n, saved = 0, time.time()
+    # @if patient
+    since = time.ticks_ms()  # type: ignore[attr-defined]
+    # @else
+    shown = None, False
+    # @end
     while True:
         if PRETEND and n % 100 == 0:
             print("# these readings are made up: see read_sensor in main.py")
         n = (n + 1) % 100_000
         try:
             sample = read_sensor(n)
-            label = node.step(sample)
+            node.step(sample)
             # Names on every line let a listener join at any time.
             print("{" + ", ".join(f"{name}: {sample[i]}" for i, name in enumerate(names)) + "}")
             # A comment, as a listener would take a `label` field for the truth.
-            if (label, node.unknown) != shown:
-                shown = label, node.unknown
-                print("# the node says", "unknown" if node.unknown else json.dumps(label))
+            # @if patient
+            since = show_state(node, since)
+            # @else
+            if (node.label, node.unknown) != shown:
+                shown = node.label, node.unknown
+                print("# the node says", "unknown" if node.unknown else json.dumps(node.label))
+            # @end
             saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
+            # @if patient
+            # Time with no reading counts for no state.
+            since = time.ticks_ms()  # type: ignore[attr-defined]
+            # @end
         time.sleep(1 / RATE)
 
 
@@ -105,6 +132,9 @@ def watch_windows(node: slayer_node.Tracker) -> None:
     readings = memoryview(array("f", range(burst * width)))
     print("#", RATE, "rows a second, in windows of", WINDOW)
     n, saved = 0, time.time()
+    # @if patient
+    since = time.ticks_ms()  # type: ignore[attr-defined]
+    # @end
     while True:
         if PRETEND and n % (10 * WINDOW) == 0:
             print("# these readings are made up: see read_sensor in main.py")
@@ -117,10 +147,16 @@ def watch_windows(node: slayer_node.Tracker) -> None:
             if n % WINDOW == 0:
                 answer = {"state": node.label, "confidence": node.confidence}
                 print(json.dumps(dict(answer, unknown=node.unknown)))
+                # @if patient
+                since = show_state(node, since)
+                # @end
                 saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
             time.sleep(1)
+            # @if patient
+            since = time.ticks_ms()  # type: ignore[attr-defined]
+            # @end
 
 
 def main() -> None:

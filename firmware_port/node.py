@@ -19,15 +19,19 @@ from firmware_port.model import (
     META,
     NAMES,
     NATIVE,
+    PATIENT,
     PLAN,
+    RULES,
     SAVED_FLOATS,
     SAVED_INTS,
     STAMP,
     SUMS_LENGTH,
     TABLES,
+    TICKS,
     WINDOW,
     WORK_LENGTH,
 )
+from firmware_port.rules import read_rules
 from firmware_port.storage import (
     find_section,
     open_state,
@@ -37,8 +41,10 @@ from firmware_port.storage import (
     write_state,
 )
 from slayer_edge.board.bridge import is_listed, report
+from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.patience import RULE_LENGTH, STATE
 from slayer_edge.core.records import Memory
 from slayer_edge.core.spectrum import (
     add_frames,
@@ -104,6 +110,11 @@ class Tracker:
         self.confidence = self.distance = 0.0
         self.unknown = False
         self.blocks: Any = None
+        if PATIENT:
+            self._rules, self._meta = RULES, META
+            self._watch: Any = None  # from the first `wait`
+        else:
+            self._waited = None
         if NATIVE:
             try:  # noqa: SIM105
                 import slayer_native  # noqa: F401
@@ -138,6 +149,23 @@ class Tracker:
         check_sample(sample)
         return self._step(sample, label)
 
+    def wait(self, seconds: float) -> bool:
+        """The last sample has held for so much longer. Returns whether that changed `state`.
+
+        From the first call on, `state` goes by the clock, with each class's patience. With none it
+        stays the settled state, and this tells whether that has changed since the call before.
+        """
+        if PATIENT:
+            if not 0 <= seconds <= LARGEST_READING:
+                raise ValueError("a wait is a number of seconds")
+            watch = self._watch = self._watch or [0.0] * BOARD_WATCH_LENGTH
+            has_answer = self.label is not None
+            changed = has_answer and hold_answer(self._memory, self._rules, watch, seconds * TICKS)
+            self.state = self._names[int(watch[STATE])]
+        else:
+            changed, self._waited = self.state != self._waited, self.state
+        return changed
+
     def track(self, rows: Any, labels: Any = None) -> list[Any]:
         """`step` for each row. One bad row refuses them all."""
         if labels is None:
@@ -161,8 +189,9 @@ class Tracker:
     def save(self, path: str) -> None:
         """A power cut at any moment leaves this state or the one before."""
         classes = (json.dumps(self._names[1:]) + "}").encode()
+        meta = self._meta if PATIENT else META
         sections = (
-            (b"meta\0\0\0B", len(META) + len(classes), (META, classes)),
+            (b"meta\0\0\0B", len(meta) + len(classes), (meta, classes)),
             (b"samplesq", 8, (self._samples,)),
             (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
             section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
@@ -175,6 +204,9 @@ class Tracker:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
             names = [None] + read_classes(file, self._floats)  # noqa: RUF005
+            if PATIENT:
+                self._rules, self._meta = read_rules(file, names)
+                self._watch = None
             read_section(file, b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS)
             read_section(file, b"floats\0f", self._floats, 0, SAVED_FLOATS)
             find_section(file, b"samples")
@@ -217,7 +249,15 @@ class Tracker:
         taken = step(self._memory, sample, 0, code)
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]
+            if PATIENT:  # the name that had this slot leaves neither its rule nor its state
+                at = taken * RULE_LENGTH
+                self._rules = self._rules[:at] + (0, 0, 0) + self._rules[at + RULE_LENGTH :]  # noqa: RUF005
+                if self._watch and self._watch[STATE] == taken:
+                    self._watch = [0.0] * BOARD_WATCH_LENGTH
         report(self._memory, self, names)
+        if PATIENT:  # noqa: SIM102  (export drops the branch)
+            if self._watch:
+                self.state = names[int(self._watch[STATE])]
         samples, i, count = self._samples, 0, 1
         while count:
             count += samples[i]

@@ -11,6 +11,7 @@ from firmware_port.model import (
     FILE_START,
     META,
     NAMES,
+    NEWEST_FORMAT,
     ORIGIN,
     SAME,
 )
@@ -98,7 +99,7 @@ def open_state(path: str) -> Any:
 def find_section(file: Any, name: bytes) -> int:
     """Move to a section's data, and return its length."""
     file.seek(0)
-    if file.read(12)[:8] == FILE_START:
+    if 2 <= file.read(12)[4] <= NEWEST_FORMAT:
         while len(head := file.read(12)) == 12:
             length = struct.unpack_from("<I", head, 8)[0]
             if head.startswith(name):

@@ -1,5 +1,7 @@
 """What becomes of the state that a board has saved, when it is given a model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slayer_edge.board import image
@@ -23,16 +25,20 @@ def read_state(board: Board, present: list[str]) -> tuple[str, Tracker | None]:
 
 
 def adapted_from(model: Tracker, saved: Tracker | None) -> Tracker | None:
-    """`saved` within the model's limits, if it comes from the same calibration."""
+    """`saved` with the model's limits and patience, if it comes from the same calibration."""
     if not (saved and saved.calibrated and saved.method == model.method):
         return None
     kept = image.fixed_names(model)
     if _origins(saved) != _origins(model) or image.names(saved)[: len(kept)] != kept:
         return None
     try:
-        return Tracker.from_bytes(saved.to_bytes(), model.profile)
+        adapted = Tracker.from_bytes(saved.to_bytes(), model.profile)
     except SlayerError:
         return None
+    known = set(map(str, model.classes))
+    others = {name: habit for name, habit in saved.timing.habits.items() if name not in known}
+    adapted.timing = replace(model.timing, habits=model.timing.habits | others)
+    return adapted
 
 
 def set_aside(best: str, present: list[str]) -> tuple[str, list[str]]:

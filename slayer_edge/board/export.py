@@ -14,7 +14,8 @@ from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.native import ARCHITECTURE, native_source
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
-from slayer_edge.board.samples import levels
+from slayer_edge.board.samples import levels, pretend_seconds, usual_rate
+from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.tracing import hot_functions
 from slayer_edge.compiler.optimiser import optimise
 from slayer_edge.compiler.optimiser.shrinking import shrink
@@ -129,8 +130,11 @@ def superseded(files: Collection[str]) -> list[str]:
 
 def example(tracker: Tracker) -> bytes:
     source = re.sub("  # type: .*", "", source_of("firmware_port.main"))
-    rate = tracker.windows.rate or (1000 if tracker.windows.bands() else 10)
-    source = source.replace("RATE = 10 ", f"RATE = {rate:g} ")
+    source = select(source, [PATIENT] * image.is_patient(tracker))
+    source = source.replace(
+        "PRETEND_SECONDS = 1 ", f"PRETEND_SECONDS = {pretend_seconds(tracker)} "
+    )
+    source = source.replace("RATE = 10 ", f"RATE = {usual_rate(tracker):g} ")
     source = source.replace("WINDOW = 1 ", f"WINDOW = {tracker.window} ")
     return source.replace("PRETEND = ()", f"PRETEND = {levels(tracker)!r}").encode()
 

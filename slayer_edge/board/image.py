@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import struct
 from typing import Any
 
@@ -11,12 +12,14 @@ from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import ARRAYS, PARTS, span
 from slayer_edge.core.records import ESTABLISHED, HOST_ONLY, UNSAVED
 from slayer_edge.model.stream import saving
+from slayer_edge.model.timing import Timing
 from slayer_edge.storage import state_file
 from slayer_edge.tracker import Tracker
 
 KEPT = [name for name in PARTS if name not in HOST_ONLY]
 SAVED = [name for name in KEPT if name not in UNSAVED]
 SHARED_KEYS = ("channels", "window", "window_features", "freeze", "sizes")
+LONGEST_RULE = 1 << 21  # ticks: half of what an ESP8266's floats can count exactly
 
 
 def arrays_of(tracker: Tracker) -> Arrays:
@@ -40,13 +43,39 @@ def fixed_names(tracker: Tracker) -> list[Any]:
     return names(tracker)[: np.cumprod(standings == ESTABLISHED).sum()]
 
 
+def is_patient(tracker: Tracker) -> bool:
+    """Whether going by the clock can give another state than the settled one."""
+    return bool(tracker.timing.habits) or tracker.timing.by_level
+
+
+def longest_rule(tracker: Tracker) -> float:
+    """In seconds, and at least 1."""
+    return max(1.0, *tracker.timing.rules(names(tracker)))
+
+
+def ticks_per_second(tracker: Tracker) -> int:
+    """A power of two, so that times which a float holds exactly stay exact."""
+    return 2 ** max(math.floor(math.log2(LONGEST_RULE / longest_rule(tracker))), 0)
+
+
+def rules(tracker: Tracker) -> list[list[int]]:
+    """As board/waiting.py takes them: a row for each class number that there is room for."""
+    classes, ticks = names(tracker), ticks_per_second(tracker)
+    rows = [[0, 0, 0] for _ in range(arrays_of(tracker).sizes.slots)]
+    for c, name in enumerate([None, *classes]):
+        if name is not None or not c:
+            pause, least, rests = tracker.timing.rules([name])
+            rows[c] = [math.ceil(pause * ticks), math.ceil(least * ticks), int(rests)]
+    return rows
+
+
 def saved_state(tracker: Tracker, exported: Tracker) -> bytes:
     """The state file as the module of `exported` would write it."""
     arrays = arrays_of(tracker)
     sections = {"samples": np.array([tracker.samples], np.int64), "window": np.zeros(1)}
     sections |= {array: _start(arrays, array, SAVED) for array in ARRAYS.values()}
     sections["ints"] = sections["ints"][len(arrays.sizes) :]
-    meta = _meta(exported) | {"classes": names(tracker)}
+    meta = _meta(exported) | _timing(tracker.timing) | {"classes": names(tracker)}
     return state_file.encode(meta, sections | {"ring": np.zeros(0, np.float32)})
 
 
@@ -62,6 +91,9 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "CHANNELS": tracker.channels,
         "CHANNEL_COUNT": len(tracker.channels or ()),
         **_window(tracker),
+        "PATIENT": is_patient(tracker),
+        "TICKS": ticks_per_second(tracker),
+        "RULES": tuple(value for row in rules(tracker) for value in row),
         "NAMES": (None, *names(tracker)),
         "INTS": _sparse(ints, "<Bi"),
         "FLOATS": _sparse(floats, "<Bf"),
@@ -72,7 +104,9 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "SAVED_FLOATS": len(floats),
         "ORIGIN": int(positions.records.view.origin[0]),
         "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(meta)),
+        "NEWEST_FORMAT": state_file.VERSION,
         "META": b"{" + text,
+        "TIMING_AT": len(text) - len(_json(meta.get("timing", {})) + b'},"classes":'),
         "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
     }
 
@@ -85,12 +119,23 @@ def _start(arrays: Arrays, array: str, parts: list[str]) -> np.ndarray:
 
 def _meta(tracker: Tracker) -> dict[str, Any]:
     meta, _ = state_file.decode(tracker.to_bytes())
-    for key in "classes", "calibration", "notes", "format":
+    for key in "classes", "calibration", "notes", "format", "timing":
         meta.pop(key, None)
     defaults = {field.name: field.default for field in dataclasses.fields(tracker.profile)}
     meta["profile"] = {key: v for key, v in meta["profile"].items() if v != defaults[key]}
     meta |= {"window_labels": [], "last": [None], "exported": fixed_names(tracker)}
-    return meta | saving.listing(arrays_of(tracker).sizes, SAVED)
+    return meta | saving.listing(arrays_of(tracker).sizes, SAVED) | _timing(tracker.timing)
+
+
+def _timing(timing: Timing) -> dict[str, Any]:
+    """The meta's key for it, if there is any. What is not set is left out, to spare the heap."""
+
+    def brief(table: dict[str, Any]) -> dict[str, Any]:
+        return {
+            k: brief(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None
+        }
+
+    return {"timing": brief(timing.save())} if timing else {}
 
 
 def _json(table: dict[str, Any]) -> bytes:

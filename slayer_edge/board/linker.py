@@ -13,7 +13,7 @@ from slayer_edge.compiler.schema import ARRAYS, Sizes
 
 PACKAGES = ("slayer_edge.", "firmware_port.")
 MODEL = "firmware_port.model"
-LOWERED = (lowering.CORE, "slayer_edge.board.bridge")
+LOWERED = (lowering.CORE, "slayer_edge.board.bridge", "slayer_edge.board.waiting")
 Functions = dict[str, ast.FunctionDef]
 
 

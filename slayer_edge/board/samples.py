@@ -1,10 +1,11 @@
 """Made-up samples that look like a model's classes, and the host's answers to them."""
 
 import dataclasses
+import math
 
 import numpy as np
 
-from slayer_edge.board.image import arrays_of
+from slayer_edge.board.image import arrays_of, longest_rule
 from slayer_edge.core.records import UNNAMED
 from slayer_edge.model.imitation import imitate
 from slayer_edge.model.stream import readings
@@ -17,6 +18,7 @@ RUN = 25  # samples of one cluster in a row
 DRIFT = 0.005  # spreads a sample
 MOST_ROWS = 4000  # of a model with a window, as they cross a serial line
 BLOCK = 20  # the probe replays whole blocks
+PRETEND_SAMPLES, PRETEND_WINDOWS = 100, 10  # of each class in turn, as in firmware_port/main.py
 
 
 def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
@@ -58,9 +60,28 @@ def levels(tracker: Tracker) -> tuple[tuple[tuple[float, float], ...], ...]:
         if tracker.window > 1:
             by_channel = tracker.windows.in_units(level).reshape(-1, len(tracker.windows.kinds))
             level, noise = by_channel[:, 0], by_channel[:, 1]
-        pairs = zip(level, noise, strict=True)
+        pairs = list(zip(level, noise, strict=True))
+        habit, channel = tracker.timing.habit(summary.label), tracker.timing.level_channel
+        if channel is not None and habit.low is not None and habit.high is not None:
+            # Its cluster is a range, which may reach below nothing.
+            pairs[channel] = (habit.low + habit.high) / 2, (habit.high - habit.low) / 4
         result.append(tuple((float(f"{a:.7g}"), float(f"{b:.2g}")) for a, b in pairs))
     return tuple(result)
+
+
+def usual_rate(tracker: Tracker) -> float:
+    """Rows a second, for the examples."""
+    return tracker.windows.rate or tracker.timing.rate or (1000 if tracker.windows.bands() else 10)
+
+
+def pretend_answers(tracker: Tracker) -> int:
+    """For how many answers an example makes up each class."""
+    return PRETEND_SAMPLES if tracker.window == 1 else PRETEND_WINDOWS
+
+
+def pretend_seconds(tracker: Tracker) -> int:
+    """The time that an example gives each made-up answer, so that every class outlasts any rule."""
+    return math.ceil(3 * longest_rule(tracker) / pretend_answers(tracker))
 
 
 def stand_in(profile: Profile, channels: int, classes: int) -> Tracker:

@@ -1,9 +1,30 @@
 from click.testing import CliRunner
 
 from slayer_edge.cli import main
-from tools.firmware.models import READ, blobs, install, plain, pump, shaker
+from tools.firmware.models import (
+    READ,
+    blobs,
+    install,
+    kettle,
+    plain,
+    pump,
+    shaker,
+    timed_pump,
+    washer,
+)
 
-__all__ = ["READ", "blobs", "cli", "install", "plain", "pump", "shaker"]
+__all__ = [
+    "READ",
+    "blobs",
+    "cli",
+    "install",
+    "kettle",
+    "plain",
+    "pump",
+    "shaker",
+    "timed_pump",
+    "washer",
+]
 
 
 def cli(*arguments):

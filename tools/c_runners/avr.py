@@ -10,6 +10,11 @@ from slayer_edge import Tracker
 from slayer_edge.compiler.c import text
 from tools.c_runners.machines import HERE, run, write
 
+BOARDS = {
+    "uno": ("arduino:avr:uno", "atmega328p"),
+    "mega": ("arduino:avr:mega:cpu=atmega2560", "atmega2560"),
+}
+
 
 class Sketch(NamedTuple):
     lines: list[str]  # that it printed
@@ -17,27 +22,32 @@ class Sketch(NamedTuple):
     spare_bytes: int  # of RAM, that neither a variable nor the stack ever touched
 
 
-def run_example(folder: Path, tracker: Tracker, loops: int) -> Sketch:
-    """The exported sketch on an Uno, stopped after so many calls of its loop()."""
+def run_example(folder: Path, tracker: Tracker, loops: int, board: str = "uno") -> Sketch:
+    """The exported sketch on an Arduino, stopped after so many calls of its loop()."""
     library = write(folder / "libraries/slayer_node", tracker)
     sketch = library / "examples/Classify/Classify.ino"
     source = sketch.read_text().replace("void loop()", "void example_loop()")
     source = re.sub(r"RATE = \S+;", "RATE = 200;", source)  # simavr takes its time over a wait
     sketch.write_text(f"{source}#define LOOPS {loops}\n{(HERE / 'uno_probe.h').read_text()}")
     (folder / "build").mkdir()
-    command = "arduino-builder -compile -fqbn arduino:avr:uno -libraries libraries -tools /usr/bin"
+    name, chip = BOARDS[board]
+    command = f"arduino-builder -compile -fqbn {name} -libraries libraries -tools /usr/bin"
     command += " -hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-builder"
     command += " -prefs compiler.cpp.extra_flags=-DDECIMAL_DIG=9"  # Debian's core does not build
     built = run(folder, *command.split(), "-build-path", folder / "build", sketch)
-    *lines, spare = _simulate(folder, "atmega328p", "build/Classify.ino.elf")
+    *lines, spare = _simulate(folder, chip, "build/Classify.ino.elf")
     return Sketch(lines, int(re.findall(r"Sketch uses (\d+)", built)[0]), int(spare))
 
 
 def replay(folder: Path, tracker: Tracker, rows: np.ndarray) -> tuple[list[str], list[int], bytes]:
-    """Each row's label and cycles, and the state that is then saved. The chip has room for both."""
+    """Each row's label and cycles, and the state that is then saved. The chip has room for both.
+
+    If each row ends with the seconds that it held, the node's state takes the label's place.
+    """
     write(folder, tracker)
     (folder / "rows.h").write_text(",\n".join(map(text.number, rows.ravel())))
     flags = "-mmcu=atmega1284p -Os -std=c99 -Wall -Wextra -Werror -I. -o replay.elf"
+    flags += f" -DTIMED={rows.shape[1] - len(tracker.channels or ())}"
     run(folder, "avr-gcc", *flags.split(), HERE / "avr_replay.c", "slayer_node.c", "-lm")
     lines = _simulate(folder, "atmega1284p", "replay.elf")
     labels, cycles = zip(*(line.split() for line in lines[: len(rows)]), strict=True)

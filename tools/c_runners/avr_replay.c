@@ -1,10 +1,14 @@
-/* Prints the label and the cycles of each row in rows.h, and then the saved state in hex. */
+/* Prints the label and the cycles of each row in rows.h, and then the saved state in hex.
+ * With TIMED, a row ends with the seconds that it held, and the state is printed for the label.
+ */
 #include <avr/interrupt.h>
 #include <avr/pgmspace.h>
 #include <avr/sleep.h>
 #include <stdio.h>
 
 #include "slayer_node.h"
+
+#define WIDTH (SLAYER_CHANNELS + TIMED)
 
 static const float rows[] PROGMEM = {
 #include "rows.h"
@@ -23,21 +27,25 @@ static int put(char c, FILE *stream)
 
 int main(void)
 {
-    const size_t count = sizeof rows / sizeof *rows / SLAYER_CHANNELS;
+    const size_t count = sizeof rows / sizeof *rows / WIDTH;
     UCSR0B = 1 << TXEN0;
     TCCR1B = 3; /* a tick for every 64 cycles */
     fdevopen(put, NULL);
     slayer_init(&node);
     for (size_t i = 0; i < count; i++) {
-        float sample[SLAYER_CHANNELS];
-        memcpy_P(sample, rows + i * SLAYER_CHANNELS, sizeof sample);
-        if (i == count / 2 && SLAYER_WINDOW == 1) { /* a restart */
+        float sample[WIDTH];
+        memcpy_P(sample, rows + i * WIDTH, sizeof sample);
+        if (i == count / 2 && SLAYER_WINDOW == 1 && !TIMED) { /* a restart */
             slayer_save(&node, state, sizeof state);
             slayer_init(&node);
             slayer_load(&node, state, sizeof state);
         }
         unsigned before = TCNT1;
         const char *label = slayer_step(&node, sample);
+        if (TIMED) {
+            slayer_wait(&node, sample[WIDTH - 1]);
+            label = slayer_state(&node);
+        }
         unsigned long cycles = 64UL * (TCNT1 - before);
         printf("%s %lu\n", label ? label : "None", cycles);
     }

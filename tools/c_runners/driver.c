@@ -30,7 +30,7 @@ static struct {
 
 static struct {
     char label[64], state[64];
-    int32_t status, unknown, changed;
+    int32_t status, unknown, changed, waits;
     float confidence, distance;
     uint32_t ticks, stack;
 } reply;
@@ -81,6 +81,11 @@ int main(void)
             label = STEP;
             reply.ticks = (before - ticks()) & 0xFFFFFF;
             reply.stack = stack_used();
+        } else if (order.job == 't') { /* so many waits, or until one changes the state */
+            long count = atol(order.text);
+            for (reply.waits = 0; reply.waits < count && !slayer_wait(&node, order.sample[0]);) {
+                reply.waits++;
+            }
         } else if (order.job == 'w') {
             save();
         } else if (order.job == 'i') {

@@ -16,7 +16,7 @@ OK, WAITING, BAD_READING, BAD_LABEL, NO_ROOM, NO_STATE, OTHER_MODEL = range(7)
 NANOSECONDS = 64  # that qemu's clock runs for each instruction
 REPLY = np.dtype(
     [("label", "S64"), ("state", "S64")]
-    + [(name, "<i4") for name in ("status", "unknown", "changed")]
+    + [(name, "<i4") for name in ("status", "unknown", "changed", "waits")]
     + [("confidence", "<f4"), ("distance", "<f4"), ("ticks", "<u4"), ("stack", "<u4")]
 )
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board import export
+from slayer_edge.model.timing import Habit, Timing
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.sources.virtual import VirtualSensor
 
@@ -66,6 +67,60 @@ def shaker(window: int, windows: int = 6, profile: str = "pico") -> tuple[Tracke
     known = 24 * window
     labels = np.where(fast[:known], "fast", "slow")
     return Tracker(plain(profile), window=window).fit(x[:known], labels), x[known:]
+
+
+def washer(
+    profile: str = "esp8266", channels: int = 1, runs: int = 3
+) -> tuple[Tracker, np.ndarray, np.ndarray]:
+    """A tracker for a plug that reports on change, later readings, and the seconds that each held.
+
+    A run has phases and pauses. Between runs, a door lock draws power for a moment.
+    """
+    wash = [(2000, 600), (2, 120), (150, 900), (2, 400), (120, 600), (2, 60), (500, 300)]
+    rest = [(0, 9000), (60, 10), (0, 20_000)]
+    return _appliance(profile, channels, runs, wash, rest)
+
+
+def kettle(
+    profile: str = "esp8266", channels: int = 1, runs: int = 3
+) -> tuple[Tracker, np.ndarray, np.ndarray]:
+    """As `washer`, with short runs of one level."""
+    return _appliance(profile, channels, runs, [(2200, 90)], [(0, 7000)])
+
+
+Phases = list[tuple[int, int]]  # watts and seconds
+
+
+def _appliance(
+    profile: str, channels: int, runs: int, run: Phases, rest: Phases
+) -> tuple[Tracker, np.ndarray, np.ndarray]:
+    """The other channels are the mains voltage and the energy so far."""
+    rng, rows = np.random.default_rng(0), []
+    for cycle in range(3 + runs):
+        for phases in run, rest:
+            for watts, usual in phases:
+                seconds = round(usual * rng.uniform(0.8, 1.2))
+                holds = np.diff([*range(0, seconds, 30 if watts > 2 else 300), seconds])
+                levels = np.round(watts * rng.normal(1, 0.05, len(holds)))
+                rows += [(cycle, phases is run, *row) for row in zip(levels, holds, strict=True)]
+    cycles, running, power, held = np.array(rows).T
+    volts, energy = rng.normal(230, 1, len(rows)).round(), np.cumsum(power * held) // 3600
+    x, known = np.c_[power, volts, energy][:, :channels], cycles < 3
+    labels, times = np.where(running, "running", "off"), np.cumsum(held) - held
+    tracker = Tracker(plain(profile)).fit(x[known], labels[known], times[known])
+    return tracker, x[~known], held[~known]
+
+
+def timed_pump(
+    profile: str = "esp8266", samples: int = 2000
+) -> tuple[Tracker, np.ndarray, np.ndarray]:
+    """`pump` with patience, its readings, and the seconds that each held."""
+    tracker, x, _ = pump(profile, samples)
+    habits = Habit(20.0, rests=True), Habit(240.0, 45.5), Habit(10.0, 12.0)
+    tracker.timing = Timing(
+        3.0, pace=1.0, habits=dict(zip(map(str, tracker.classes), habits, strict=True))
+    )
+    return tracker, x, np.random.default_rng(0).choice([0.5, 1.0, 1.25], samples)
 
 
 def install(folder: Path, tracker: Tracker, rows: Any = (), mpy: bool = True) -> None:

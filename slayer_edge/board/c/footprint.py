@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from slayer_edge.board.c.sources import name_bytes, sources
-from slayer_edge.board.image import arrays_of
+from slayer_edge.board.image import arrays_of, is_patient
+from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.compiler.c import structs
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
@@ -32,7 +33,7 @@ TOOLCHAINS = {  # by a profile's `march`
     "xtensa": Toolchain("xtensa-lx106-elf-", "-mlongcalls"),
     "xtensawin": Toolchain("xtensa-esp32-elf-", "-mlongcalls"),
 }
-_STEPPING = ["slayer_init", "slayer_step", "slayer_teach"]
+_STEPPING = ["slayer_init", "slayer_step", "slayer_teach", "slayer_wait"]
 _SAVING = ["slayer_save", "slayer_load"]
 
 
@@ -40,6 +41,7 @@ def node_bytes(tracker: Tracker) -> int:
     """sizeof(slayer_node_t) with 32-bit ints, to within its padding."""
     arrays, channels = arrays_of(tracker), len(tracker.channels or ())
     words = sum(structs.count(arrays, structs.IN_RAM, array) for array in ("ints", "floats")) + 4
+    words += BOARD_WATCH_LENGTH * is_patient(tracker)
     names = arrays.sizes.slots - 1
     if tracker.window > 1:
         bands = tracker.windows.bands(channels)

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.board import image
-from slayer_edge.board.samples import levels
+from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds, usual_rate
+from slayer_edge.board.templating import PATIENT, select
+from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.compiler.c import structs, text
 from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.values import VIEW
@@ -51,34 +53,37 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
             "underscores, with a letter first."
         )
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
-    arrays, program = image.arrays_of(tracker), translated(kind)
+    patient = image.is_patient(tracker)
+    kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
+    arrays, program = _arrays(tracker), translated(kind, patient)
     code = {
         "core": program.source(),
-        "soft_float": _template("soft_float.c", kind).rstrip(),
+        "soft_float": _template("soft_float.c", kinds).rstrip(),
         "memory_types": structs.memory_types(program),
         "view_type": text.join(structs.struct(program, VIEW)),
         "pass_ints": structs.passes(program, "ints"),
         "pass_floats": structs.passes(program, "floats"),
     }
     _refuse_clash(
-        name, " ".join([*code.values(), _template("node.c", kind), _template("node.h", kind)])
+        name, " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
     )
     # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
     values = {key: _renamed(value, name) for key, value in code.items()}
-    values |= _model(tracker, arrays) | _window(tracker) | _example(tracker)
+    values |= _model(tracker, arrays) | _window(tracker) | _patience(tracker) | _example(tracker)
     values |= _state_file(
         tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
     )
     return {
-        _renamed(path, name): Template(_renamed(_template(source, kind), name)).substitute(values)
+        _renamed(path, name): Template(_renamed(_template(source, kinds), name)).substitute(values)
         for path, source in TEMPLATES.items()
     }
 
 
 @cache
-def translated(kind: str) -> Program:
+def translated(kind: str, patient: bool = False) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
-    program = Program([step] if kind == ROWS else [step, slide], in_flash=["plan", "tables"])
+    entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
+    program = Program(entries, in_flash=["plan", "tables", "rules"])
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program
@@ -89,11 +94,16 @@ def name_bytes(tracker: Tracker) -> int:
     return max(least, *(len(_utf8(label_key(name))) + 1 for name in _names(tracker)))
 
 
-def _template(source: str, kind: str) -> str:
-    """Lines between `@if` and `@end` are for one kind of model."""
-    kinds = (kind,) if kind == ROWS else (kind, "window")
-    whole = files(__package__).joinpath("templates", source).read_text("utf-8")
-    return re.sub(r"(?ms)^@if (\w+)\n(.*?)^@end\n", lambda m: m[2] * (m[1] in kinds), whole)
+def _template(source: str, kinds: list[str]) -> str:
+    return select(files(__package__).joinpath("templates", source).read_text("utf-8"), kinds)
+
+
+def _arrays(tracker: Tracker) -> Arrays:
+    """A rule belongs to a slot, so a class that has one must not give its slot up to a new name."""
+    arrays = image.arrays_of(tracker)
+    standing, has_rule = arrays.records.classes.standing, np.any(image.rules(tracker), axis=1)
+    standing[has_rule & (standing == records.HEARSAY)] = records.ESTABLISHED
+    return arrays
 
 
 def _renamed(code: str, name: str) -> str:
@@ -144,11 +154,21 @@ def _window(tracker: Tracker) -> Values:
     return values
 
 
+def _patience(tracker: Tracker) -> Values:
+    rows = [", ".join(text.number(float(value)) for value in row) for row in image.rules(tracker)]
+    return {
+        "rules": _lines(rows),
+        "ticks": text.number(float(image.ticks_per_second(tracker))),
+        "watch_length": BOARD_WATCH_LENGTH,
+    }
+
+
 def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     """Every length is fixed, so that a node finds each value by counting."""
     names = [_json(name) for name in _names(tracker)]
     stamp = zlib.crc32(_utf8("".join(names)), stamp)
-    start = b'{"export":"%08x",' % stamp + image.constants(tracker)["META"][1:]
+    constants = image.constants(tracker)
+    start = b'{"export":"%08x",' % stamp + constants["META"][1:]
     longest = 2 * name_bytes(tracker)  # in quotes, with each character escaped
     meta_length = len(start) + sum(1 + max(len(_utf8(name)), longest) for name in names) + 2
     lengths = {
@@ -162,7 +182,7 @@ def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     meta_end = state_file.HEADER.size + state_file.SECTION.size + meta_length
     size = meta_end + sum(map(len, heads.values())) + sum(lengths.values())
     size += state_file.CHECKSUM.size
-    header = state_file.HEADER.pack(state_file.MAGIC, 2, size)
+    header = constants["FILE_START"] + size.to_bytes(4, "little")
     pieces = [header, _section("meta", "B", meta_length)]
     pieces += re.findall(rb"(?s).{1,72}(?:[ ,]|$)|.{1,72}", start)
     return {
@@ -189,10 +209,11 @@ def _example(tracker: Tracker) -> Values:
         start = text.string(f"{', ' if j else '{'}{key}: ")
         prints += [f"  Serial.print(F({start}));", f"  Serial.print(sample[{j}], {digits});"]
     return {
-        "rate": f"{tracker.windows.rate or (1000 if tracker.windows.bands() else 10):g}",
+        "rate": f"{usual_rate(tracker):g}",
         "pretend": text.join(text.indent([f"{{{', '.join(row)}}}," for row in pairs])),
         "pretend_classes": len(pairs),
-        "pretend_run": 100 if tracker.window == 1 else 10 * tracker.window,
+        "pretend_run": pretend_answers(tracker) * tracker.window,
+        "pretend_seconds": pretend_seconds(tracker),
         "json_keys": _lines([text.string(key) for key in keys]),
         "serial_prints": "\n".join(prints),
     }

@@ -13,6 +13,11 @@ static const float pretend[$pretend_classes][SLAYER_CHANNELS][2] = {
 $pretend
 };
 
+@if patient
+/* From one answer to the next. On a board, take it from your clock. */
+static const float seconds = $pretend_seconds;
+
+@end
 static const char *const json_keys[SLAYER_CHANNELS] = {
 $json_keys
 };
@@ -30,6 +35,9 @@ int main(void)
 {
     slayer_init(&node);
     puts("# these readings are made up: see read_sensor");
+@if patient
+    puts("# so is the time, which goes $pretend_seconds s for each answer");
+@end
     for (long n = 0; n < 2L * $pretend_classes * $pretend_run; n++) {
         float sample[SLAYER_CHANNELS];
         read_sensor(n, sample);
@@ -38,6 +46,9 @@ int main(void)
             puts("# error: a reading is not finite, or is too large");
             continue;
         }
+@if patient
+        slayer_wait(&node, seconds / SLAYER_WINDOW);
+@end
 
         /* Names on every line let a listener join at any time. */
         for (int j = 0; j < SLAYER_CHANNELS; j++) {

@@ -17,6 +17,11 @@ const float PRETEND[$pretend_classes][SLAYER_CHANNELS][2] PROGMEM = {
 $pretend
 };
 
+@if patient
+// The time that each made-up answer stands for. Set it to 0 for a real sensor, to go by the clock.
+const float PRETEND_SECONDS = $pretend_seconds;
+
+@end
 // One value a channel, in the order of SLAYER_CHANNEL_NAMES and the units of the calibration.
 void read_sensor(float *sample) {
   static unsigned long n;
@@ -58,6 +63,33 @@ bool wait_for_sample() {
   return true;
 }
 
+@if patient
+// Call it for each answer or error. Time with no answer counts for no state.
+void pass_time(bool has_answer) {
+  static unsigned long before = millis();
+  unsigned long passed = millis() - before;
+  before += passed;
+  if (has_answer) {
+    slayer_wait(&node, PRETEND_SECONDS ? PRETEND_SECONDS : passed * 0.001f);
+  }
+}
+
+@end
+@if rows or patient
+// As a comment, since a listener would take a `label` field for the truth.
+void show_state() {
+  if (slayer_state_changed(&node)) {
+    Serial.print(F("# the node says "));
+    if (slayer_state(&node)) {
+      print_name(slayer_state(&node));
+    } else {
+      Serial.print(F("unknown"));
+    }
+    Serial.println();
+  }
+}
+
+@end
 void setup() {
   Serial.begin(115200);
   slayer_init(&node);
@@ -69,6 +101,9 @@ void loop() {
   wait_for_sample();
   read_sensor(sample);
   const char *label = slayer_step(&node, sample);
+@if patient
+  pass_time(label);
+@end
   if (!label) {
     Serial.println(F("# error: a reading is not finite, or is too large"));
     return;
@@ -77,17 +112,7 @@ void loop() {
   // Names on every line let a listener join at any time.
 $serial_prints
   Serial.println('}');
-
-  // A comment, as a listener would take a `label` field for the truth.
-  if (slayer_state_changed(&node)) {
-    Serial.print(F("# the node says "));
-    if (slayer_state(&node)) {
-      print_name(slayer_state(&node));
-    } else {
-      Serial.print(F("unknown"));
-    }
-    Serial.println();
-  }
+  show_state();
 }
 @end
 @if window
@@ -101,8 +126,14 @@ void loop() {
     label = slayer_step(&node, sample);
     if (slayer_status(&node) == SLAYER_BAD_READING) {
       Serial.println(F("# error: a reading is not finite, or is too large"));
+@if patient
+      pass_time(false);
+@end
     }
   } while (slayer_status(&node) != SLAYER_OK);
+@if patient
+  pass_time(late <= SLAYER_WINDOW / 50);
+@end
 
   // Late samples would shift the spectrum, and give a sure but wrong answer.
   if (late > SLAYER_WINDOW / 50) {
@@ -115,5 +146,8 @@ void loop() {
   Serial.print(slayer_confidence(&node), 3);
   Serial.print(F(", \"unknown\": "));
   Serial.println(slayer_unknown(&node) ? F("true}") : F("false}"));
+@if patient
+  show_state();
+@end
 }
 @end

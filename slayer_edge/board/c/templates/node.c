@@ -51,6 +51,14 @@ static const float window_tables[] IN_FLASH = {
 $tables
 };
 @end
+@if patient
+
+/* For each class from 0: the ticks of rest that end its run, those that make one, and if it rests. */
+#define TICKS_A_SECOND $ticks
+static const float class_rules[] IN_FLASH = {
+$rules
+};
+@end
 
 /* ==== Arithmetic for a Cortex-M0 ==== */
 
@@ -120,6 +128,11 @@ static void classify(slayer_node_t *node, const float *features, const char *lab
     long taken = step(&node->memory, features, 0, c);
     if (c == NEW_NAME && taken) {
         memmove(node->names[taken - 1], label, strlen(label) + 1);
+@if patient
+        if ((long)node->watch[STATE] == taken) { /* that state has lost its name */
+            memset(node->watch, 0, sizeof node->watch);
+        }
+@end
     }
     node->memory.notice.kind = 0; /* events are for hosts */
     node->status = c == NEW_NAME && !taken ? SLAYER_NO_ROOM : SLAYER_OK;
@@ -191,6 +204,25 @@ const char *slayer_teach(slayer_node_t *node, const float sample[], const char *
     return name_of(node, node->memory.answer.label);
 }
 
+int slayer_wait(slayer_node_t *node, float seconds)
+{
+@if patient
+    node->wait_changed = 0;
+    if (is_reading(seconds) && seconds >= 0.0f) {
+        float ticks = seconds * TICKS_A_SECOND;
+        node->has_waited = 1;
+        node->wait_changed =
+            node->has_answer && hold_answer(&node->memory, class_rules, node->watch, ticks);
+    }
+    return node->wait_changed;
+@else
+    unsigned char before = node->waited_state;
+    (void)seconds;
+    node->waited_state = node->has_answer ? (unsigned char)node->memory.settled.state : 0;
+    return node->waited_state != before;
+@end
+}
+
 slayer_status_t slayer_status(const slayer_node_t *node)
 {
     return node->status;
@@ -213,11 +245,20 @@ float slayer_distance(const slayer_node_t *node)
 
 const char *slayer_state(const slayer_node_t *node)
 {
+@if patient
+    return name_of(node, node->has_waited ? (long)node->watch[STATE] : node->memory.settled.state);
+@else
     return name_of(node, node->memory.settled.state);
+@end
 }
 
 int slayer_state_changed(const slayer_node_t *node)
 {
+@if patient
+    if (node->has_waited) {
+        return node->wait_changed;
+    }
+@end
     int is_new = node->status == SLAYER_OK || node->status == SLAYER_NO_ROOM;
     return is_new && node->memory.answer.changed;
 }

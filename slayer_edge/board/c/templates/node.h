@@ -45,6 +45,19 @@ const char *slayer_step(slayer_node_t *node, const float sample[]);
 /* slayer_step for a sample whose class is known. A new name makes a new class. NULL is no label. */
 const char *slayer_teach(slayer_node_t *node, const float sample[], const char *label);
 
+/* The last sample has held for so much longer. Returns whether that changed the state, which from
+ * the first call goes by the clock, with each class's patience. A time that is negative or not
+ * finite is ignored.
+@if patient
+ */
+@else
+ *
+ * This model has no patience, so its state still goes by the samples, and this only tells whether
+ * it has changed since the call before.
+ */
+@end
+int slayer_wait(slayer_node_t *node, float seconds);
+
 /* What became of the last sample. */
 slayer_status_t slayer_status(const slayer_node_t *node);
 
@@ -58,7 +71,7 @@ float slayer_distance(const slayer_node_t *node);
 /* The settled state, which a spike or a flicker does not change. NULL while it is unknown. */
 const char *slayer_state(const slayer_node_t *node);
 
-/* Whether the last sample changed the settled state. */
+/* Whether the last sample changed the state or, once that goes by the clock, the last wait did. */
 int slayer_state_changed(const slayer_node_t *node);
 
 /* The name of the class with this number, or NULL if there is none. */
@@ -88,7 +101,13 @@ struct slayer_node {
     slayer_memory_t memory;
     unsigned long long samples;
     slayer_status_t status;
-    int has_answer;
+    unsigned char has_answer;
+@if patient
+    unsigned char has_waited, wait_changed;
+    float watch[$watch_length];
+@else
+    unsigned char waited_state; /* its lowest byte, at the last wait */
+@end
     char names[SLAYER_SLOTS - 1][SLAYER_NAME_BYTES]; /* of the classes from 1 */
 @if window
     int window_labels; /* different ones in the open window, up to 2 */
