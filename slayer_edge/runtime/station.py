@@ -225,7 +225,9 @@ class Station:
 
     def _make_monitor(self, tracker: Tracker) -> Monitor:
         logbook = self.logbook or Logbook(tracker)
-        scribe = Scribe(tracker, logbook, self._clock, self._keeper.journal if self._keeper else None)
+        scribe = Scribe(
+            tracker, logbook, self._clock, self._keeper.journal if self._keeper else None
+        )
         rhythm = Rhythm(tracker, self._clock, self._settings.silent_after)
         self._monitor = Monitor(tracker, logbook, self._clock, scribe, rhythm)
         self._herald.scribe, self._herald.logbook = scribe, logbook
