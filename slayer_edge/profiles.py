@@ -1,6 +1,5 @@
 """Hardware profiles: the limits that a tracker must keep to on a device."""
 
-import difflib
 import os
 import tomllib
 from dataclasses import MISSING, dataclass, fields
@@ -77,6 +76,8 @@ def _builtin_names() -> list[str]:
 
 
 def _hint(word: str, known: list[str]) -> str:
+    import difflib
+
     return "".join(f" Did you mean '{w}'?" for w in difflib.get_close_matches(word, known, n=1))
 
 

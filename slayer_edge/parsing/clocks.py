@@ -2,7 +2,6 @@
 
 import functools
 import re
-import statistics
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -107,7 +106,7 @@ def is_clock(name: str, values: Sequence[float], leading: bool, final: bool) -> 
         fits, least = _rises(values, steps, 0) and (whole or _steady(steps, whole)), 3
     else:
         # A temperature may rise as steadily as seconds do, but it does not start from zero.
-        from_zero = len(values) < 2 or 0 <= values[0] <= 5 * statistics.median(steps)
+        from_zero = len(values) < 2 or 0 <= values[0] <= 5 * median(steps)
         plausible = (whole or from_zero) if leading or phrase else (whole and from_zero)
         rises = _rises(values, steps, 0 if phrase else _LEAST_SPAN)
         fits, least = plausible and rises and _steady(steps, whole), _LEAST_ROWS
@@ -149,7 +148,13 @@ def seconds(text: str, day_first: bool = True) -> float | None:
 def only_rises(values: Sequence[float]) -> bool:
     """Whether a channel looks enough like a clock for the user to be told."""
     steps = [b - a for a, b in pairwise(values)]
-    return len(values) >= SURE_ROWS and min(steps) >= 0 and statistics.median(steps) > 0
+    return len(values) >= SURE_ROWS and min(steps) >= 0 and median(steps) > 0
+
+
+def median(values: Sequence[float]) -> float:
+    """Importing that of `statistics` or of numpy costs a small gateway a megabyte."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def words(name: str) -> str:
@@ -174,6 +179,6 @@ def _rises(values: Sequence[float], steps: Sequence[float], least_span: float) -
 def _steady(steps: Sequence[float], whole: bool) -> bool:
     if not steps:
         return True
-    usual = statistics.median(steps)
+    usual = median(steps)
     slack = usual / 4 + (whole and usual >= 3)
     return sum(abs(step - usual) <= slack for step in steps) >= 0.8 * len(steps)

@@ -1,12 +1,11 @@
 """Reads lines as reports of named values, of which one sample may take several."""
 
-import statistics
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from slayer_edge.parsing.clocks import named_as_clock
+from slayer_edge.parsing.clocks import median, named_as_clock
 from slayer_edge.parsing.grammar import PREFIX_TIME, Key, Kind
 from slayer_edge.parsing.shapes import Dialect
 from slayer_edge.parsing.survey import WEAK, Column, Row, Survey, commonest, simplify
@@ -102,7 +101,7 @@ def recurs(rows: Sequence[Row], lead: Sequence[Row]) -> bool:
     gaps = [b - a for a, b in pairwise(turns)]
     if len(gaps) < 2 or (turns[-1] - turns[0]) * len(turns) * 2 < len(lead) * len(gaps):
         return False
-    usual = statistics.median(gaps)
+    usual = median(gaps)
     steady = sum(abs(gap - usual) <= usual / 4 + 1 for gap in gaps) >= 0.6 * len(gaps)
     return (steady and usual > 1) or (len(rows) * 4 >= len(lead) and max(gaps) * 4 <= len(lead))
 

@@ -1,13 +1,12 @@
 """Finds the columns that say whose reading a line holds, and gives each sensor its own columns."""
 
 import re
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, compress, pairwise, repeat
 from typing import NamedTuple
 
-from slayer_edge.parsing.clocks import named_as_clock, seconds, words
+from slayer_edge.parsing.clocks import median, named_as_clock, seconds, words
 from slayer_edge.parsing.grammar import PREFIX_SENSOR, PREFIX_TIME, Key, Kind
 from slayer_edge.parsing.pairs import name_columns
 from slayer_edge.parsing.survey import (
@@ -213,7 +212,7 @@ def _differ(names: Sequence[str], readings: Sequence[Column]) -> bool:
             last[name] = value
         pairs = pairwise(zip(names, c.numbers, strict=False))
         across = [abs(x - y) for (a, x), (b, y) in pairs if a != b]
-        if own and across and 0 < 5 * statistics.mean(own) < statistics.median(across):
+        if own and across and 0 < 5 * sum(own) / len(own) < median(across):
             return True
     return False
 

@@ -137,7 +137,7 @@ class Strangeness:
         tracker, general = self._tracker, "The readings fit no state"
         answers, i = self._sample or (None, 0)
         nearest = answers and answers.names[answers.codes[i]]
-        known = next((c for c in tracker.summary() if c.label == nearest), None)
+        known = next((c for c in tracker.summary() if c.label == nearest and c.clusters), None)
         if not (answers and known):
             return {}, f"{general}."
         sample = answers.features[i]

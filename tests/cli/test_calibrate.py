@@ -89,7 +89,7 @@ def test_a_model_is_not_overwritten_unasked_or_under_a_listener(state):
     assert "--force" in calibrate(state, text).stderr
     with StateStore(state):
         assert "in use" in calibrate(state, text, "--force").stderr
-    assert "No labelled rows" in calibrate(state, "a,b\n1,2\n", "--force").stderr
+    assert "No labelled rows" in calibrate(state, "a,b,label\n1,2,\n", "--force").stderr
     assert state.read_bytes() == b"precious"
     assert calibrate(state, text, "--force").exit_code == 0
     assert Tracker.load(state).classes == ["idle", "run"]

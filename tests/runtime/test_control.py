@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from slayer_edge import Tracker
 from slayer_edge.cli import main
+from slayer_edge.runtime.alarms import BUILT_IN
 from slayer_edge.storage.store import StateStore
 from tests.runtime.harness import LIGHT, wait_until
 
@@ -233,9 +234,9 @@ def test_hours_follow_a_recordings_dates_and_survive_a_restart(state, listen, tm
         ("idle", "busy", 120),
         ("busy", "idle", 60),
     ]
-    assert [e["seconds"] / 60 for e in events[1:]] == pytest.approx([120, 60], abs=2)
+    assert [e["seconds"] / 60 for e in events[1:]] == [120, 60]
     minutes = {t["state"]: t["seconds"] / 60 for t in inspect(state)["time_in_state"]}
-    assert minutes == pytest.approx({"idle": 176, "busy": 60, None: 4}, abs=2)
+    assert minutes == pytest.approx({"idle": 180, "busy": 60, None: 0})
 
 
 def test_home_assistant_hears_of_every_class_and_can_label(state, listen, broker):
@@ -251,9 +252,9 @@ def test_home_assistant_hears_of_every_class_and_can_label(state, listen, broker
         return {name.removeprefix("Hours ") for name in entities() if name.startswith("Hours")}
 
     first = listen("-", *options)
-    wait_until(
-        lambda: set(entities()) == {"State", "Confidence", "Problem", "Hours idle", "Hours busy"}
-    )
+    fixed = {"State", "Confidence", "Distance", "Problem", "Last alarm"}
+    rules = {f"Alarm when {cause}" for cause in BUILT_IN.values()}
+    wait_until(lambda: set(entities()) == fixed | rules | {"Hours idle", "Hours busy"})
     assert first.finish() == 0
     slayer("classes", state, "rename", "busy", "pumping")  # while nothing can withdraw `busy`
     run = listen("-", *options, "--mqtt-labels")
@@ -264,7 +265,9 @@ def test_home_assistant_hears_of_every_class_and_can_label(state, listen, broker
     wait_until(lambda: "unknown" in json.loads(seen["summary"][-1])["problems"])
     client.publish(entities()["Label what it shows now"]["command_topic"], "jammed")
     wait_until(lambda: "jammed" in hours())
-    run.send(rows("jammed", 30))
+    run.send(rows("jammed", 60))
+    run.events("alarm_cleared", reason="unknown")
+    client.publish(entities()["Acknowledge alarms"]["command_topic"], "PRESS")
     wait_until(lambda: not json.loads(seen["summary"][-1])["problems"])
     wait_until(lambda: json.loads(seen["state"][-1])["state"] == "jammed")
 

@@ -186,16 +186,17 @@ def test_a_short_soak_keeps_its_accuracy_and_its_memory():
     assert result.last_error < 0.01
 
 
-def test_a_sensor_that_prints_only_nan_is_reported(cable, monkeypatch):
-    monkeypatch.setattr("slayer_edge.runtime.clock.OVERDUE_SECONDS", 0.1)
+def test_a_sensor_that_prints_only_nan_is_reported(cable):
     port, deadline = cable().plug(), time.monotonic() + 60
-    listener = Listener([Sensor(port.path, "pump")], Settings(profile="pi-zero-w"))
+    listener = Listener(
+        [Sensor(port.path, "pump")], Settings(profile="pi-zero-w", silent_after=0.5)
+    )
     port.send(b"\n" + lesson())
 
     class Babbler(Output):
         def tick(self, now):
             port.send(b"nan,nan,\n")
-            if listener.stations[0].trouble or now > deadline:
+            if listener.stations[0].trouble == "unreadable" or now > deadline:
                 listener.stop()
 
     listener.run([Babbler()])

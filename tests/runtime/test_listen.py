@@ -34,7 +34,7 @@ def test_lines_split_across_reads_of_a_pty_get_the_trackers_own_answers(listen, 
     assert [a["n"] for a in answers] == list(range(1500))
     assert [a["label"] for a in answers] == list(expected.labels)
     assert [a["confidence"] for a in answers] == pytest.approx(expected.confidence, abs=1e-4)
-    assert set(answers[-1]) == {"n", "label", "confidence", "unknown", "distance"}
+    assert set(answers[-1]) == {"n", "label", "confidence", "unknown", "distance", "time"}
     assert [a["distance"] for a in answers] == pytest.approx(expected.distance, abs=0.006)
     assert np.mean(expected.labels[sensor.labelled :] == truth[sensor.labelled :]) > 0.98
 
