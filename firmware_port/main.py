@@ -46,7 +46,7 @@ def resume(node: slayer_node.Tracker) -> None:
         node.load(STATE)
     except OSError:
         print("# starting from the exported model")
-    except ValueError as error:
+    except (MemoryError, ValueError) as error:
         print("# starting from the exported model:", error)
         if STATE in os.listdir():
             os.rename(STATE, STATE + ".unused")

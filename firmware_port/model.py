@@ -10,6 +10,7 @@ SUMS_LENGTH: int  # of the open window
 WORK_LENGTH: int  # 0 unless the window's features are its spectrum
 PLAN: bytes  # this and TABLES are as core/spectrum.py describes them
 TABLES: bytes
+TIMED: bool  # whether the model has any timing
 PATIENT: bool  # whether any class has a rule for its time
 TICKS: int  # a second
 RULES: tuple[int, ...]  # as board/waiting.py takes them
@@ -24,7 +25,7 @@ SAVED_FLOATS: int
 ORIGIN: int  # where the floats start by which a calibration is known
 FILE_START: bytes  # a state file's magic and version
 NEWEST_FORMAT: int
-META: bytes  # a state file's JSON, up to the list of classes
-TIMING_AT: int  # where the timing starts, which is the last thing in it before them
+META: bytes  # a state file's JSON, up to its timing and its classes
+TIMING: bytes  # as JSON
 SAME: tuple[int, ...]  # the start and the end of each piece of it that a state must have
 STAMP: int  # tells whether slayer_node and slayer_ulab come from one export

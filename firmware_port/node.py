@@ -28,14 +28,16 @@ from firmware_port.model import (
     SUMS_LENGTH,
     TABLES,
     TICKS,
+    TIMED,
+    TIMING,
     WINDOW,
     WORK_LENGTH,
 )
-from firmware_port.rules import read_rules
+from firmware_port.rules import rules_for
 from firmware_port.storage import (
     find_section,
     open_state,
-    read_classes,
+    read_meta,
     read_section,
     section_of,
     write_state,
@@ -111,7 +113,7 @@ class Tracker:
         self.unknown = False
         self.blocks: Any = None
         if PATIENT:
-            self._rules, self._meta = RULES, META
+            self._rules, self._timing = list(RULES), TIMING
             self._watch: Any = None  # from the first `wait`
         else:
             self._waited = None
@@ -188,10 +190,11 @@ class Tracker:
 
     def save(self, path: str) -> None:
         """A power cut at any moment leaves this state or the one before."""
-        classes = (json.dumps(self._names[1:]) + "}").encode()
-        meta = self._meta if PATIENT else META
+        end = ('"classes":' + json.dumps(self._names[1:]) + "}").encode()
+        if TIMED:
+            end = b'"timing":' + (self._timing if PATIENT else TIMING) + b"," + end
         sections = (
-            (b"meta\0\0\0B", len(meta) + len(classes), (meta, classes)),
+            (b"meta\0\0\0B", len(META) + len(end), (META, end)),
             (b"samplesq", 8, (self._samples,)),
             (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
             section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
@@ -203,10 +206,12 @@ class Tracker:
     def load(self, path: str) -> None:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
-            names = [None] + read_classes(file, self._floats)  # noqa: RUF005
+            meta = read_meta(file, self._floats)
+            names = [None] + meta["classes"]
             if PATIENT:
-                self._rules, self._meta = read_rules(file, names)
+                self._rules, self._timing = rules_for(names, meta)
                 self._watch = None
+            meta.clear()  # a host's is large
             read_section(file, b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS)
             read_section(file, b"floats\0f", self._floats, 0, SAVED_FLOATS)
             find_section(file, b"samples")
@@ -250,8 +255,7 @@ class Tracker:
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]
             if PATIENT:  # the name that had this slot leaves neither its rule nor its state
-                at = taken * RULE_LENGTH
-                self._rules = self._rules[:at] + (0, 0, 0) + self._rules[at + RULE_LENGTH :]  # noqa: RUF005
+                self._rules[taken * RULE_LENGTH : (taken + 1) * RULE_LENGTH] = 0, 0, 0
                 if self._watch and self._watch[STATE] == taken:
                     self._watch = [0.0] * BOARD_WATCH_LENGTH
         report(self._memory, self, names)

@@ -1,35 +1,28 @@
 """The patience of a saved state's classes, which a host may have renamed, merged or replaced."""
 
 import json
-from math import ceil
 from typing import Any
 
-from firmware_port.model import META, NAMES, RULES, TICKS, TIMING_AT
-from firmware_port.storage import find_section
+from firmware_port.model import NAMES, RULES, TICKS, TIMING
 from slayer_edge.core.patience import RULE_LENGTH
 
 
-def read_rules(file: Any, names: list[Any]) -> tuple[tuple[int, ...], bytes]:
-    """What takes the place of RULES and META.
+def rules_for(names: list[Any], meta: dict[str, Any]) -> tuple[list[int], bytes]:
+    """What takes the place of RULES and TIMING.
 
     A class that is still as it was exported has the export's patience, and any other the state's.
     """
-    for c in range(1, len(NAMES)):
-        if any(RULES[c * RULE_LENGTH : (c + 1) * RULE_LENGTH]) and names[c : c + 1] != [NAMES[c]]:
-            break
-    else:
-        return RULES, META
-    saved = json.loads(file.read(find_section(file, b"meta"))).get("timing", {}).get("habits", {})
-    end = b',"classes":'
-    timing = json.loads(META[TIMING_AT : -len(end)])
-    exported, timing["habits"] = timing["habits"], {}
-    rules = list(RULES[:RULE_LENGTH])
+    rules = list(RULES)
+    if names[: len(NAMES)] == list(NAMES):
+        return rules, TIMING
+    timing = json.loads(TIMING)
+    exported, saved = timing["habits"], meta.get("timing", timing)["habits"]
+    habits = timing["habits"] = {}
     for c in range(1, len(names)):
-        habit = (exported if NAMES[c : c + 1] == (names[c],) else saved).get(str(names[c]))
-        if habit:
-            timing["habits"][str(names[c])] = habit
-            rules += ceil(habit["pause"] * TICKS), ceil(habit["least"] * TICKS), habit["rests"]
-        else:
-            rules += 0, 0, 0
-    rules += [0] * (len(RULES) - len(rules))
-    return tuple(rules), META[:TIMING_AT] + json.dumps(timing).encode() + end
+        is_same, name = NAMES[c : c + 1] == (names[c],), str(names[c])
+        if habit := (exported if is_same else saved).get(name):
+            habits[name] = habit
+        if not is_same:
+            rule = (habit["pause"] * TICKS, habit["least"] * TICKS, habit["rests"]) if habit else ()
+            rules[c * RULE_LENGTH : (c + 1) * RULE_LENGTH] = rule or (0, 0, 0)
+    return rules, json.dumps(timing).encode()

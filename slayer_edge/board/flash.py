@@ -13,6 +13,7 @@ from slayer_edge.tracker import Tracker
 
 STAGE = "slayer_staged"
 LEAST_AGREEMENT = 0.98  # a board's single precision may tip a sample between two classes
+PROGRAM_HEAP = 4096  # bytes that a program may have taken by the time it loads the state
 UNCHANGED = "The board's own files are as they were."
 PYBOARD = (
     "Its own flash is rewritten a sector at a time, so a power cut during a save can destroy any "
@@ -48,7 +49,7 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
             board.write(f"{STAGE}/{name}", data)
         board.reset()
         _judge(check, parse(board.run(check.script(STAGE))), tell)
-        if adapted and not _loads(board, STATE):
+        if adapted and not _loads(board, STATE, PROGRAM_HEAP):
             install[STATE] = image.saved_state(adapted, exported)
             board.write(f"{STAGE}/{STATE}", install[STATE])
             if not _loads(board, f"{STAGE}/{STATE}"):
@@ -90,11 +91,12 @@ def _has_stub_main(board: Board) -> bool:
     return board.read(export.EXAMPLE).strip() in (b"", b"# main.py -- put your code here!")
 
 
-def _loads(board: Board, path: str) -> bool:
+def _loads(board: Board, path: str, taken: int = 0) -> bool:
+    """With so many bytes of the heap taken. A state that a board has not written needs the most."""
     board.reset()
     script = (
         f"import sys\nsys.path.insert(0, {STAGE!r})\nsys.modules.pop({export.NODE!r}, 0)\n"
-        f"import {export.NODE}\n{export.NODE}.Tracker().load({path!r})"
+        f"taken = bytearray({taken})\nimport {export.NODE}\n{export.NODE}.Tracker().load({path!r})"
     )
     try:
         board.run(script)

@@ -79,11 +79,16 @@ def saved_state(tracker: Tracker, exported: Tracker) -> bytes:
     return state_file.encode(meta, sections | {"ring": np.zeros(0, np.float32)})
 
 
+def meta_start(tracker: Tracker) -> bytes:
+    """A state file's JSON, without its brace and up to the list of classes."""
+    return _json(_meta(tracker) | _timing(tracker.timing)) + b',"classes":'
+
+
 def constants(tracker: Tracker) -> dict[str, Any]:
     """The values of firmware_port/model.py."""
     arrays, meta = arrays_of(tracker), _meta(tracker)
     ints, floats = _start(arrays, "ints", SAVED), _start(arrays, "floats", SAVED)
-    text = _json(meta) + b',"classes":'
+    text, timing = _json(meta) + b",", _timing(tracker.timing)
     same = [_json({key: meta[key]}) for key in SHARED_KEYS]
     same += [_json(listing) for listing in meta["fields"].values()]
     positions = Arrays(arrays.ints, np.arange(len(arrays.floats)))
@@ -91,6 +96,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "CHANNELS": tracker.channels,
         "CHANNEL_COUNT": len(tracker.channels or ()),
         **_window(tracker),
+        "TIMED": bool(timing),
         "PATIENT": is_patient(tracker),
         "TICKS": ticks_per_second(tracker),
         "RULES": tuple(value for row in rules(tracker) for value in row),
@@ -103,10 +109,10 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "SAVED_INTS": len(ints),
         "SAVED_FLOATS": len(floats),
         "ORIGIN": int(positions.records.view.origin[0]),
-        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(meta)),
+        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(timing)),
         "NEWEST_FORMAT": state_file.VERSION,
         "META": b"{" + text,
-        "TIMING_AT": len(text) - len(_json(meta.get("timing", {})) + b'},"classes":'),
+        "TIMING": b"{%s}" % _json(timing.get("timing", {})),
         "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
     }
 
@@ -124,7 +130,7 @@ def _meta(tracker: Tracker) -> dict[str, Any]:
     defaults = {field.name: field.default for field in dataclasses.fields(tracker.profile)}
     meta["profile"] = {key: v for key, v in meta["profile"].items() if v != defaults[key]}
     meta |= {"window_labels": [], "last": [None], "exported": fixed_names(tracker)}
-    return meta | saving.listing(arrays_of(tracker).sizes, SAVED) | _timing(tracker.timing)
+    return meta | saving.listing(arrays_of(tracker).sizes, SAVED)
 
 
 def _timing(timing: Timing) -> dict[str, Any]:

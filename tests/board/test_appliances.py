@@ -10,11 +10,11 @@ import pytest
 from slayer_edge import Tracker
 from slayer_edge.board import connection
 from slayer_edge.model.timing import Habit
-from tests.board.models import cli, install, kettle, plain, timed_pump, washer
+from tests.board.models import READ, cli, install, kettle, plain, timed_pump, washer
 from tests.board.parts import needs_avr, needs_firmware, needs_gcc, needs_micropython
 from tools.c_runners import avr
 from tools.c_runners.machines import STRICT, run, write
-from tools.firmware.running import MICROPYTHON, emulated_board, run_unix
+from tools.firmware.running import MICROPYTHON, emulated_board, run_firmware, run_unix
 
 # Each sleep takes 10 s, and the ticks wrap as a board's do.
 CLOCK = """
@@ -137,3 +137,14 @@ def test_flash_carries_a_state_over_and_gives_it_the_new_patience(tmp_path, prof
             assert board.value("[n.wait(6), n.wait(1), n.state]") == [False, True, "running"]
             after = Tracker.from_bytes(board.read("x"))
     assert (after.samples, after.timing) == (len(x), model.timing)
+
+
+@needs_firmware
+def test_a_full_esp8266_loads_a_state_that_was_saved_under_other_patience(tmp_path):
+    old, x, _ = timed_pump(samples=50)
+    install(tmp_path, old, x)
+    run_unix(tmp_path, READ + "node.track(list(rows())); node.save('state.bin')")
+    old.timing.habits["pumping"] = Habit(pause=1.0)
+    install(tmp_path, old)
+    script = "import main\nnode = main.slayer_node.Tracker()\nmain.resume(node)\n"
+    assert run_firmware(tmp_path, script + "print(node._samples[0])", "esp8266").strip() == "50"

@@ -167,8 +167,7 @@ def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     """Every length is fixed, so that a node finds each value by counting."""
     names = [_json(name) for name in _names(tracker)]
     stamp = zlib.crc32(_utf8("".join(names)), stamp)
-    constants = image.constants(tracker)
-    start = b'{"export":"%08x",' % stamp + constants["META"][1:]
+    start = b'{"export":"%08x",' % stamp + image.meta_start(tracker)
     longest = 2 * name_bytes(tracker)  # in quotes, with each character escaped
     meta_length = len(start) + sum(1 + max(len(_utf8(name)), longest) for name in names) + 2
     lengths = {
@@ -182,7 +181,7 @@ def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
     meta_end = state_file.HEADER.size + state_file.SECTION.size + meta_length
     size = meta_end + sum(map(len, heads.values())) + sum(lengths.values())
     size += state_file.CHECKSUM.size
-    header = constants["FILE_START"] + size.to_bytes(4, "little")
+    header = image.constants(tracker)["FILE_START"] + size.to_bytes(4, "little")
     pieces = [header, _section("meta", "B", meta_length)]
     pieces += re.findall(rb"(?s).{1,72}(?:[ ,]|$)|.{1,72}", start)
     return {
