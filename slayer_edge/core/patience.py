@@ -10,6 +10,7 @@ PAUSE = 0  # of rest, that ends a run of this class
 LEAST = 1  # of this class, that makes a run
 RESTS = 2  # 1 if this class is what a pause looks like
 RULE_LENGTH = 3
+LEAST_DUTY = 0.08  # of the time since it first showed, in which a run must have shown
 
 STATE = 0
 RIVAL = 1  # the class that may be the next state; the state itself while there is none
@@ -26,8 +27,9 @@ def hold(rules: Floats, watch: Floats, shown: int, seconds: float) -> float:
     rests = rules[shown * RULE_LENGTH + RESTS]
     is_like_rival = rests == rules[rival * RULE_LENGTH + RESTS]
     if rests and not is_like_rival and rules[state * RULE_LENGTH + RESTS]:
-        # A run may pause before it has lasted long enough to count.
-        if watch[LULL] + seconds < rules[rival * RULE_LENGTH + PAUSE]:
+        # A run may pause before it has lasted long enough to count, but blips never add up to one.
+        is_brief = watch[LULL] + seconds < rules[rival * RULE_LENGTH + PAUSE]
+        if is_brief and LEAST_DUTY * (watch[AGE] + seconds) < watch[SEEN]:
             watch[LULL] += seconds
             watch[AGE] += seconds
             return -1.0

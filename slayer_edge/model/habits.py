@@ -18,6 +18,7 @@ MOST_PAUSE = 900.0  # seconds that this share may come to,
 MOST_BURST = 300.0
 MOST_UNPROVED = 60.0  # and for both, where one plain run is all that was seen
 FLICKER = 3.5  # times the sensor's pace, which is the least of both for an appliance
+LONGEST_PAUSE = 3600.0  # seconds, unless the run's work is longer still
 FEW_READINGS = 12  # in a run
 
 
@@ -28,19 +29,28 @@ class Lesson:
     levels: Levels | None  # if set, these are the model
 
 
+@dataclass
+class Runs:
+    """Of one class, in seconds."""
+
+    lengths: list[float]
+    work: list[float]  # the same, less their pauses
+    pauses: list[float]
+
+
 def learn(history: History, room: int) -> Lesson:
     """`room` is for so many rows."""
     ladder = best_ladder(history)
     paused = ladder.paused if ladder else np.zeros(len(history.y), bool)
-    spans = _spans(history, paused)
-    by_level = ladder is not None and _is_appliance(ladder, spans)
-    if not (by_level or any(pauses for _, pauses in spans)):
+    runs = _measure(history, paused)
+    by_level = ladder is not None and _is_appliance(ladder, runs)
+    if not (by_level or any(own.pauses for own in runs)):
         paused = np.zeros_like(paused)  # labels that came a little early, which calibration finds
-    rests = _rests(ladder, spans)
+    rests = _rests(ladder, runs)
     flicker = FLICKER * history.pace * by_level  # other models wait for several samples anyway
     habits = [
-        Habit(rests=True) if c in rests else _habit(*spans[c], _has_phases(ladder, c), flicker)
-        for c in range(len(spans))
+        Habit(rests=True) if c in rests else _habit(runs[c], _has_phases(ladder, c), flicker)
+        for c in range(len(runs))
     ]
     # Leaving one rest for another takes no longer than beginning the shortest run.
     brief = min(habit.least for habit in habits if not habit.rests)
@@ -104,60 +114,64 @@ def describe_patience(timing: Timing) -> Iterator[str]:
         yield f"{name}: {seen}{', and '.join(rules).capitalize()}."
 
 
-Spans = list[tuple[list[float], list[float]]]  # for each class, its runs and its pauses
-
-
-def _is_appliance(ladder: Ladder, spans: Spans) -> bool:
+def _is_appliance(ladder: Ladder, runs: list[Runs]) -> bool:
     """Clusters cannot follow a run's phases, nor settle on the few readings that a plug sends."""
     history = ladder.history
     if ladder.has_phases.any() or not ladder.starts_at_nothing:
         return bool(ladder.has_phases.any())
     if not history.is_regular:
         return history.x.shape[1] == 1
-    runs = [min(spans[c][0]) for c in ladder.order[ladder.resting :]]
-    rest = np.median(spans[ladder.order[0]][0])
-    return bool(min(runs) < FEW_READINGS * history.pace < rest)
+    shortest = min(min(runs[c].lengths) for c in ladder.order[ladder.resting :])
+    return bool(shortest < FEW_READINGS * history.pace < np.median(runs[ladder.order[0]].lengths))
 
 
 def _has_phases(ladder: Ladder | None, c: int) -> bool:
     return bool(ladder and ladder.has_phases[ladder.order == c].any())
 
 
-def _spans(history: History, paused: np.ndarray) -> Spans:
+def _measure(history: History, paused: np.ndarray) -> list[Runs]:
     """A run is measured from its first reading to its last, as people label it loosely."""
-    spans: Spans = [([], []) for _ in history.classes]
-    ends = np.cumsum(history.holds)
-    starts = ends - history.holds
+    found: list[list[tuple[float, float, bool]]] = [[] for _ in history.classes]
+    pauses: list[list[float]] = [[] for _ in history.classes]
+    ends, is_cut = np.cumsum(history.holds), np.r_[history.breaks, True]
+    starts, shortest_pause = ends - history.holds, 2.5 * history.pace * history.is_regular + 1e-3
     for run in history.runs:
-        active = run.start + np.flatnonzero(~paused[run])
+        active, c = run.start + np.flatnonzero(~paused[run]), history.y[run.start]
         if not len(active):
             continue
-        lengths, pauses = spans[history.y[run.start]]
         lulls = starts[active[1:]] - ends[active[:-1]]
-        # A lull that is longer than all the work around it lies between two runs.
-        parts = np.flatnonzero(lulls > history.holds[active].sum() * 2)
-        for part in np.split(active, parts + 1):
-            lengths.append(float(ends[part[-1]] - starts[part[0]]))
-        lulls = np.delete(lulls, parts)
-        pauses += lulls[lulls > (2.5 * history.pace if history.is_regular else 1e-3)].tolist()
-    return spans
+        # A long lull that outlasts all the work around it lies between two runs.
+        between = np.flatnonzero(lulls > max(history.holds[active].sum(), LONGEST_PAUSE))
+        pauses[c] += [lull for lull in np.delete(lulls, between).tolist() if lull > shortest_pause]
+        for part in np.split(active, between + 1):
+            is_whole = not (is_cut[part[0]] or is_cut[part[-1] + 1])
+            found[c].append((ends[part[-1]] - starts[part[0]], history.holds[part].sum(), is_whole))
+    return [_whole_runs(*each) for each in zip(found, pauses, strict=True)]
 
 
-def _rests(ladder: Ladder | None, spans: Spans) -> list[int]:
+def _whole_runs(runs: list[tuple[float, float, bool]], pauses: list[float]) -> Runs:
+    """One that was cut short, by an outage or the file's end, does not show how short runs are."""
+    whole = [length for length, _, is_whole in runs if is_whole]
+    least = min(whole, default=max(length for length, _, _ in runs) / 4)
+    lengths, work, _ = zip(*(run for run in runs if run[0] >= least), strict=True)
+    return Runs(list(lengths), list(work), pauses)
+
+
+def _rests(ladder: Ladder | None, runs: list[Runs]) -> list[int]:
     if ladder is None:
         return []
-    longest = np.argmax([np.median(lengths) for lengths, _ in spans])
-    is_rest = ladder.starts_at_nothing or longest == ladder.order[0] or any(p for _, p in spans)
+    is_longest = np.argmax([np.median(own.lengths) for own in runs]) == ladder.order[0]
+    is_rest = ladder.starts_at_nothing or is_longest or any(own.pauses for own in runs)
     return ladder.order[: ladder.resting].tolist() if is_rest else []
 
 
-def _habit(lengths: list[float], pauses: list[float], phased: bool, flicker: float) -> Habit:
-    shortest, longest = min(lengths), max(pauses, default=0.0)
-    brief = RUN_SHARE * shortest
-    if not (phased or pauses or len(lengths) > 1):  # it lasted as long as someone cared to hold it
-        brief = min(brief, MOST_UNPROVED) if flicker else 0.0
-    brief = max(brief, min(flicker, shortest / 3))
-    pause = max(PAUSE_MARGIN * longest, min(brief, MOST_PAUSE))
-    figures = pause, min(brief, MOST_BURST), longest, shortest
-    pause, least, longest, shortest = (round(figure, 3) for figure in figures)
+def _habit(runs: Runs, phased: bool, flicker: float) -> Habit:
+    shortest, longest = min(runs.lengths), max(runs.pauses, default=0.0)
+    pause, least = RUN_SHARE * shortest, RUN_SHARE * min(runs.work)
+    if not (phased or runs.pauses or runs.lengths[1:]):  # it lasted while someone cared to hold it
+        pause = least = min(pause, MOST_UNPROVED) if flicker else 0.0
+    flicker = min(flicker, min(runs.work) / 3)
+    pause = max(PAUSE_MARGIN * longest, min(pause, MOST_PAUSE), flicker)
+    figures = pause, max(min(least, MOST_BURST), flicker), longest, shortest
+    pause, least, longest, shortest = (round(float(figure), 3) for figure in figures)
     return Habit(pause, least, False, longest, shortest)

@@ -14,6 +14,7 @@ from slayer_edge.model.method import Levels
 from slayer_edge.model.stream.channels import is_total
 
 BORDER_SHARE = 1 / 12  # of a run's usual level: the border, where the labels allow it
+LEAST_BORDER = 1 / 30  # likewise. Under it lies standby, which a loose label takes in.
 TOLERANCE = 0.015  # of the runs' time, which a border may misplace beyond the least possible
 MOST_MISPLACED = 0.1  # of a class's time
 CLEAR = 6.0  # times the lowest class's scatter, from which the next class stands clear of it
@@ -124,20 +125,25 @@ class Ladder:
     def _border(self, rank: int) -> float:
         """Below this rank. Many borders fit the labels, and one far from both sides is safest."""
         level, weights, above = self.level, self.history.weights, self.rank >= rank
-        high = self.history.quantiles(level, self.rank == rank, [0.95])[0]
-        if high <= 0:
+        own = (self.rank == rank) & (level > 0)
+        if not own.any():
             return 0.0
+        # The level at which it does half its work, however long it rests under its label.
+        order = np.argsort(level[own])
+        work = np.cumsum((level * weights)[own][order])
+        high = level[own][order][np.searchsorted(work, work[-1] / 2)]
         if rank != self.resting:
             low, high = self._fitting(high, level, weights * above, weights * ~above)
             return float(np.sqrt(max(low, high / 16) * high))
-        working = (self.rank == rank) & (level > high / 200)
+        working = own & (level > high / 200)
         usual = np.exp(np.average(np.log(level[working]), weights=weights[working]))
         # Inside a run, a reading under the border is only a pause. And no border helps with a
         # burst at rest that reads just as a run does.
         resting = weights * ~above * (level < usual / 2)
-        low, high = self._fitting(high, self._bridged(), weights * above, resting)
+        low, high = self._fitting(high, self._bridged(), weights * above * (level > 0), resting)
         margin = min(np.sqrt(high / low), 2.0)
-        return float(np.clip(BORDER_SHARE * usual, low * margin, high / margin))
+        border = np.clip(BORDER_SHARE * usual, low * margin, high / margin)
+        return float(max(border, LEAST_BORDER * usual))
 
     def _bridged(self) -> np.ndarray:
         """The levels, with each dip inside a run filled up to the lower of its sides."""

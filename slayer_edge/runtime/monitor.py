@@ -298,11 +298,15 @@ class Monitor:
     def _pass(self, now: float) -> list[Event]:
         """Up to a time before which nothing is due but by patience or by a rule."""
         timeline, n = self.timeline, self._tracker.samples - 1
-        events = [*self._changes(timeline.advance(now, n))]
+        events = [*self._run_to(now, n)]
         self._strangeness.tune(self._sensitivity, self._pace)
         events += self._turns(self._strangeness.advance(timeline.now, n))
-        events += self._check_rules(timeline.state, self._line.since, timeline.certain)
         return sorted(map(self._place, events), key=itemgetter("time")) if events else events
+
+    def _run_to(self, now: float, n: int) -> Events:
+        timeline = self.timeline
+        yield from self._changes(timeline.advance(now, n))
+        yield from self._check_rules(timeline.state, self._line.since, timeline.certain)
 
     def _follow(self, answers: Answers, times: np.ndarray) -> Events:
         first, timeline, tracker = answers.first, self.timeline, self._tracker
@@ -315,7 +319,7 @@ class Monitor:
             return
         doubted = self._line.doubted
         for i, shown, start, lasted in self._shown(answers):
-            yield from self._changes(timeline.advance(float(times[i]), first + i))
+            yield from self._run_to(float(times[i]), first + i)
             began = float(times[start]) if start >= 0 else doubted or timeline.now
             for event in self._changes(timeline.show(shown, began, first + start)):
                 if event["event"] == "state_changed" and not self._clock.is_real:
@@ -325,8 +329,7 @@ class Monitor:
             start = len(times) - tracker.model.edits().settled.doubted
             began_here = float(times[start]) if 0 <= start < len(times) else None
             self._line.doubted = began_here if start >= 0 else doubted
-        yield from self._changes(timeline.advance(float(times[-1]), first + len(times) - 1))
-        yield from self._check_rules(timeline.state, self._line.since, timeline.certain)
+        yield from self._run_to(float(times[-1]), first + len(times) - 1)
         self._strangeness.tune(self._sensitivity, self._pace)
         for turn in self._strangeness.take(answers, times):
             yield from ({"event": "", "n": max(turn.n, first)} | e for e in self._turns([turn]))

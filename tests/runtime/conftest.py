@@ -1,5 +1,10 @@
+import numpy as np
 import pytest
 
+from slayer_edge import Tracker
+from slayer_edge.model.habits import overrule
+from tests.appliances import history, labels
+from tests.runtime.bench import Bench, World
 from tests.runtime.harness import Cable, Listen
 from tests.runtime.mosquitto import Mosquitto, program
 
@@ -43,3 +48,40 @@ def broker(tmp_path):
     program("mosquitto")
     yield (broker := Mosquitto(tmp_path))
     broker.stop()
+
+
+@pytest.fixture
+def world(monkeypatch):
+    return World(monkeypatch)
+
+
+@pytest.fixture
+def bench(world):
+    made = []
+
+    def make(*arguments, **settings):
+        made.append(Bench(world, *arguments, **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def washer(tmp_path):
+    """A plug that reports on change. A run takes 100 s to begin, and 600 s of pause to end."""
+    times, watts, runs = history("washer", 3)
+    tracker = Tracker("pi-zero-w", channels=["power"]).fit(watts, labels(times, runs), times)
+    overrule(tracker.timing, tracker.summary(), "running", 600, 100)
+    tracker.save(tmp_path / "washer.state")
+    return tmp_path / "washer.state"
+
+
+@pytest.fixture
+def meter(tmp_path):
+    """Calibrated with no times: off at 0 W, and running at 2,000."""
+    watts = np.random.default_rng(0).normal(np.repeat([0, 2000], 100), np.repeat([1, 20], 100))
+    tracker = Tracker("pi-zero-w", channels=["power"])
+    tracker.fit(watts, np.repeat(["off", "running"], 100)).save(tmp_path / "meter.state")
+    return tmp_path / "meter.state"
