@@ -11,6 +11,7 @@ import pytest
 
 from slayer_edge import SlayerError, Tracker
 from slayer_edge.runtime.keeper import Keeper
+from slayer_edge.runtime.plan import Settings
 from slayer_edge.storage import lock, state_file, watch
 from slayer_edge.storage.checkpoints import Checkpoints
 from slayer_edge.storage.store import StateInUse, StateStore
@@ -155,7 +156,9 @@ def test_a_readers_listener_leaves_nothing_in_the_owners_way(state):
 
     def listen():
         told = []
-        keeper = Keeper(state, 0, lambda kind, message: told.append(kind))
+        keeper = Keeper(
+            state, Settings(checkpoint_every=0), lambda kind, message: told.append(kind)
+        )
         keeper.open_mailbox(told.append)
         keeper.checkpoints.changed()
         keeper.tick(LEARNED, dict, time.monotonic())

@@ -10,7 +10,6 @@ from slayer_edge.storage.journal.days import Run
 from slayer_edge.storage.journal.intervals import TOUCHING, Interval, Intervals, closed
 
 UNKNOWN, NO_SENSOR = 0, -1  # in place of a class's counter
-FULL_BYTES = 4 << 20
 ENTRY_BYTES = 250  # about what a stretch or an event takes in memory
 LONGEST_ENTRY = 2000  # characters of an event or an alarm
 LATEST_TIME = 3e10  # in the year 2920; calendars fail on much more

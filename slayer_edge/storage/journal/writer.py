@@ -14,7 +14,6 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.storage.files import reason
 from slayer_edge.storage.journal import database, readings
 from slayer_edge.storage.journal.batch import (
-    FULL_BYTES,
     LATEST_TIME,
     Batch,
     State,
@@ -30,7 +29,9 @@ WRITE_EVERY_SECONDS = 60.0
 RETRY_SECONDS = 10.0
 # A new run or alarm is written early, unless they come thick and fast.
 EARLY_SECONDS, EARLY_BURST, EARLY_SPACING_SECONDS = 1.0, 5, 20.0
-BACKLOG_BYTES = 4 * FULL_BYTES  # that may wait while the journal cannot be written
+# A batch of this size is written at once. A listener that runs for months should stay small.
+FULL_LIVE_BYTES, FULL_REPLAY_BYTES = 1 << 19, 4 << 20
+BACKLOG_BYTES = 16 << 20  # that may wait while the journal cannot be written
 
 
 class Journal:
@@ -169,7 +170,7 @@ class Journal:
         return self._has_news and waited >= EARLY_SECONDS and self._early.take(now)
 
     def _bound_memory(self) -> None:
-        if self._batch.size < FULL_BYTES:
+        if self._batch.size < (FULL_LIVE_BYTES if self.edition is None else FULL_REPLAY_BYTES):
             return
         if self.edition is not None or not self._is_writing():  # only a recording can wait
             self._collect()
