@@ -209,7 +209,7 @@ class Reader:
             self._start(layout, piped=not self._request.live)
         except Waiting as why:
             self._awaited = {self._held[at][0] for at in sorted(why.latest)[:32]}
-            if self._held[-1][0] > 32:
+            if self._held[-1][0] > 32 or self._request.one_topic:
                 self._tell_once("waiting", f"{why} Waiting for it to report.", self._alarm)
         return self._release()
 

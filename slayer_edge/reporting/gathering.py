@@ -79,7 +79,8 @@ def gather(file: Path) -> Past:
     for each, seconds in counted:
         if seconds:
             totals[each] = totals.get(each, 0.0) + seconds
-    alarms = _alarms(contents.alarms, notes.get("alarms", {}).get("listed"))
+    book = notes.get("alarms")  # until `listen` has run, it may be a note of the user's own
+    alarms = _alarms(contents.alarms, book.get("listed") if isinstance(book, dict) else None)
     return Past(
         file, bool(reply), runs, folded, alarms, contents.events, contents.summaries, totals
     )

@@ -25,6 +25,7 @@ class Book:
     rules: list[Rule] = field(default_factory=lambda: [{"id": r, "reason": r} for r in BUILT_IN])
     numbered: int = 0
     sensitivity: str = "normal"
+    untried: list[str] = field(default_factory=list)  # rules that no run of `listen` has ended with
     listed: list[Alarm] = field(default_factory=list)
 
 
@@ -110,6 +111,7 @@ class Alarms:
             raise SlayerError(f"A model takes at most {MOST_RULES} rules. Remove one first.")
         book.numbered += "id" not in rule
         book.rules.append({"id": str(book.numbered)} | rule)
+        book.untried.append(book.rules[-1]["id"])
         return book.rules[-1], True
 
     def remove(self, name: str) -> Rule:

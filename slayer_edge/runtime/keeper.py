@@ -49,6 +49,10 @@ class Keeper:
         self.journal.tick(now)
         self._mailbox.serve(answer, now)
 
+    def accept_replacement(self, displaced: Tracker | None) -> None:
+        self.checkpoints.accept_replacement(displaced)
+        self._calibration_is_kept = False
+
     def ready_store(self) -> StateStore:
         """With no write under way."""
         self.checkpoints.wait()

@@ -15,7 +15,7 @@ __all__ = ["NO_SENSOR", "UNKNOWN", "Logbook", "kept"]
 
 KEPT_REQUESTS = 10
 KEPT_SPANS = 50
-PRESENT = ("stay", "counted", "timeline", "last_answer", "rhythm", "seen", "strangeness")
+PRESENT = ("stay", "earlier", "counted", "timeline", "last_answer", "rhythm", "seen", "strangeness")
 Record = TypeVar("Record")
 
 
@@ -41,6 +41,8 @@ class Logbook:
         notes.setdefault("stay", {"since": None})
         notes.setdefault("requests", [])
         notes.setdefault("groups", {})
+        if "counted" not in notes:  # from a release that kept no journal
+            notes["earlier"] = [seconds for _, seconds in notes["counters"]]
         self.counted: list[list[float]] = notes.setdefault("counted", [])  # spans of time
         self._classes = tracker.classes
         self._strange: list[float] | None = None  # began, ended, seconds a sample
@@ -70,9 +72,6 @@ class Logbook:
     def current(self, counter: int) -> int:
         """After a merge, the one that its class adds to. UNKNOWN if that was deleted."""
         return self.number(self.label(counter))
-
-    def seconds(self) -> list[float]:
-        return [seconds for _, seconds in self.notes["counters"]]
 
     def count(self, samples: int, unknown: int, since: float, until: float) -> None:
         """Add some samples that have no event between them."""

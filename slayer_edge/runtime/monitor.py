@@ -154,6 +154,7 @@ class Monitor:
             yield from self._end_outage()
 
     def stop(self) -> None:
+        self.sentry.alarms.book.untried.clear()
         if self._clock.live and not self._line.absent and self._line.lost is None:
             self._line.lost = self.timeline.now
         self.timeline.settle_accounts()

@@ -17,7 +17,7 @@ from slayer_edge.runtime.alarms import Alarm, Alarms, edit_alarms
 from slayer_edge.runtime.control import Message
 from slayer_edge.runtime.hindsight import label_stretch
 from slayer_edge.runtime.logbook import Logbook
-from slayer_edge.runtime.scribe import counted_so_far, state_of
+from slayer_edge.runtime.scribe import earlier_seconds, state_of
 from slayer_edge.runtime.speedometer import Speedometer
 from slayer_edge.storage.copies import calibration_of, find_copy
 from slayer_edge.storage.history import BEFORE_CALIBRATE, CALIBRATION
@@ -79,7 +79,7 @@ def _on_file(store: StateStore, request: Message) -> Message:
     with contextlib.closing(Journal(store.path, lambda kind, message: say(message))) as journal:
         tracker = _load(store, request)
         if tracker:
-            journal.carry_over(counted_so_far(Logbook(tracker)))
+            journal.carry_over(earlier_seconds(Logbook(tracker)))
         if "edit" in request:
             return repair(store, journal, tracker, request, listening=False)[1]
         message, changed = edit_rules(store, tracker, request)
@@ -98,7 +98,8 @@ def edit_rules(
     if store:
         edited = copy.deepcopy(tracker)
         edit_alarms(edited, request, now)
-        store.save(edited.to_bytes())
+        if Alarms(edited).book != Alarms(tracker).book:
+            store.save(edited.to_bytes())
     return edit_alarms(tracker, request, now)
 
 

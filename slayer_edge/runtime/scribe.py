@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 
 from slayer_edge.model.method import Answers, Event
-from slayer_edge.runtime.alarms import Alarm
+from slayer_edge.runtime.alarms import Alarm, Alarms
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import Logbook
 from slayer_edge.storage.journal import Journal, State
@@ -24,14 +24,16 @@ class Scribe:
         self._tracker, self._logbook, self._clock, self._journal = tracker, logbook, clock, journal
         self._counted_before = [*map(tuple, logbook.counted)]
         if journal:
-            journal.carry_over(counted_so_far(logbook))
+            journal.carry_over(earlier_seconds(logbook))
             self.follow_classes()
 
     def begin(self) -> None:
         """Once the clock is known. A replay replaces what another model made of the same time."""
         tracker = self._tracker
         if self._journal and self._clock.is_recording and self._journal.edition is None:
-            model = tracker.notes.get("calibration"), tracker.classes, tracker.timing.save()
+            book = Alarms(tracker).book
+            model = [tracker.notes.get("calibration"), tracker.classes, tracker.timing.save()]
+            model += [book.rules, book.sensitivity]
             self._journal.edition = f"{zlib.crc32(json.dumps(model).encode()):08x}"
 
     def follow_classes(self) -> None:
@@ -81,8 +83,9 @@ class Scribe:
             self._journal.add_readings(times, values, self._tracker.channels or ())
 
 
-def counted_so_far(logbook: Logbook) -> dict[State, float]:
-    return {state_of(logbook, c): time for c, time in enumerate(logbook.seconds()) if time}
+def earlier_seconds(logbook: Logbook) -> dict[State, float]:
+    """Those that were counted before there were journals."""
+    return {state_of(logbook, c): time for c, time in enumerate(logbook.notes["earlier"]) if time}
 
 
 def state_of(logbook: Logbook, counter: int) -> State:

@@ -49,7 +49,8 @@ class Sentry:
         alarm = {"id": f"{name}@{since:.3f}", "rule": name, "reason": rule["reason"], **facts}
         alarm |= {"since": since, "raised": time, "cleared": None, "message": message}
         # One from a recording that has been through before is no news.
-        self.alarms.open(alarm | {"acknowledged": self._scribe.is_replayed(time)})
+        is_old = self._scribe.is_replayed(time) and name not in self.alarms.book.untried
+        self.alarms.open(alarm | {"acknowledged": is_old})
         yield self._tell("alarm", self.alarms.book.listed[-1], time, f"Alarm: {message}")
 
     def close(self, name: str, time: float, message: str) -> Iterator[Event]:

@@ -253,7 +253,7 @@ class Station:
         except SlayerError as error:
             keeper.checkpoints.refuse_replacement(str(error))
         else:
-            keeper.checkpoints.accept_replacement(self.tracker)
+            keeper.accept_replacement(self.tracker)
             self._adopt(tracker)
 
     def _edit_rules(self, request: Message) -> Message:

@@ -97,7 +97,8 @@ def test_days_runs_and_totals(state):
     [
         ([(ON, 2.2, 3)], 1),
         ([(ON, 2.3, 3)], 2),
-        ([(NO_SENSOR, 2, 9), (ON, 9.1, 10)], 1),
+        ([(NO_SENSOR, 2, 2.1), (ON, 2.2, 10)], 1),
+        ([(NO_SENSOR, 2, 9), (ON, 9, 10)], 2),
         ([(NO_SENSOR, 5, 9), (ON, 9, 10)], 2),
         ([(UNKNOWN, 2, 2.1), (ON, 2.1, 3)], 2),
         ([(ON, 7, 8, "continues")], 1),

@@ -110,7 +110,7 @@ def test_a_topic_of_many_devices_lends_no_stranger_to_a_one_channel_model(state,
     client, _ = broker.subscribe()
     run = listen(f"mqtt://127.0.0.1:{broker.port}/home/#", "--state", state)
     run.says("Listening")
-    for i in range(40):
+    for i in range(60):
         client.publish("home/dryer", json.dumps({"power": 2000 + i}))
     run.says("lacks sensor.washer_power")
     assert not run.answers()

@@ -112,7 +112,7 @@ class Publisher:
         self._follow_connection()
         if station.started and not station.done:
             self._follow_model(now)
-            while link.inbox:
+            for _ in range(len(link.inbox)):  # a flood must not hold up the sensor
                 self._receive(*link.inbox.popleft())
         if link.dropped > self._seen_drops and not link.queue:
             self._seen_drops = link.dropped

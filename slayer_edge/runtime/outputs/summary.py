@@ -8,7 +8,11 @@ from slayer_edge.runtime.outputs.base import Block, Event, StationView
 
 EVERY_SECONDS = 60.0
 REQUEST_SECONDS = 24 * 3600.0  # after this a request that nobody answered stops being an alarm
-ENDS = {"checkpoint_restored": "checkpoint_failed", "output_resumed": "output_stalled"}
+ENDS = {
+    "checkpoint_restored": "checkpoint_failed",
+    "journal_restored": "journal_failed",
+    "output_resumed": "output_stalled",
+}
 
 
 class Summary:

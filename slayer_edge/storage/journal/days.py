@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from slayer_edge.spans import MINUTE
 from slayer_edge.storage.journal.intervals import TOUCHING
 
-LONGEST_BREAK = 15 * MINUTE  # in the journal, such as a restart, across which a run goes on
+LONGEST_BREAK = 15 * MINUTE  # such as a restart or an outage, across which a run goes on
 
 
 class Run(NamedTuple):
@@ -32,11 +32,8 @@ def mark_continued(runs: Iterable[Run], no_sensor: Container[Hashable]) -> Itera
     state: object = object()
     end = 0.0
     for run in runs:
-        follows = -TOUCHING <= run.since - end <= LONGEST_BREAK
-        if run.state in no_sensor:
-            end = run.until if follows else end
-        else:
-            if follows and run.state == state:
+        if run.state not in no_sensor:
+            if -TOUCHING <= run.since - end <= LONGEST_BREAK and run.state == state:
                 run = run._replace(continues=True)
             state, end = run.state, run.until
         yield run
