@@ -522,7 +522,10 @@ class Tracker:
     ) -> Labels:
         """Returns the labels of the rows that went into it."""
         x, labels, first = calibration.take(all_labels)
-        rows = CalibrationRows(x, labels, first, self.windows.least_spreads(x), levels)
+        least = self.windows.least_spreads(
+            x, one_class=len(set(labels)) == 1 and None not in labels
+        )
+        rows = CalibrationRows(x, labels, first, least, levels)
         model = self._method().calibrate(rows, self.profile, self.batch_size)
         baseline = Baseline.of(model, rows)
         if self.model and self.baseline:

@@ -21,6 +21,7 @@ LARGEST_WINDOW = 1_000_000  # a board counts rows in a float
 LOUDNESS_SPREAD = 0.25  # of a log RMS: a mount that settles, or a speed that is 5% off
 KNOCKS_SPREAD = 0.1
 TILT = 0.15  # radians
+OFFSET = 0.25  # of a channel's RMS
 
 
 class Windows:
@@ -71,7 +72,7 @@ class Windows:
             values[..., is_log] = np.exp(np.minimum(values[..., is_log], 100))
         return values
 
-    def least_spreads(self, features: np.ndarray) -> np.ndarray:
+    def least_spreads(self, features: np.ndarray, one_class: bool = False) -> np.ndarray:
         """For each feature, the least standard deviation that calibration should assume.
 
         `features` has a row for each calibration sample, of all classes, as `cut` gave them. Add
@@ -80,7 +81,8 @@ class Windows:
         of speed or a tilted mount makes every sample unknown. Only a spectrum has any but zeros.
 
         The mean of a channel that shakes is mostly gravity, so it is allowed a tilt. The mean of
-        any other channel is its signal, and gets no allowance.
+        any other channel is its signal. With no classes to tell apart, it may stray within the
+        channel's own swing: the mean of a window is far steadier than a sensor's offset.
         """
         if self.feature_set != SPECTRUM:
             return np.zeros(features.shape[1])
@@ -88,6 +90,9 @@ class Windows:
         spreads = np.full(by_channel.shape[1:], LOUDNESS_SPREAD)
         spreads[:, S.KNOCKS_FEATURE] = KNOCKS_SPREAD
         spreads[:, S.MEAN_FEATURE] = self._tilts(by_channel)
+        if one_class:
+            swing = np.exp(np.median(by_channel[..., S.RMS_FEATURE], axis=0))
+            spreads[:, S.MEAN_FEATURE] = np.maximum(spreads[:, S.MEAN_FEATURE], OFFSET * swing)
         return spreads.ravel()
 
     def _tilts(self, by_channel: np.ndarray) -> np.ndarray:

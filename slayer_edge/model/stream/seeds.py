@@ -71,10 +71,12 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     clusters = _clusters(draft, residuals, overlap)
     for seed, own in zip(clusters, means(squared, draft.k), strict=True):
         seed.leeway = max(own / (squared.mean() + 1), 1.0)
+    # A view that the classes' differences chose has few directions, and takes in little noise.
+    spill = 1.0 if in_runs and y.any() else draft.discriminant.spill()
     view = {
         "still": OVERLAP if overlap else ONE_CLASS * (labelled and not y.any()),
         "gate": gate_for(len(draft.axes)),
-        "allowance": ALLOWANCE * (np.quantile(squared, 0.99) + 3) + _room_outside(draft),
+        "allowance": ALLOWANCE * (spill * np.quantile(squared, 0.99) + 3) + _room_outside(draft),
         # Where classes overlap, the samples alone say too little of how long they last.
         "least_leave": min(max(leave * overlap, LEAST_LEAVE), 0.99),
         "colour": min(_colour(draft, residuals), MOST_COLOUR),
