@@ -76,10 +76,13 @@ JAM_SECONDS = 180.0  # a step that ends sooner is no wear,
 JAM_SAMPLES = 5.0  # nor is one of fewer samples
 FIRST_SAMPLES = 30.0  # before which a place has no healthy past to step away from
 FRESH = 6.0  # memories for which a class that was seen still bears witness,
-STALE = 200.0  # and for which it shows how drift depends on the level
+STALE = 500.0  # and for which it shows how drift depends on the level
 GAIN_DRIFT = 4.0  # times the drift at one level, which it may be at another
 LEVER = 4.0  # how far a line through two classes is carried on, in their distance
-ARRIVED = 0.65  # of the way to another class
+APART = 5.0  # spreads between two classes, for one to be seen coming towards the other
+ARRIVED = 0.65  # of that way, at which the level is 1
+CREEP = 0.005  # the most that this adds to the level at one judgement, as wear is slow
+MISTAKEN = 0.85  # of the way, past which it adds nothing: the answers are for the wrong class
 
 FITS = 0
 STEPPED = 1
@@ -108,13 +111,15 @@ def watch(
         at = p * PLACE
         head[RUN] = min(head[RUN] + 1.0, SETTLING) if places[at + OWNER] == head[SHOWN] else 0.0
         head[SHOWN] = places[at + OWNER]
-        kind = kind_of(head, cells, p, x, row) if unknowns[i] else FITS
+        kind = FITS
+        if unknowns[i] or not (head[COMPARED] or places[at + LEARNING]):
+            kind = kind_of(head, cells, p, x, row, unknowns[i])
         head[AWAY] += 0.2 * ((kind == ELSEWHERE) - head[AWAY] + 1e-9)
         news = 0
         if head[RUN] == SETTLING and kind == STEPPED:
             hold_back(head, places, cells, p, x, row, seconds)
         elif head[RUN] == SETTLING and kind == FITS:
-            absorb(head, places, cells, p, x, row, unknowns[i])
+            absorb(head, places, cells, p, x, row, unknowns[i], rate)
             if places[at + LEARNING]:
                 news = learn(head, places, cells, p)
             else:
@@ -130,17 +135,21 @@ def watch(
 def nearest_place(
     head: Floats, places: Floats, cells: Floats, x: Floats, row: int, owner: int, unknown: int
 ) -> int:
-    """Of the answer's class or, for an unknown sample, of any."""
+    """Of the answer's class or, for an unknown sample, of any.
+
+    Drift would carry a class from one of its places to another, so there only the first is used.
+    """
     width = int(head[WIDTH])
     count = len(places) // PLACE
     kin = 0
-    for p in range(owner, count):
+    for p in range(owner, 0 if head[COMPARED] else count):
         kin += places[p * PLACE + OWNER] == owner
     nearest = owner
     least = NEVER
     for p in range(count if unknown or kin > 1 else 0):
         at = p * PLACE
-        if not places[at + LEARNING] and (unknown or places[at + OWNER] == owner):
+        in_use = not places[at + LEARNING] and (places[at + OWNER] == p or not head[COMPARED])
+        if in_use and (unknown or places[at + OWNER] == owner):
             from_now = from_then = 0.0
             for j in range(width):
                 cell = (p * width + j) * CELL
@@ -153,11 +162,11 @@ def nearest_place(
     return nearest
 
 
-def kind_of(head: Floats, cells: Floats, p: int, x: Floats, row: int) -> int:
-    """For an unknown sample. A sudden fall is a stop or a lighter load: wear adds to a reading."""
+def kind_of(head: Floats, cells: Floats, p: int, x: Floats, row: int, unknown: int) -> int:
+    """Only an unknown sample is a step. A sudden fall is a stop or a lighter load."""
     width = int(head[WIDTH])
     kind = FITS
-    largest = 1.0
+    largest = 1.0 if unknown else NEVER
     for j in range(width):
         cell = (p * width + j) * CELL
         value = x[row + j]
@@ -169,7 +178,7 @@ def kind_of(head: Floats, cells: Floats, p: int, x: Floats, row: int) -> int:
         if jump > largest:
             largest = jump
             falls = cells[cell + LEAST] > 0.0 if change < 0.0 else cells[cell + MOST] < 0.0
-            kind = ELSEWHERE if falls and cells[cell + FALL] < NEVER else STEPPED
+            kind = ELSEWHERE if falls else STEPPED
     return kind
 
 
@@ -183,13 +192,22 @@ def blend(head: Floats, cells: Floats, at: int, x: Floats, row: int, part: float
 
 
 def absorb(
-    head: Floats, places: Floats, cells: Floats, p: int, x: Floats, row: int, unknown: int
+    head: Floats,
+    places: Floats,
+    cells: Floats,
+    p: int,
+    x: Floats,
+    row: int,
+    unknown: int,
+    rate: float,
 ) -> None:
-    """Samples fade while their class is away too, so that NOW is never a mix of then and now."""
+    """Under drift, samples fade while their class is away too: NOW must be of one time."""
     at = p * PLACE
     if not places[at + SEEN]:
         places[at + BEGAN] = head[TIME]
-    fading = 0.0 if places[at + LEARNING] else head[CLOCK] - places[at + LAST]
+    fading = head[CLOCK] - places[at + LAST] if head[COMPARED] else rate
+    if places[at + LEARNING]:
+        fading = 0.0
     places[at + WEIGHT] = places[at + WEIGHT] * exp(-fading) + 1.0
     places[at + LAST] = head[CLOCK]
     places[at + SEEN] += 1.0
@@ -215,7 +233,6 @@ def hold_back(
     first = places[at + SEEN] < FIRST_SAMPLES and not head[COMPARED]
     if places[at + HELD_SECONDS] >= JAM_SECONDS or (first and places[at + HELD] > 3 * JAM_SAMPLES):
         take_step(head, places, cells, p)
-        places[at + UNJUDGED] = max(head[PATIENCE], JUDGE_EVERY)
 
 
 def take_step(head: Floats, places: Floats, cells: Floats, p: int) -> None:
@@ -322,7 +339,9 @@ def measure(head: Floats, places: Floats, cells: Floats, p: int, a: int, alone: 
             own = sign * max(abs(own) - explained(head, places, cells, p, a, j, sign, alone), 0.0)
         cells[cell + OWN] = own
         cells[cell + PEAK] = max(cells[cell + PEAK], abs(drift_of(cells, cell)))
-        limit = cells[cell + ALONE] if alone else cells[cell + (RISE if own > 0.0 else FALL)]
+        limit = cells[cell + (RISE if own > 0.0 else FALL)]
+        if alone:
+            limit = max(cells[cell + ALONE], limit) if own * cells[cell + THEN] > 0.0 else NEVER
         if abs(own) > level * limit:
             level = abs(own) / limit
             places[p * PLACE + FEATURE] = j
@@ -364,7 +383,7 @@ def approach(head: Floats, places: Floats, cells: Floats, p: int, q: int, level:
     for j in range(width):
         cell = (p * width + j) * CELL
         other = (q * width + j) * CELL
-        if cells[cell + RISE] < NEVER:
+        if cells[cell + JUMP] < NEVER:
             spread = max(cells[cell + SPREAD], cells[other + SPREAD])
             way = (cells[other + THEN] - cells[cell + THEN]) / spread
             come = cells[cell + OWN] / spread
@@ -373,7 +392,11 @@ def approach(head: Floats, places: Floats, cells: Floats, p: int, q: int, level:
             if abs(come) > largest:
                 largest = abs(come)
                 feature = j
-    if whole < 25.0 or places[q * PLACE + LEARNING] or 1.0 - sqrt(left / whole) <= level * ARRIVED:
+    if whole < APART * APART or places[q * PLACE + LEARNING]:
+        return level
+    part = 1.0 - sqrt(left / whole)
+    most = places[p * PLACE + OWN_LEVEL] + (CREEP if part < MISTAKEN else 0.0)
+    if min(part / ARRIVED, most) <= level:
         return level
     places[p * PLACE + FEATURE] = feature
-    return (1.0 - sqrt(left / whole)) / ARRIVED
+    return min(part / ARRIVED, most)

@@ -17,6 +17,7 @@ from slayer_edge.model.windows import SPECTRUM, Windows
 LEARNED_FROM = 60  # samples, for a class that calibration did not show
 MOST_PLACES = 8  # of a class
 FEWEST_ROWS = 5  # to measure a place by
+STRETCHES = 6  # of a place's rows, whose means show whether a feature wanders
 
 
 class Baseline:
@@ -120,7 +121,7 @@ class Baseline:
         if not len(own := own[self.places[own, W.LEARNING] == 0]):
             return
         p = self.nearest(mean, own)
-        kind = W.kind_of(self.head, self.cells.ravel(), p, mean, 0)
+        kind = W.kind_of(self.head, self.cells.ravel(), p, mean, 0, 1)
         excused = own[self.places[own, W.WORN] > 0].tolist() if accept else []
         if kind == W.STEPPED or (accept and kind == W.FITS):
             self.cells[p, :, W.NOW], self.cells[p, :, W.NOW + 1] = mean, variance
@@ -192,6 +193,7 @@ class Baseline:
         return np.array([(((x - then) * gain) ** 2).sum(axis=1) for then in cells[..., W.THEN]])
 
     def _measure(self, rows: CalibrationRows) -> None:
+        """This also puts the commonest place of each class first."""
         keys = np.array([label if label is None else label_key(label) for label in rows.labels])
         nearest = np.full(len(keys), -1)
         for key in set(keys.tolist()):
@@ -208,9 +210,12 @@ class Baseline:
                 cells[:, W.THEN] = cells[:, W.NOW] = own.mean(axis=0)
                 cells[:, W.SPREAD] = np.hypot(own.std(axis=0, ddof=1), quantum)
                 cells[:, W.WANDER] = np.maximum(cells[:, W.WANDER], _slow_share(own))
+        order = np.argsort(-np.bincount(found[y], minlength=len(self.labels)), kind="stable")
+        self.labels, self.cells = [self.labels[p] for p in order], self.cells[order]
 
 
 def _slow_share(x: np.ndarray) -> np.ndarray:
-    """Of each feature's variance, the part that lasts from one row to the next."""
-    fast = np.mean(np.diff(x, axis=0) ** 2, axis=0) / 2
-    return np.clip(1 - fast / (x.var(axis=0) + 1e-300), 0, 0.999) * (fast > 0)
+    """Of each feature's variance, the part between stretches of rows, less that by chance."""
+    parts = np.array_split(x, min(STRETCHES, len(x) // 2))
+    within = np.mean([part.var(axis=0, ddof=1) for part in parts], axis=0)
+    return np.clip(1 - (within + 1e-300) / (x.var(axis=0, ddof=1) + 1e-300), 0, 0.999)

@@ -13,21 +13,24 @@ LOUDER = log(1.4)  # for the RMS,
 BAND_LOUDER = log(2.0)  # a band, and the knocks
 BAND_SPREADS = 2.5
 SPILL = log(0.4)  # of a band, into the next, when the speed changes by a few percent
-STOPPED = log(0.5)
+STOPPED = log(0.5)  # for the RMS
+OTHER_SPEED = log(0.4)  # for the loudest band
+QUIET = log(0.2)  # of the loudest class's RMS, under which a class may be only the room
 
 # Plain channels against their calibration
 SHARE = 0.05  # of the level,
 SPREADS = 3.5, 10.0  # but within so many spreads
 FALLS = 2.0  # times that, for a change towards zero
-WANDERING = 0.4, 0.8  # slow shares of the variance, over which the limit grows
-WANDER_ROOM = 8.0  # by this factor
 
 # Plain channels against the other classes
 GROSS = 0.2  # of the level, or of the way to the nearest class
 GROSS_SPREADS = 5.0
 GROSS_ALONE = 0.3  # of the highest class's level
+OFF = 0.15  # of that level, under which a class shows only the sensor's offset
 
-STEP_SPREADS = 4.5
+WANDERING = 0.3, 0.7  # slow shares of a plain channel's variance, over which its spread counts
+WANDER_ROOM = 8.0  # up to so many times
+STEP_SPREADS = 6.0
 
 
 class Rules(NamedTuple):
@@ -40,7 +43,7 @@ class Rules(NamedTuple):
 
 
 SPECTRUM = Rules(False, 0.04, 0.1, 0.6)
-FIXED = Rules(False, 0.001, 0.2, 0.2)
+FIXED = Rules(False, 0.001, 0.3, 0.2)
 COMPARED = Rules(True, 0.005, 0.02, 3.0)
 
 
@@ -67,27 +70,38 @@ def _for_spectra(cells: np.ndarray) -> None:
     padded = np.pad(tops, ((0, 0), (0, 0), (1, 1)), "edge")
     beside = np.maximum(padded[..., 2:], padded[..., :-2]) + SPILL
     high[..., S.FIRST_BAND :] += np.maximum(beside - tops, 0)
+    rms = then[..., S.RMS_FEATURE]
+    room = rms.max(axis=0) + QUIET
+    is_quiet = (rms < room).all(axis=1)
+    high[is_quiet] = np.maximum(high, room[:, None] - then)[is_quiet]
+    high[is_quiet, :, S.KNOCKS_FEATURE] = W.NEVER
     cells[..., W.LOW] = -W.NEVER
-    rms = cells[:, :, S.RMS_FEATURE]
-    rms[..., W.LEAST] = rms[..., W.THEN] + STOPPED - 2 * rms[..., W.SPREAD]
-    rms[..., W.LEAST] += np.minimum(rms[..., W.EXCUSED], 0)
+
+    # Wear adds to a spectrum. What takes from it is a stop, or another speed.
+    bands, falls = then[..., S.FIRST_BAND :], np.full(then.shape, -W.NEVER)
+    falls[..., S.FIRST_BAND :][bands == bands.max(axis=2, keepdims=True)] = OTHER_SPEED
+    falls[..., S.RMS_FEATURE] = STOPPED
+    cells[..., W.LEAST] = then + np.minimum(cells[..., W.EXCUSED], 0) + falls - 2 * spread
 
 
 def _for_levels(places: np.ndarray, cells: np.ndarray, compared: bool) -> None:
     then, spread, wander = (cells[..., field] for field in (W.THEN, W.SPREAD, W.WANDER))
     size, watched = np.abs(then), (wander < 1) & (spread > 0)
+    room = spread * WANDER_ROOM ** np.interp(wander, WANDERING, (0, 1))
     if compared:
-        up = down = _gross(places, then, spread)
+        up = down = _gross(places, then, room)
         cells[..., W.ALONE] = np.where(
             watched, np.maximum(2 * up, GROSS_ALONE * size.max(axis=0)), W.NEVER
         )
     else:
-        limit = np.clip(SHARE * size, *(spreads * spread for spreads in SPREADS))
-        limit *= np.interp(wander, WANDERING, (1, WANDER_ROOM))
+        limit = np.clip(SHARE * size, *(spreads * room for spreads in SPREADS))
         up, down = (np.where(sign * then < -limit, FALLS * limit, limit) for sign in (1, -1))
     jump = np.maximum(np.minimum(up, down), STEP_SPREADS * spread)
     for field, values in (W.RISE, up), (W.FALL, down), (W.JUMP, jump):
         cells[..., field] = np.where(watched, values, W.NEVER)
+    if compared:
+        is_off = size + GROSS_SPREADS * spread < OFF * size.max(axis=0)
+        cells[is_off, W.RISE] = cells[is_off, W.FALL] = W.NEVER
     # Half the level is a stop. Beside other classes, twice the level is one more state.
     low, high = np.sort([size, np.sign(then) * (then + cells[..., W.EXCUSED])], axis=0)
     near = np.where(low > jump, np.minimum(low / 2, low - jump), -W.NEVER)
