@@ -1,10 +1,10 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.defaults import LARGEST_READING, STRIDE
 from slayer_edge.core.groups import gather
 from slayer_edge.core.labels import NEW_NAME, teach
-from slayer_edge.core.lookout import look_out, note_values
+from slayer_edge.core.lookout import look_out, note_group, note_values
 from slayer_edge.core.records import Memory
 from slayer_edge.core.step import finish_batch, step
 from slayer_edge.core.view import observe, project
@@ -13,7 +13,7 @@ from slayer_edge.core.window import Floats, Ints
 IN_PLACE = -1  # in the ring, in place of a cluster: the sample stays where it was
 CHANGE = 4  # numbers for each change of the settled state: row, from, to, and how long it lasted
 UNCHECKED = -1  # in place of a start: check one row, which costs less here than in Python
-RARE = (finish_batch, gather, look_out, teach)  # most samples do without them
+RARE = (finish_batch, gather, look_out, note_group, teach)  # most samples do without them
 
 
 def track(
@@ -64,8 +64,9 @@ def track(
 
 def step_on_host(m: Memory, readings: Floats, start: int, label: int) -> int:
     taken = step(m, readings, start, label)
-    if not m.stream.follows:
-        note_values(m)
+    # The samples that are looked at shift with each batch, in case the classes take turns.
+    if not m.stream.follows or (m.stream.fill + m.stream.batches) % STRIDE == 0:
+        note_values(m, readings, start)
     if m.stream.fill == 0 and m.stream.batches == 0:
         look_out(m)
     return taken

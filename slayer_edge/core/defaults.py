@@ -57,7 +57,7 @@ CHECK_EVERY = 5  # mini-batches between density checks
 
 # Events
 FIRST_DRIFT = 3.0  # the distance from home that is first reported
-RECENT_MEMORY = 30.0  # samples that show where a frozen model's class reads now
+RECENT_MEMORY = 30.0  # samples that show where a cluster reads now
 REQUEST_GAP = 50  # density checks between label requests,
 REQUEST_BURST = 3  # after this many at once
 

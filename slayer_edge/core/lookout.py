@@ -12,6 +12,8 @@ from slayer_edge.core.defaults import (
 )
 from slayer_edge.core.records import (
     COLLISION,
+    FREE,
+    LEVELS,
     LOST,
     MOVED,
     NEW_GROUP,
@@ -20,6 +22,7 @@ from slayer_edge.core.records import (
     UNNAMED,
     Memory,
 )
+from slayer_edge.core.window import Floats
 
 
 def look_out(m: Memory) -> None:
@@ -39,7 +42,7 @@ def look_out(m: Memory) -> None:
         if told.number != cluster.number:
             if cluster.owner == UNNAMED and not ask(m, NEW_GROUP, k):
                 continue
-            if told.number:
+            if told.number and cluster.owner != UNNAMED:
                 told.seen = 0.0
             told.number = cluster.number
             told.collided = 0
@@ -47,29 +50,44 @@ def look_out(m: Memory) -> None:
         if cluster.owner != UNNAMED and m.stream.follows:
             look_for_drift(m, k)
             look_for_collisions(m, k)
-            told.seen = 0.0
         elif cluster.owner != UNNAMED and told.seen >= RECENT_MEMORY:
-            look_for_wear(m, k)
+            look_for_change(m, k)
 
 
-def note_values(m: Memory) -> None:
-    """A model that stands still shows no drift, so its samples are watched instead."""
-    if m.answer.unknown and m.stream.alarm < 0.5:  # a spike
-        return
-    nearest = m.answer.cluster
-    least = 1e30
-    for k in range(m.stream.top):
-        distance = m.fits[k].distance + m.fits[k].excess
-        if m.clusters[k].owner == m.answer.label and distance < least:
-            nearest = k
-            least = distance
-    told = m.told[nearest]
+def note_values(m: Memory, readings: Floats, start: int) -> None:
+    """Keep what each cluster really reads. Where none follows, unknown samples count too."""
+    k = m.answer.cluster
+    if m.answer.unknown:
+        if m.stream.forming != FREE:
+            m.told[m.stream.forming].seen = 0.0
+        if m.clusters[k].owner == UNNAMED and m.fits[k].distance + m.fits[k].excess < m.view.gate:
+            note_group(m, k, readings, start)
+        if m.stream.follows or m.stream.alarm < 0.5:  # a stranger, or a spike
+            return
+        least = 1e30
+        for j in range(m.stream.top):
+            distance = m.fits[j].distance + m.fits[j].excess
+            if m.clusters[j].owner == m.answer.label and distance < least:
+                k = j
+                least = distance
+    if m.view.still != LEVELS:
+        told = m.told[k]
+        told.seen = min(told.seen + 1.0, RECENT_MEMORY)
+        rate = 1.0 / told.seen
+        for j in range(m.channels):
+            told.recent[j] += rate * (m.stream.values[j] - told.recent[j])
+
+
+def note_group(m: Memory, k: int, readings: Floats, start: int) -> None:
+    """A person is shown all of a group's channels, even those that the model has no gain for."""
+    told = m.told[k]
     told.seen = min(told.seen + 1.0, RECENT_MEMORY)
     for j in range(m.channels):
-        told.recent[j] += (m.stream.values[j] - told.recent[j]) / told.seen
+        value = m.stream.values[j] if m.view.gain[j] else readings[start + j] - m.view.origin[j]
+        told.recent[j] += (value - told.recent[j]) / told.seen
 
 
-def look_for_wear(m: Memory, k: int) -> None:
+def look_for_change(m: Memory, k: int) -> None:
     """As for drift, but the bar comes down again when the readings go back."""
     cluster = m.clusters[k]
     told = m.told[k]
@@ -78,6 +96,7 @@ def look_for_wear(m: Memory, k: int) -> None:
         change = told.recent[j] - cluster.home_leftover[j]
         for i in range(m.directions):
             change -= m.view.back[i * m.channels + j] * cluster.home[i]
+        change *= m.view.gain[j] > 0.0
         largest = max(largest, abs(change))
         total += change * change
     moved = max(largest, 0.5 * sqrt(total))  # many channels may each move a little
@@ -90,7 +109,12 @@ def look_for_drift(m: Memory, k: int) -> None:
     """Each report raises the bar for the next, so that steady drift gives few of them."""
     cluster = m.clusters[k]
     told = m.told[k]
-    moved = sqrt(squared_distance(m, cluster, cluster.centre, cluster.home))
+    seen = m.scratch.shift  # not the centre, which the other classes carry along
+    for i in range(m.directions):
+        seen[i] = 0.0
+        for j in range(m.channels):
+            seen[i] += m.view.axes[i * m.channels + j] * told.recent[j]
+    moved = sqrt(squared_distance(m, cluster, seen, cluster.home)) * (told.seen >= RECENT_MEMORY)
     scatter = 0.0
     for i in range(m.directions):
         scatter += max(cluster.scatter[i], cluster.shape[i])  # less than it allows is no news

@@ -191,8 +191,8 @@ class Told:
     collided: int  # density checks until its last collision counts as over
     distance: float  # from its home, in spreads
     scatter: float  # the sum of its variances
-    seen: float  # samples in `recent`, which is kept while the model does not follow them
-    recent: ByChannel  # the mean of the values that lay nearest to it, unknown ones included
+    seen: float  # samples in `recent`
+    recent: ByChannel  # the mean of its latest values: a measurement, which its centre is not
 
 
 class Memory:

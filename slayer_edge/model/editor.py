@@ -57,7 +57,7 @@ class Editor:
             known = f"The groups are {', '.join(map(str, ids))}" if ids else "None is unnamed"
             raise SlayerError(f"There is no group {group}. {known}.")
         self._edits.label_group(_name(label), group)
-        self._teach(_name(label), ids[group].centre, ids[group].spread ** 2)
+        self._teach(_name(label), np.nan_to_num(ids[group].centre), ids[group].spread ** 2)
 
     def label_now(self, label: Any, rows: np.ndarray | None) -> str:
         label, before = _name(label), self._model.classes

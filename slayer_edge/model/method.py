@@ -107,7 +107,7 @@ class Answers:
 
 
 class Move(NamedTuple):
-    """A feature at calibration and lately, as the model sees it. `Tracker.wording` tells it."""
+    """A feature at calibration and lately, each a mean of samples. `Tracker.wording` tells it."""
 
     feature: int
     then: float
@@ -120,11 +120,12 @@ class ClassSummary:
     label: Label
     share: float  # of recent samples
     drift: float  # distance moved since calibration, in spreads
-    centres: np.ndarray  # clusters by features, in the user's units
+    centres: np.ndarray  # where the model has them: clusters by features, in the user's units
     spreads: np.ndarray  # standard deviations, alike
     homes: np.ndarray  # the centres at calibration, alike
-    recent: np.ndarray  # the centres or, if they are held still, the samples nearest to each
+    recent: np.ndarray  # the mean of each one's samples, alike; NaN where none was measured
     moves: Sequence[Move] = ()  # the features that have moved most, if any has
+    lately: Sequence[bool] = ()  # for each cluster, False if `recent` is as old as its calibration
 
     @property
     def clusters(self) -> int:
@@ -144,7 +145,7 @@ class Group:
 
     id: int  # never used twice in one model
     samples: int
-    centre: np.ndarray  # by feature, in the user's units
+    centre: np.ndarray  # the mean of its latest samples, by feature; NaN where none was measured
     spread: np.ndarray
     current: bool  # whether the last sample was its
 

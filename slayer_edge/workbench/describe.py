@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from slayer_edge.messages import printable
+from slayer_edge.model.method import ClassSummary
 from slayer_edge.tracker import Tracker
 from slayer_edge.workbench import spectra
 
@@ -58,13 +59,21 @@ def facts(tracker: Tracker) -> dict[str, Any]:
                 "clusters": known.clusters,
                 "share": float(known.share),
                 "drift": float(known.drift),
-                "centres": known.centres.tolist(),
-                "spreads": known.spreads.tolist(),
+                **_readings(tracker, known),
                 **spectra.facts(tracker, known),
             }
             for known in tracker.summary()
         ],
     }
+
+
+def _readings(tracker: Tracker, known: ClassSummary) -> dict[str, Any]:
+    if (j := tracker.timing.level_channel) is not None:
+        habit = tracker.timing.habit(known.label)
+        seen = {"channel": tracker.features[j], "low": habit.low, "high": habit.high}
+        return {"centres": [], "spreads": [], "range": None if habit.low is None else seen}
+    means = [[None if math.isnan(mean) else mean for mean in row] for row in known.recent.tolist()]
+    return {"centres": means, "spreads": known.spreads.tolist()}
 
 
 def show(tracker: Tracker, out: Console) -> None:
@@ -86,6 +95,9 @@ def show(tracker: Tracker, out: Console) -> None:
     if not tracker.follows_drift:
         out.print(tracker.why_still, soft_wrap=not out.is_terminal)
     show_uses(tracker, out)
+    if tracker.timing.by_level:
+        _show_ranges(tracker, classes, out)
+        return
     rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", f"{c.drift:.1f}") for c in classes]
     out.print(table(["Class", "Clusters", "Recent share", "Drift (spreads)"], rows))
     for known in classes:
@@ -98,13 +110,27 @@ def show(tracker: Tracker, out: Console) -> None:
 
     shown = tracker.features[:_SHOWN_FEATURES]
     clusters = [
-        [str(c.label), *map(_measure, centre[: len(shown)], spread)]
+        [str(c.label) if lately else f"{c.label} *", *map(_measure, mean[: len(shown)], spread)]
         for c in classes
-        for centre, spread in zip(c.centres, c.spreads, strict=True)
+        for mean, spread, lately in zip(
+            c.recent, c.spreads, c.lately or [True] * c.clusters, strict=True
+        )
     ]
-    out.print(table(["Cluster now", *shown], clusters))
+    out.print(table(["Last read", *shown], clusters))
+    if not all(lately for c in classes for lately in c.lately):
+        out.print("* At calibration. It has not been measured since.")
     if len(tracker.features) > len(shown):
         out.print(f"--json has all {len(tracker.features)} features.")
+
+
+def _show_ranges(tracker: Tracker, classes: list[ClassSummary], out: Console) -> None:
+    rows = []
+    for known in classes:
+        habit = tracker.timing.habit(known.label)
+        ends = () if habit.low is None else (f"{habit.low:.6g}", f"{habit.high:.6g}")
+        rows.append((str(known.label), f"{known.share:.0%}", " to ".join(dict.fromkeys(ends))))
+    channel = tracker.features[tracker.timing.level_channel or 0]
+    out.print(table(["Class", "Recent share", f"{channel} at calibration"], rows))
 
 
 def show_uses(tracker: Tracker, out: Console) -> None:
@@ -123,6 +149,8 @@ def show_uses(tracker: Tracker, out: Console) -> None:
 
 def _measure(centre: float, spread: float) -> str:
     """Write both to the spread's second digit."""
+    if math.isnan(centre):
+        return ""
     places = 1 - math.floor(math.log10(spread)) if spread > 0 else 99
     if places > 6 or abs(centre) + spread >= 1e9:
         return f"{centre:.5g} ± {spread:.2g}"

@@ -226,6 +226,7 @@ class StreamEdits:
                 raise SlayerError(NO_ROOM.format(label))
             self._names[c] = label
         adopt(m, k, c)
+        m.told[k].seen = 0  # from before its new home
         if m.stream.forming != R.FREE:  # it may be these very samples
             retire(m, m.stream.forming)
         self._establish(c)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.core import records as R
-from slayer_edge.core.defaults import RECENT_MEMORY
 from slayer_edge.model.method import ClassSummary, FeatureUse, Group, Label, Move
 
 _MOST_MOVES = 3
 _LEAST_MOVE = 1.0  # spreads
+_FEWEST_SAMPLES = 8  # whose mean is shown for a class
+_BY_LEVEL = "one channel's level tells the states"
 _LASTING = (R.RELIED_ON, R.ALIKE)
 _WHY_NOT = {
     R.CONSTANT: "it did not change during calibration",
@@ -29,20 +30,23 @@ def summary(m: Any, names: Sequence[Label | None]) -> list[ClassSummary]:
         if label is not None and len(own):
             moved = (clusters.centre[own] - clusters.home[own]) ** 2 / clusters.scatter[own]
             drift = float(np.average(np.sqrt(moved.sum(axis=1)), weights=clusters.part[own]))
-            positions = centres(m, own), spreads(m, own), homes(m, own), recent(m, own)
+            measured = np.where(m.view.still == R.LEVELS, np.nan, recent(m, own))
+            positions = centres(m, own), spreads(m, own), homes(m, own), measured
             moved_most = [move for move in moves(m, own) if move.spreads >= _LEAST_MOVE]
-            result.append(ClassSummary(label, float(shares[c]), drift, *positions, moved_most))
+            lately = _is_measured(m, own).tolist()
+            result.append(
+                ClassSummary(label, float(shares[c]), drift, *positions, moved_most, lately)
+            )
     return result
 
 
 def groups(m: Any) -> list[Group]:
     clusters = m.clusters
     found = np.flatnonzero((clusters.owner == R.UNNAMED) & (clusters.part > 0))
+    means = np.where(m.told.seen[found, None] > 0, _measured(m, found), _at_first(m, found))
     return [
         Group(clusters[k].number, int(clusters[k].samples), centre, spread, k == m.answer.cluster)
-        for k, centre, spread in zip(
-            found.tolist(), centres(m, found), spreads(m, found), strict=True
-        )
+        for k, centre, spread in zip(found.tolist(), means, spreads(m, found), strict=True)
     ]
 
 
@@ -55,15 +59,29 @@ def homes(m: Any, which: np.ndarray) -> np.ndarray:
 
 
 def recent(m: Any, which: np.ndarray) -> np.ndarray:
-    is_watched = (m.told.seen[which] >= RECENT_MEMORY) & (not m.stream.follows)
-    watched = m.told.recent[which] * _unit(m) + m.view.origin
-    return np.where(is_watched[:, None], watched, centres(m, which))
+    """Of named clusters: the mean of their latest samples or, failing that, of their first."""
+    is_known = _is_measured(m, which)[:, None] & (m.view.gain > 0)
+    return np.where(is_known, _measured(m, which), _at_first(m, which))
+
+
+def _is_measured(m: Any, which: np.ndarray) -> np.ndarray:
+    is_theirs = m.told.number[which] == m.clusters.number[which]
+    return is_theirs & (m.told.seen[which] >= _FEWEST_SAMPLES)
+
+
+def _measured(m: Any, which: np.ndarray) -> np.ndarray:
+    return m.told.recent[which] * np.where(m.view.gain > 0, _unit(m), 1) + m.view.origin
+
+
+def _at_first(m: Any, which: np.ndarray) -> np.ndarray:
+    """NaN for a channel that the model keeps nothing of."""
+    return np.where(m.view.gain > 0, homes(m, which), np.nan)
 
 
 def moves(m: Any, which: np.ndarray) -> list[Move]:
     """The features that these clusters have moved furthest in, for their usual spread."""
-    then, now = homes(m, which), recent(m, which)
-    sizes = np.abs(now - then) * m.view.gain
+    then, now = _at_first(m, which), recent(m, which)
+    sizes = np.nan_to_num(np.abs(now - then) * m.view.gain)
     features = np.argsort(-sizes.max(axis=0), kind="stable")[:_MOST_MOVES]
     return [
         Move(j, float(then[k, j]), float(now[k, j]), float(sizes[k, j]))
@@ -84,8 +102,9 @@ def uses(m: Any) -> list[FeatureUse]:
     # Labels can show that a channel outside the view tells a new class from the others.
     apart = np.ptp(m.clusters.home_leftover[named], axis=0) ** 2 > m.view.allowance
     weights = np.where(apart & (m.view.role != R.RELIED_ON), weights.max() or 1, weights)
+    why_not = {R.WANDERS: _BY_LEVEL} if m.view.still == R.LEVELS else _WHY_NOT
     return [
-        FeatureUse(float(weight), "" if taught else _WHY_NOT.get(role, ""), role in _LASTING)
+        FeatureUse(float(weight), "" if taught else why_not.get(role, ""), role in _LASTING)
         for weight, role, taught in zip(
             weights / (weights.sum() or 1), m.view.role, apart, strict=True
         )
