@@ -21,7 +21,7 @@ LARGEST_WINDOW = 1_000_000  # a board counts rows in a float
 LOUDNESS_SPREAD = 0.25  # of a log RMS: a mount that settles, or a speed that is 5% off
 KNOCKS_SPREAD = 0.1
 TILT = 0.15  # radians
-OFFSET = 0.25  # of a channel's RMS
+OFFSET = 0.5  # of a channel's RMS
 
 
 class Windows:
