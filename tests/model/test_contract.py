@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from slayer_edge import SlayerError, Tracker
+from slayer_edge.model.fitting import METHODS
 from slayer_edge.model.method import Model
-from slayer_edge.tracker import METHODS
 from tests import streams
 
 STREAM = streams.make(4000, gap=10, drift=5, run=20).interleaved()
