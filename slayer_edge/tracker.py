@@ -145,8 +145,6 @@ class Tracker(Fitter):
         if self.model:
             self._last = self._latest()
             self.model.label(name, n, self.samples - 1 - n)
-            if self.baseline:
-                self.baseline.keep_only(self.classes)
         elif not (self._calibration and self._calibration.label(name, n)):
             raise SlayerError(f"Sample {n} is too old to label.")
 
@@ -316,7 +314,7 @@ class Tracker(Fitter):
         if self.model is None or self.baseline is None:
             raise SlayerError("There is no model yet. Calibrate first.")
         self._watch = None  # it may hold a name that is about to go
-        self.baseline.prepare(self.model, self.windows)
+        self.baseline.prepare(self.freeze, self.windows)
         return Editor(self.model, self.notes, self.timing, self.baseline, self.samples)
 
     def _features(self, rows: Any) -> np.ndarray | None:

@@ -150,14 +150,17 @@ def nearest_place(
         at = p * PLACE
         in_use = not places[at + LEARNING] and (places[at + OWNER] == p or not head[COMPARED])
         if in_use and (unknown or places[at + OWNER] == owner):
-            from_now = from_then = 0.0
+            from_now = from_then = misfit = 0.0
             for j in range(width):
                 cell = (p * width + j) * CELL
-                unit = min(cells[cell + JUMP], cells[cell + RISE])
-                from_now += abs(x[row + j] - cells[cell + NOW]) / unit
-                from_then += abs(x[row + j] - cells[cell + THEN]) / unit
-            if min(from_now, from_then) < least:
-                least = min(from_now, from_then)
+                if cells[cell + JUMP] < NEVER:  # by roots, so that one worn feature cannot decide
+                    unit = cells[cell + SPREAD] + 1e-30
+                    from_now += sqrt(abs(x[row + j] - cells[cell + NOW]) / unit)
+                    from_then += sqrt(abs(x[row + j] - cells[cell + THEN]) / unit)
+                if not cells[cell + LEAST] <= x[row + j] <= cells[cell + MOST]:
+                    misfit = 1000.0
+            if misfit + min(from_now, from_then) < least:
+                least = misfit + min(from_now, from_then)
                 nearest = p
     return nearest
 

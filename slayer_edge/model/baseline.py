@@ -29,14 +29,14 @@ class Baseline:
         self.places = np.zeros((0, W.PLACE))
         self.cells = np.zeros((0, width, W.CELL))
         self.told = False  # whether the last finding was of wear
-        self.several = False  # whether calibration had classes to compare
+        self.several = False  # False for one class, where drift cannot be told from wear
         self.rules: limits.Rules | None = None  # that the limits are for; None once they are stale
 
     @classmethod
     def of(cls, model: Model, rows: CalibrationRows | None = None) -> Self:
         """Measured on the calibration's rows. A state saved without it has only its clusters."""
         self = cls(model.width)
-        self.several = len(model.classes) > 1
+        self.several = len(model.classes) > 1 or not model.why_still
         untrusted = np.array([not use.lasts for use in model.uses()], float)
         for known in model.summary():
             ends = known.centres if rows else known.homes
@@ -63,13 +63,12 @@ class Baseline:
         self.add(label, 0, self.cells[..., W.SPREAD].min(0), self.cells[..., W.WANDER].max(0))
         self.places[-1, W.LEARNING] = LEARNED_FROM
 
-    def prepare(self, model: Model, windows: Windows) -> None:
+    def prepare(self, frozen: bool, windows: Windows) -> None:
         """Work out the limits, if anything that they depend on has changed."""
-        compared = not model.frozen and (self.several or not model.why_still)
-        rules = limits.COMPARED if compared else limits.FIXED
+        rules = limits.COMPARED if self.several and not frozen else limits.FIXED
         rules = limits.SPECTRUM if windows.feature_set == SPECTRUM else rules
         if rules is not self.rules:
-            self.head[W.WIDTH], self.head[W.COMPARED :] = model.width, rules
+            self.head[W.WIDTH], self.head[W.COMPARED :] = self.cells.shape[1], rules
             self.places[:, W.OWNER] = [self.labels.index(label) for label in self.labels]
             limits.set_limits(self.places, self.cells, rules, len(windows.kinds))
             self.rules = rules

@@ -15,7 +15,8 @@ BAND_SPREADS = 2.5
 SPILL = log(0.4)  # of a band, into the next, when the speed changes by a few percent
 STOPPED = log(0.5)  # for the RMS
 OTHER_SPEED = log(0.4)  # for the loudest band
-QUIET = log(0.2)  # of the loudest class's RMS, under which a class may be only the room
+QUIET = log(0.33)  # of the loudest class's RMS, under which one with no tone is at rest
+TONE = log(2.0)  # above the bands around it
 
 # Plain channels against their calibration
 SHARE = 0.05  # of the level,
@@ -67,14 +68,7 @@ def _for_spectra(cells: np.ndarray) -> None:
     cells[..., W.RISE], cells[..., W.FALL] = rise, W.NEVER
     cells[..., W.JUMP] = np.maximum(rise, STEP_SPREADS * spread)
     tops = (then + high)[..., S.FIRST_BAND :]
-    padded = np.pad(tops, ((0, 0), (0, 0), (1, 1)), "edge")
-    beside = np.maximum(padded[..., 2:], padded[..., :-2]) + SPILL
-    high[..., S.FIRST_BAND :] += np.maximum(beside - tops, 0)
-    rms = then[..., S.RMS_FEATURE]
-    room = rms.max(axis=0) + QUIET
-    is_quiet = (rms < room).all(axis=1)
-    high[is_quiet] = np.maximum(high, room[:, None] - then)[is_quiet]
-    high[is_quiet, :, S.KNOCKS_FEATURE] = W.NEVER
+    high[..., S.FIRST_BAND :] += np.maximum(_beside(tops, 1) + SPILL - tops, 0)
     cells[..., W.LOW] = -W.NEVER
 
     # Wear adds to a spectrum. What takes from it is a stop, or another speed.
@@ -82,6 +76,19 @@ def _for_spectra(cells: np.ndarray) -> None:
     falls[..., S.FIRST_BAND :][bands == bands.max(axis=2, keepdims=True)] = OTHER_SPEED
     falls[..., S.RMS_FEATURE] = STOPPED
     cells[..., W.LEAST] = then + np.minimum(cells[..., W.EXCUSED], 0) + falls - 2 * spread
+
+    # At rest, a channel shows only the room, which does not wear.
+    room = np.broadcast_to(then[..., S.RMS_FEATURE].max(axis=0) + QUIET, then.shape[:2])
+    has_tone = (bands - _beside(bands, 2) > TONE).any(axis=2)
+    rests = (then[..., S.RMS_FEATURE] < room) & ~has_tone
+    cells[rests, :, W.RISE] = W.NEVER
+    cells[rests, S.RMS_FEATURE, W.MOST] = room[rests] + LOUDER
+
+
+def _beside(bands: np.ndarray, steps: int) -> np.ndarray:
+    """For each band, the louder of the two that lie so many steps away."""
+    padded = np.pad(bands, ((0, 0), (0, 0), (steps, steps)), "reflect")
+    return np.maximum(padded[..., 2 * steps :], padded[..., : -2 * steps])
 
 
 def _for_levels(places: np.ndarray, cells: np.ndarray, compared: bool) -> None:

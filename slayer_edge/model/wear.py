@@ -33,7 +33,6 @@ class Wear:
 
     def __init__(self, tracker: "Tracker") -> None:
         self._tracker = tracker
-        self._baseline.keep_only(tracker.classes)
         self._watch = kernel(W.watch, tracker.profile)
 
     @property
@@ -80,6 +79,8 @@ class Wear:
 
     def accept(self) -> str:
         """Take each class's last readings as healthy, beside those of its calibration."""
+        if self._tracker.timing.by_level:
+            raise SlayerError("This model's states are ranges of a level, so it finds no wear.")
         self._tracker.finish_calibration()
         baseline = self._ready(self._baseline)
         head, places, cells = baseline.head, baseline.places, baseline.cells
@@ -110,8 +111,7 @@ class Wear:
         return self._tracker.baseline
 
     def _ready(self, baseline: Baseline) -> Baseline:
-        assert self._tracker.model
-        baseline.prepare(self._tracker.model, self._tracker.windows)
+        baseline.prepare(self._tracker.freeze, self._tracker.windows)
         return baseline
 
     def _run(
@@ -138,6 +138,9 @@ class Wear:
             for code in dict.fromkeys(answers.codes[rows].tolist()):
                 if keys[code] not in baseline.labels:
                     baseline.expect(str(keys[code]))
+                    # Its name may have replaced another while nothing watched.
+                    olds = [old for _, old, _ in answers.renamed]
+                    baseline.keep_only([*self._tracker.classes, *olds, *filter(None, keys)])
         firsts = [baseline.labels.index(key) if key in baseline.labels else 0 for key in keys]
         return np.array(firsts, np.int16).take(answers.codes)
 

@@ -98,7 +98,7 @@ def show(tracker: Tracker, out: Console) -> None:
     if tracker.timing.by_level:
         _show_ranges(tracker, classes, out)
         return
-    rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", f"{c.drift:.1f}") for c in classes]
+    rows = [(str(c.label), str(c.clusters), f"{c.share:.0%}", _drift(c)) for c in classes]
     out.print(table(["Class", "Clusters", "Recent share", "Drift (spreads)"], rows))
     for known in classes:
         if moves := "; ".join(map(tracker.wording.sentence, known.moves)):
@@ -128,9 +128,9 @@ def _show_ranges(tracker: Tracker, classes: list[ClassSummary], out: Console) ->
     for known in classes:
         habit = tracker.timing.habit(known.label)
         ends = () if habit.low is None else (f"{habit.low:.6g}", f"{habit.high:.6g}")
-        rows.append((str(known.label), f"{known.share:.0%}", " to ".join(dict.fromkeys(ends))))
+        rows.append((str(known.label), " to ".join(dict.fromkeys(ends))))
     channel = tracker.features[tracker.timing.level_channel or 0]
-    out.print(table(["Class", "Recent share", f"{channel} at calibration"], rows))
+    out.print(table(["Class", f"{channel} at calibration"], rows))
 
 
 def show_uses(tracker: Tracker, out: Console) -> None:
@@ -145,6 +145,11 @@ def show_uses(tracker: Tracker, out: Console) -> None:
         listed = printable(", ".join(names[:_LISTED]) + more)
         if names:
             out.print(f"Not relied on, as {why}: {listed}." if why else f"Relies on {listed}.")
+
+
+def _drift(known: ClassSummary) -> str:
+    """Nothing for a class that has only been carried along by the others."""
+    return f"{known.drift:.1f}" if any(known.lately or [True]) else ""
 
 
 def _measure(centre: float, spread: float) -> str:

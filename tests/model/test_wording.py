@@ -1,13 +1,16 @@
 """What moved, in the sensor's units."""
 
+import io
 import json
 
 import numpy as np
 import pytest
+from rich.console import Console
 
 from slayer_edge import Tracker
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan, WearingFan
+from slayer_edge.workbench import describe
 
 
 def drifts(events):
@@ -83,3 +86,62 @@ def test_a_stuck_axis_is_named_as_the_sensor_knows_it():
 def test_a_long_run_of_labels_leaves_a_model_that_opens():
     tracker = Tracker().fit(*VirtualSensor().take(600)).partial_fit(*VirtualSensor().take(60_000))
     assert Tracker.from_bytes(tracker.to_bytes()).classes == list(VirtualSensor.states)
+
+
+def pump(state, count, start=0, offset=0.0):
+    """Its current, the room's air, and an energy meter."""
+    n, rng = start + np.arange(count), np.random.default_rng(start)
+    amps = {"idle": 1.0, "run": 2.0, "jam": 9.0}[state] + offset + rng.normal(0, 0.05, count)
+    return np.c_[amps, 20 + np.sin(n / 300) + rng.normal(0, 0.02, count), 500 + 0.01 * n]
+
+
+def calibrated_pump():
+    x = np.vstack([pump("idle", 200), pump("run", 200, 200)])
+    return Tracker(channels=["amps", "air", "energy"]).fit(x, np.repeat(["idle", "run"], 200))
+
+
+def shown(tracker):
+    describe.show(tracker, Console(file=(text := io.StringIO()), width=120))
+    return text.getvalue()
+
+
+def test_a_class_that_was_only_carried_along_has_not_moved():
+    tracker, x = calibrated_pump(), pump("run", 20_000, 400, np.linspace(0, 3, 20_000))
+    events = [event for event in drifts(tracker.classify(x).events) if "now" in event]
+    assert events and all(event["classes"] == ["run"] for event in events)
+    for event in events:
+        assert event["now"] == pytest.approx(x[event["n"] - 150 : event["n"], 0].mean(), abs=0.03)
+    idle, run = tracker.summary()
+    assert idle.centres[0, 0] > 2 and not idle.moves and run.moves
+    first = pump("idle", 200).mean(axis=0)
+    assert idle.recent[0, :2] == pytest.approx(first[:2], rel=1e-4)
+    (means,) = describe.facts(tracker)["classes"][1]["centres"]
+    assert means[0] == pytest.approx(5, abs=0.05) and means[2] is None
+    assert "idle *" in shown(tracker) and "502" not in shown(tracker)
+
+
+def test_a_group_keeps_the_readings_that_it_gave():
+    tracker, jam = calibrated_pump(), pump("jam", 200, 5000)
+    tracker.track(np.vstack([pump("run", 4600, 400), jam]))
+    tracker.track(pump("run", 9000, 5200, np.linspace(0, 1, 9000)))
+    (group,) = tracker.groups()
+    assert np.all((jam.min(axis=0) < group.centre) & (group.centre < jam.max(axis=0)))
+
+
+def appliance():
+    watts = np.tile(np.r_[np.zeros(40), [2000] * 10, [150, 90] * 10, [1900] * 10], 3)
+    x = np.c_[watts, np.random.default_rng(0).normal(230, 1, len(watts))]
+    labels, times = np.where(watts, "running", "off"), np.arange(len(x)) * 60.0
+    tracker = Tracker(channels=["watts", "volts"]).fit(x, labels, times)
+    assert tracker.timing.by_level
+    return tracker
+
+
+def test_an_appliance_shows_its_ranges_and_no_drift():
+    tracker = appliance()
+    assert not drifts(tracker.classify(np.tile([2000, 240], (3000, 1))).events)
+    assert "90 to 2000" in shown(tracker) and "Clusters" not in shown(tracker)
+    running = describe.facts(tracker)["classes"][1]
+    assert running["range"] == {"channel": "watts", "low": 90, "high": 2000}
+    assert not running["centres"] and not running["moved"]
+    assert tracker.uses()["volts"].why_not == "one channel's level tells the states"
