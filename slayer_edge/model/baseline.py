@@ -17,6 +17,7 @@ from slayer_edge.model.windows import SPECTRUM, Windows
 LEARNED_FROM = 60  # samples, for a class that calibration did not show
 MOST_PLACES = 8  # of a class
 FEWEST_ROWS = 5  # to measure a place by
+STRETCHES = 6  # of a place's rows, whose means show whether a feature wanders
 
 
 class Baseline:
@@ -28,14 +29,14 @@ class Baseline:
         self.places = np.zeros((0, W.PLACE))
         self.cells = np.zeros((0, width, W.CELL))
         self.told = False  # whether the last finding was of wear
-        self.several = False  # whether calibration had classes to compare
+        self.several = False  # False for one class, where drift cannot be told from wear
         self.rules: limits.Rules | None = None  # that the limits are for; None once they are stale
 
     @classmethod
     def of(cls, model: Model, rows: CalibrationRows | None = None) -> Self:
         """Measured on the calibration's rows. A state saved without it has only its clusters."""
         self = cls(model.width)
-        self.several = len(model.classes) > 1
+        self.several = len(model.classes) > 1 or not model.why_still
         untrusted = np.array([not use.lasts for use in model.uses()], float)
         for known in model.summary():
             ends = known.centres if rows else known.homes
@@ -62,13 +63,12 @@ class Baseline:
         self.add(label, 0, self.cells[..., W.SPREAD].min(0), self.cells[..., W.WANDER].max(0))
         self.places[-1, W.LEARNING] = LEARNED_FROM
 
-    def prepare(self, model: Model, windows: Windows) -> None:
+    def prepare(self, frozen: bool, windows: Windows) -> None:
         """Work out the limits, if anything that they depend on has changed."""
-        compared = not model.frozen and (self.several or not model.why_still)
-        rules = limits.COMPARED if compared else limits.FIXED
+        rules = limits.COMPARED if self.several and not frozen else limits.FIXED
         rules = limits.SPECTRUM if windows.feature_set == SPECTRUM else rules
         if rules is not self.rules:
-            self.head[W.WIDTH], self.head[W.COMPARED :] = model.width, rules
+            self.head[W.WIDTH], self.head[W.COMPARED :] = self.cells.shape[1], rules
             self.places[:, W.OWNER] = [self.labels.index(label) for label in self.labels]
             limits.set_limits(self.places, self.cells, rules, len(windows.kinds))
             self.rules = rules
@@ -120,7 +120,7 @@ class Baseline:
         if not len(own := own[self.places[own, W.LEARNING] == 0]):
             return
         p = self.nearest(mean, own)
-        kind = W.kind_of(self.head, self.cells.ravel(), p, mean, 0)
+        kind = W.kind_of(self.head, self.cells.ravel(), p, mean, 0, 1)
         excused = own[self.places[own, W.WORN] > 0].tolist() if accept else []
         if kind == W.STEPPED or (accept and kind == W.FITS):
             self.cells[p, :, W.NOW], self.cells[p, :, W.NOW + 1] = mean, variance
@@ -192,6 +192,7 @@ class Baseline:
         return np.array([(((x - then) * gain) ** 2).sum(axis=1) for then in cells[..., W.THEN]])
 
     def _measure(self, rows: CalibrationRows) -> None:
+        """This also puts the commonest place of each class first."""
         keys = np.array([label if label is None else label_key(label) for label in rows.labels])
         nearest = np.full(len(keys), -1)
         for key in set(keys.tolist()):
@@ -208,9 +209,12 @@ class Baseline:
                 cells[:, W.THEN] = cells[:, W.NOW] = own.mean(axis=0)
                 cells[:, W.SPREAD] = np.hypot(own.std(axis=0, ddof=1), quantum)
                 cells[:, W.WANDER] = np.maximum(cells[:, W.WANDER], _slow_share(own))
+        order = np.argsort(-np.bincount(found[y], minlength=len(self.labels)), kind="stable")
+        self.labels, self.cells = [self.labels[p] for p in order], self.cells[order]
 
 
 def _slow_share(x: np.ndarray) -> np.ndarray:
-    """Of each feature's variance, the part that lasts from one row to the next."""
-    fast = np.mean(np.diff(x, axis=0) ** 2, axis=0) / 2
-    return np.clip(1 - fast / (x.var(axis=0) + 1e-300), 0, 0.999) * (fast > 0)
+    """Of each feature's variance, the part between stretches of rows, less that by chance."""
+    parts = np.array_split(x, min(STRETCHES, len(x) // 2))
+    within = np.mean([part.var(axis=0, ddof=1) for part in parts], axis=0)
+    return np.clip(1 - (within + 1e-300) / (x.var(axis=0, ddof=1) + 1e-300), 0, 0.999)
