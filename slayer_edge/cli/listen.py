@@ -115,7 +115,6 @@ def command(
     from slayer_edge.messages import say
     from slayer_edge.runtime.listener import Listener
     from slayer_edge.runtime.plan import Settings, plan
-    from slayer_edge.sources.broker import parse_broker
     from slayer_edge.sources.opener import is_broker
     from slayer_edge.sources.ports import describe_ports, only_usb_port
 
@@ -134,6 +133,8 @@ def command(
     broker = None
     if mqtt is not None:
         require_extra("mqtt", "paho")
+        from slayer_edge.sources.broker import parse_broker
+
         broker = parse_broker(mqtt, access.mqtt_ca, access.mqtt_password_file)
     if not sources:
         sources = (only_usb_port(),)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from slayer_edge.core.patience import AGE, RIVAL, STATE, WATCH_LENGTH, hold
+from slayer_edge.core.patience import AGE, STATE, WATCH_LENGTH, hold
 from slayer_edge.model.method import Label
 
 
@@ -94,11 +94,6 @@ class Watch:
     @property
     def state(self) -> Label | None:
         return self._labels[int(self.values[STATE])]
-
-    @property
-    def rival(self) -> Label | None:
-        """The state itself, unless another may be about to follow it."""
-        return self._labels[int(self.values[RIVAL])]
 
     @property
     def age(self) -> float:

@@ -7,7 +7,6 @@ A request belongs to whoever deletes it: the listener to carry it out, or its se
 import contextlib
 import json
 import os
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -76,7 +75,7 @@ class Mailbox:
                     leftover.unlink(missing_ok=True)
             self._folder.rmdir()
         make_folder(self._folder, self._state, for_readers=False)
-        self._open.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._open.callback(_remove, self._folder)
         self._open.enter_context(listener_lock(self._state, os.O_CREAT))
         self._is_open = True
 
@@ -133,6 +132,12 @@ def ask(state: Path, request: Message, patience: float) -> Message | None:
     if "error" in answer:
         raise SlayerError(answer["error"])
     return answer
+
+
+def _remove(folder: Path) -> None:
+    import shutil  # late, as it brings three compressors into a small gateway's memory
+
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _access(state: Path) -> object:

@@ -28,7 +28,7 @@ class Herald:
             output.message(self._prefix + text)
 
     def tell(self, events: Iterable[Event]) -> None:
-        """Their `time` and `since` are in seconds."""
+        """Their `time` and `since` are in seconds. One with no `n` follows the last answer."""
         for event in events:
             kind, time = event["event"], event.get("time")
             if kind in NO_SIGNAL_EVENTS:
@@ -85,7 +85,8 @@ class Herald:
             )
 
     def _written(self, event: Event) -> Event:
-        clock, event = self._clock, dict(event)
+        clock, tracker = self._clock, self._station.tracker
+        event = {"event": "", "n": max(tracker.samples - 1, 0) if tracker else 0, **event}
         time, since = event.pop("time", None), event.pop("since", None)
         if clock.is_real and time is not None:
             event["time"] = clock.write(time)

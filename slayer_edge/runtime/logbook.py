@@ -108,7 +108,7 @@ class Logbook:
         if event["event"] == "state_changed":
             self.note_state(self.number(event["to"]), event["since"], by_clock=by_clock)
         elif event["event"] == "label_request":
-            request = {key: value for key, value in event.items() if key != "event"}
+            request = {key: value for key, value in event.items() if key not in ("event", "time")}
             others = [old for old in self.requests if _subject(old) != _subject(request)]
             self.notes["requests"] = [*others, request | {"unix_time": now}][-KEPT_REQUESTS:]
 

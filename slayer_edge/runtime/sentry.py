@@ -22,13 +22,16 @@ class Seen:
 
 
 class Sentry:
-    """Its events have `time` and `since` in seconds, and no `n` yet."""
+    """Its events have `time` and `since` in seconds, and no `n`."""
 
     def __init__(self, tracker: Tracker, logbook: Logbook, scribe: Scribe) -> None:
         self.alarms = Alarms(tracker)
         self._logbook, self._scribe = logbook, scribe
         self._seen = kept(tracker.notes, "seen", Seen)
-        self.alarms.follow_classes(logbook)
+        self.follow_classes()
+
+    def follow_classes(self) -> None:
+        self.alarms.follow_classes(self._logbook)
 
     def begin(self, now: float) -> None:
         self._seen.began, self._seen.last = now, {}

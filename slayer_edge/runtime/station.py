@@ -293,8 +293,8 @@ class Station:
         elif kind != "online":
             self.event(kind, notice.message)
         if kind in ("online", "connected", "reconnected") and monitor:
-            self._herald.tell(monitor.regain())
-            self._herald.trouble = self.trouble if monitor.outage else None
+            self._herald.tell(monitor.presence.regain())
+            self._herald.trouble = self.trouble if monitor.presence.outage else None
         if kind == "reset":  # the board has forgotten that it must end its `!label`
             self.label(None)
 
@@ -309,7 +309,8 @@ class Station:
         try:
             if isinstance(item, bytes):
                 if self.live and self._monitor and not (self.samples or self.rejected):
-                    self._monitor.expect()  # the reader is still learning the layout
+                    # The reader is still learning the layout, so this is no silence.
+                    self._monitor.presence.awaited = self._monitor.timeline.now
                 return reader.feed(item)
             if item is Mark.ENDED:
                 return reader.finish()

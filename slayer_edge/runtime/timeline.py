@@ -72,6 +72,10 @@ class Timeline:
         ends = self._rival_since(), line.doubted, line.lost
         return max(min(end for end in ends if end is not None), line.counted)
 
+    @property
+    def pause(self) -> float:
+        return self._rules[self.state * P.RULE_LENGTH + P.PAUSE]
+
     def patience(self, following: int) -> float:
         """How long the state lasts, once the sensor shows this one."""
         ours, theirs = (self._timing.habit(self._logbook.label(c)) for c in (self.state, following))
@@ -91,6 +95,11 @@ class Timeline:
         line.now = line.heard = line.counted = line.since = line.decided = now
         line.lost, line.absent, line.continues, line.since_n = None, state == UNKNOWN, False, n
         self._place(state)
+
+    def lose(self) -> None:
+        """The sensor is out of reach from now on. The state goes on until `end` or `hear`."""
+        if not self.line.absent and self.line.lost is None:
+            self.line.lost = self.now
 
     def hear(self, now: float) -> None:
         """The sensor is there. `advance` has been called up to this time."""

@@ -6,9 +6,7 @@ in which deleted readings would linger. It is open only for the length of a tran
 
 import contextlib
 import os
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -81,6 +79,8 @@ def read(state: Path, query: Callable[[Database], Result]) -> Result | None:
             except sqlite3.OperationalError as error:
                 if getattr(error, "sqlite_errorcode", 0) != sqlite3.SQLITE_READONLY_ROLLBACK:
                     raise
+            import tempfile  # with shutil, a megabyte that `listen` does without
+
             with tempfile.TemporaryDirectory() as folder:
                 if copy := _copy_unfinished(path, Path(folder)):
                     return _query(copy, "rw", query)
@@ -163,6 +163,8 @@ def _query(path: Path, mode: str, query: Callable[[Database], Result]) -> Result
 
 def _copy_unfinished(path: Path, folder: Path) -> Path | None:
     """A killed writer's last change must be undone, so a reader does that in a copy."""
+    import shutil
+
     rollback = _rollback_file(path)
     with contextlib.suppress(FileNotFoundError):  # a new writer has undone it
         before = rollback.stat()

@@ -1,0 +1,107 @@
+"""Whether a sensor is there: silent by its rhythm, out of reach, or back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from slayer_edge.model.method import Event
+from slayer_edge.runtime.rhythm import Rhythm
+from slayer_edge.runtime.sentry import Sentry
+from slayer_edge.runtime.strangeness import PATIENCE
+from slayer_edge.runtime.timeline import BLINK, Timeline
+from slayer_edge.spans import how_long
+
+RESTART_SECONDS = 60.0  # at least, for which a state outlasts a listener that has stopped
+OUTAGE_SECONDS = 10.0  # with no sensor, before that is an alarm
+Due = tuple[float, Callable[[], Iterable[Event]]]  # a time, and what to do then
+
+
+@dataclass
+class Outage:
+    since: float
+    why: str
+    is_mute: bool  # it sends nothing, as opposed to being out of reach
+    is_said: bool  # to be `silent`, so that its end is `resumed`
+    is_raised: bool = False
+
+
+class Presence:
+    """`end` ends the state, at the time from which there was no sensor."""
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        rhythm: Rhythm,
+        sentry: Sentry,
+        end: Callable[[float], Iterable[Event]],
+    ) -> None:
+        self.outage: Outage | None = None
+        self.awaited = timeline.line.heard  # since when a row has been
+        self._timeline, self._line = timeline, timeline.line
+        self._rhythm, self._sentry, self._end = rhythm, sentry, end
+
+    def dues(self, grace: float) -> Iterator[Due]:
+        lost, outage = self._line.lost, self.outage
+        if lost is not None:
+            yield lost + self._bridge(BLINK), lambda: self._end(lost)
+        if outage is None:
+            yield self.awaited + self._rhythm.silence + grace, self._fall_silent
+        elif not outage.is_raised:
+            patience = PATIENCE[self._sentry.alarms.book.sensitivity]
+            wait = 0.0 if self._rhythm.is_overruled and outage.is_mute else OUTAGE_SECONDS
+            yield outage.since + patience * wait, lambda: self._raise(outage)
+
+    def hear(self, grace: float | None) -> Iterator[Event]:
+        """A row has come. `grace` is that of the row before, if there was one."""
+        gap = self._timeline.now - self._line.heard
+        if grace is not None and gap > 0 and (self.outage is None or self.outage.is_mute):
+            self._rhythm.note(gap, was_steady=grace > 0)
+        self._timeline.hear(self._timeline.now)
+        yield from self._end_outage()
+
+    def lose(self, why: str, *, is_said: bool = False) -> None:
+        """It is out of reach, or says that it is away."""
+        self.outage = self.outage or Outage(self._timeline.now, why, False, is_said)
+        self._timeline.lose()
+
+    def regain(self) -> Iterator[Event]:
+        """It can be reached again. If that took only a moment, its last reading still holds."""
+        if self.outage and not self.outage.is_mute:
+            if not self._line.absent:
+                self._timeline.hear(self._timeline.now)
+            yield from self._end_outage()
+
+    def restart(self, now: float) -> Iterator[Event]:
+        """Nothing has listened until now."""
+        self._timeline.lose()
+        lost, self.awaited = self._line.lost, now
+        if lost is not None and now - lost > self._bridge(RESTART_SECONDS):
+            yield from self._end(lost)
+
+    def shift(self, step: float) -> None:
+        self.awaited += step
+        if self.outage:
+            self.outage.since += step
+
+    def _bridge(self, least: float) -> float:
+        """For how long a state outlasts a sensor that is out of reach."""
+        return min(max(self._timeline.pause, least), self._rhythm.silence)
+
+    def _fall_silent(self) -> Iterator[Event]:
+        now, since = self._timeline.now, self.awaited
+        why = f"Nothing has arrived for {how_long(now - since)}."
+        self.outage = Outage(since, why, is_mute=True, is_said=True)
+        advice = " Still listening; check that the sensor has power." * self._line.live
+        yield {"event": "silent", "time": now, "since": since, "message": why + advice}
+        yield from self._end(self._line.heard)
+
+    def _raise(self, outage: Outage) -> Iterator[Event]:
+        outage.is_raised = True
+        yield from self._sentry.open("silent", self._timeline.now, outage.since, outage.why)
+
+    def _end_outage(self) -> Iterator[Event]:
+        now, outage = self._timeline.now, self.outage
+        self.outage, self.awaited = None, now
+        if outage and outage.is_said:
+            message = f"The sensor is back, after {how_long(now - outage.since)}."
+            yield {"event": "resumed", "time": now, "message": message}
+        yield from self._sentry.close("silent", now, "The sensor is back.")
