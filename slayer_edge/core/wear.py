@@ -75,9 +75,10 @@ RECOVERY = 2.0  # memories of that which clear the alarm
 JAM_SECONDS = 180.0  # a step that ends sooner is no wear,
 JAM_SAMPLES = 5.0  # nor is one of fewer samples
 FIRST_SAMPLES = 30.0  # before which a place has no healthy past to step away from
-FRESH = 6.0  # memories for which a class that was seen still bears witness,
+FRESH = 2.8  # memories for which a class bears witness: too few for one visit to raise the alarm,
 STALE = 500.0  # and for which it shows how drift depends on the level
 GAIN_DRIFT = 4.0  # times the drift at one level, which it may be at another
+OTHER_GAIN = 0.4  # the most that drift in one channel suggests of the gain of another
 LEVER = 4.0  # how far a line through two classes is carried on, in their distance
 APART = 5.0  # spreads between two classes, for one to be seen coming towards the other
 ARRIVED = 0.65  # of that way, at which the level is 1
@@ -137,19 +138,20 @@ def nearest_place(
 ) -> int:
     """Of the answer's class or, for an unknown sample, of any.
 
-    Drift would carry a class from one of its places to another, so there only the first is used.
+    Drift carries a class from place to place, so there it is the first of the answer's class.
     """
+    if head[COMPARED]:
+        return owner
     width = int(head[WIDTH])
     count = len(places) // PLACE
     kin = 0
-    for p in range(owner, 0 if head[COMPARED] else count):
+    for p in range(owner, count):
         kin += places[p * PLACE + OWNER] == owner
     nearest = owner
     least = NEVER
     for p in range(count if unknown or kin > 1 else 0):
         at = p * PLACE
-        in_use = not places[at + LEARNING] and (places[at + OWNER] == p or not head[COMPARED])
-        if in_use and (unknown or places[at + OWNER] == owner):
+        if not places[at + LEARNING] and (unknown or places[at + OWNER] == owner):
             from_now = from_then = misfit = 0.0
             for j in range(width):
                 cell = (p * width + j) * CELL
@@ -276,8 +278,8 @@ def judge(head: Floats, places: Floats, cells: Floats, p: int) -> int:
     places[at + UNJUDGED] = 0.0
     if places[at + WEIGHT] * head[FASTEST] < ENOUGH:
         return 0
-    level = level_of(head, places, cells, p)
-    places[at + OWN_LEVEL] = level
+    proved = update_level(head, places, cells, p)
+    level = places[at + OWN_LEVEL]
     head[LEVEL] = 0.0
     for q in range(len(places) // PLACE):
         head[LEVEL] = max(head[LEVEL], places[q * PLACE + OWN_LEVEL])
@@ -288,6 +290,7 @@ def judge(head: Floats, places: Floats, cells: Floats, p: int) -> int:
         changing = calm and places[at + STRANGE] < 0.5
     else:
         changing = level >= head[THRESHOLD]
+        span *= proved >= head[THRESHOLD]
     places[at + EVIDENCE] = places[at + EVIDENCE] + span if changing else 0.0
     if places[at + EVIDENCE] < max(head[PATIENCE], RECOVERY * places[at + WORN]):
         return 0
@@ -296,17 +299,19 @@ def judge(head: Floats, places: Floats, cells: Floats, p: int) -> int:
     return 1
 
 
-def level_of(head: Floats, places: Floats, cells: Floats, p: int) -> float:
-    """With no other class seen of late, it may fall, but rises only on far plainer evidence."""
-    if not head[COMPARED]:
-        return measure(head, places, cells, p, -1, 0)
-    a = last_witness(head, places, p)
-    if a >= 0 and head[CLOCK] - places[a * PLACE + LAST] < FRESH:
-        return measure(head, places, cells, p, a, 0)
-    alone = measure(head, places, cells, p, a, 1)
-    if alone >= places[p * PLACE + OWN_LEVEL]:
-        return alone
-    return max(min(measure(head, places, cells, p, a, 0), places[p * PLACE + OWN_LEVEL]), alone)
+def update_level(head: Floats, places: Floats, cells: Floats, p: int) -> float:
+    """Set OWN_LEVEL, and return as much of it as is proved now.
+
+    With no other class seen of late, the level may fall, but rises only on far plainer evidence.
+    """
+    at = p * PLACE
+    a = last_witness(head, places, p) if head[COMPARED] else -1
+    alone = int(head[COMPARED] and (a < 0 or head[CLOCK] - places[a * PLACE + LAST] > FRESH))
+    proved = level = measure(head, places, cells, p, a, alone)
+    if alone and proved < places[at + OWN_LEVEL]:
+        level = max(min(measure(head, places, cells, p, a, 0), places[at + OWN_LEVEL]), proved)
+    places[at + OWN_LEVEL] = level
+    return proved
 
 
 def is_witness(head: Floats, places: Floats, p: int, q: int) -> bool:
@@ -333,13 +338,16 @@ def measure(head: Floats, places: Floats, cells: Floats, p: int, a: int, alone: 
     """The place's level, given its witness `a`. Sets its FEATURE, and each cell's OWN."""
     width = int(head[WIDTH])
     level = 0.0
+    gain = gain_drift(head, cells, p, a) if a >= 0 else 0.0
     for j in range(width):
         cell = (p * width + j) * CELL
         change = cells[cell + NOW] - cells[cell + THEN]
         own = change - min(max(change, cells[cell + LOW]), cells[cell + HIGH])
         if a >= 0:
             sign = 1.0 if own > 0.0 else -1.0
-            own = sign * max(abs(own) - explained(head, places, cells, p, a, j, sign, alone), 0.0)
+            most = explained(head, places, cells, p, a, j, sign)
+            most += leeway(head, cells, p, a, j, gain, alone)
+            own = sign * max(abs(own) - max(most, 0.0), 0.0)
         cells[cell + OWN] = own
         cells[cell + PEAK] = max(cells[cell + PEAK], abs(drift_of(cells, cell)))
         limit = cells[cell + (RISE if own > 0.0 else FALL)]
@@ -355,18 +363,14 @@ def measure(head: Floats, places: Floats, cells: Floats, p: int, a: int, alone: 
 
 
 def explained(
-    head: Floats, places: Floats, cells: Floats, p: int, a: int, j: int, sign: float, alone: int
+    head: Floats, places: Floats, cells: Floats, p: int, a: int, j: int, sign: float
 ) -> float:
-    """The most that a sensor's offset and gain could move feature j that way, by the others."""
+    """How far that way the other classes' drift, as an offset and a gain, would move feature j."""
     width = int(head[WIDTH])
     seen = (a * width + j) * CELL
     drift = drift_of(cells, seen)
     reach = cells[(p * width + j) * CELL + THEN] - cells[seen + THEN]
-    if alone:
-        most = GAIN_DRIFT * max(cells[seen + PEAK] - cells[seen + SPREAD], 0.0)
-    else:
-        most = min(GAIN_DRIFT * max(abs(drift) - 0.3 * cells[seen + SPREAD], 0.0), abs(reach))
-    most += sign * drift
+    most = sign * drift
     for q in range(len(places) // PLACE):
         recent = head[CLOCK] - places[q * PLACE + LAST] < STALE
         if q != a and recent and is_witness(head, places, p, q):
@@ -375,7 +379,31 @@ def explained(
             lever = min(max(reach / apart, -LEVER), LEVER) if apart else 1.0
             line = drift + lever * (drift_of(cells, other) - drift)
             most = max(max(most, sign * line), sign * drift_of(cells, other))
-    return max(most, 0.0)
+    return most
+
+
+def leeway(head: Floats, cells: Floats, p: int, a: int, j: int, gain: float, alone: int) -> float:
+    """A sensor that has drifted at the witness's level may have drifted further at another."""
+    width = int(head[WIDTH])
+    seen = (a * width + j) * CELL
+    if alone:
+        return GAIN_DRIFT * max(cells[seen + PEAK] - cells[seen + SPREAD], 0.0)
+    reach = abs(cells[(p * width + j) * CELL + THEN] - cells[seen + THEN])
+    drift = abs(drift_of(cells, seen)) - 0.3 * cells[seen + SPREAD]
+    return min(max(GAIN_DRIFT * drift, gain * reach), reach)
+
+
+def gain_drift(head: Floats, cells: Floats, p: int, a: int) -> float:
+    """Where one sensor plainly drifts, so may the gain of the next."""
+    width = int(head[WIDTH])
+    gain = 0.0
+    for j in range(width):
+        seen = (a * width + j) * CELL
+        if cells[seen + JUMP] < NEVER:
+            reach = abs(cells[(p * width + j) * CELL + THEN] - cells[seen + THEN])
+            drift = abs(drift_of(cells, seen)) - cells[seen + SPREAD]
+            gain = max(gain, GAIN_DRIFT * drift / max(reach, cells[seen + JUMP]))
+    return min(gain, OTHER_GAIN)
 
 
 def approach(head: Floats, places: Floats, cells: Floats, p: int, q: int, level: float) -> float:

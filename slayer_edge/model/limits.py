@@ -97,9 +97,9 @@ def _for_levels(places: np.ndarray, cells: np.ndarray, compared: bool) -> None:
     room = spread * WANDER_ROOM ** np.interp(wander, WANDERING, (0, 1))
     if compared:
         up = down = _gross(places, then, room)
-        cells[..., W.ALONE] = np.where(
-            watched, np.maximum(2 * up, GROSS_ALONE * size.max(axis=0)), W.NEVER
-        )
+        tells = watched & (np.ptp(then, axis=0) > GROSS_SPREADS * spread)
+        alone = np.maximum(2 * up, GROSS_ALONE * size.max(axis=0))
+        cells[..., W.ALONE] = np.where(tells, alone, W.NEVER)
     else:
         limit = np.clip(SHARE * size, *(spreads * room for spreads in SPREADS))
         up, down = (np.where(sign * then < -limit, FALLS * limit, limit) for sign in (1, -1))

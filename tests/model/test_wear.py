@@ -305,7 +305,7 @@ def test_a_group_that_a_label_renames_keeps_its_baseline():
 def test_a_state_of_an_earlier_release_is_watched(name):
     rig = Pump("idle")
     rig.tracker = Tracker.load(STATES / f"{name}.state")
-    first, *others = rig.tracker.summary()
+    first, *others = sorted(rig.tracker.summary(), key=lambda known: -known.centres[0, 0])
 
     def rounds(count, rise):
         for known in [first, *others] * count:
@@ -356,3 +356,11 @@ def test_a_damaged_baseline_is_refused():
     meta["notes"]["_baseline"]["labels"].append("more")
     with pytest.raises(state_file.DamagedState):
         Tracker.from_bytes(state_file.encode(meta, arrays))
+
+
+def test_wear_shows_through_drift():
+    sensor, rig = VirtualSensor(), Pump("idle")
+    rig.tracker = Tracker().fit(*sensor.take(sensor.labelled))
+    x, y = sensor.take(40_000)
+    x[:, 0] += (y == "pumping") * np.linspace(0, 1, len(y))
+    assert rig.feed(x).found[0].facts["state"] == "pumping" and rig.story == [True]
