@@ -180,10 +180,11 @@ class Baseline:
         return [self.head[: W.HEAD_SAVED], places, cells.transpose(2, 0, 1)]
 
     def _keep(self, kept: np.ndarray) -> None:
-        if kept.any() and not kept.all():  # a new place is modelled on the others
+        self.places[~kept, W.SEEN : W.PLACE_SAVED] = 0
+        self.head[W.LEVEL] = self.places[:, W.OWN_LEVEL].max()
+        if kept.any() and not kept.all():  # the last ones stay, for a new place to be modelled on
             self.labels = [label for label, keep in zip(self.labels, kept, strict=True) if keep]
             self.places, self.cells, self.rules = self.places[kept], self.cells[kept], None
-            self.head[W.LEVEL] = self.places[:, W.OWN_LEVEL].max()
 
     def _gaps(self, x: np.ndarray, among: np.ndarray) -> np.ndarray:
         cells = self.cells[among]

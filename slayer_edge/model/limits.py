@@ -120,9 +120,9 @@ def _for_levels(places: np.ndarray, cells: np.ndarray, compared: bool) -> None:
 def _gross(places: np.ndarray, then: np.ndarray, spread: np.ndarray) -> np.ndarray:
     owners, known = places[:, W.OWNER], places[:, W.LEARNING] == 0
     gaps, kin = np.abs(then[:, None] - then[known]), (owners[:, None] == owners[known])[..., None]
-    span = gaps.max(axis=1)
-    nearest = np.where(kin, span[:, None], gaps).min(axis=1)
+    span = gaps.max(axis=1, initial=0)
+    nearest = np.minimum(np.where(kin, np.inf, gaps).min(axis=1, initial=np.inf), span)
     # A level may count from far below the readings, as that of air pressure does.
     level = np.minimum(np.abs(then), 10 * (span + GROSS_SPREADS * spread))
     gross = np.maximum(GROSS * np.maximum(level, nearest), GROSS_SPREADS * spread)
-    return gross + (gaps * kin).max(axis=1)  # drift may carry a sample to another of its places
+    return gross + (gaps * kin).max(axis=1, initial=0)  # its other places count for its first
