@@ -23,7 +23,8 @@ COMPARED = 8  # 1 if what the other classes show too is drift
 SLOWEST = 9  # rates for one sample
 FASTEST = 10
 PATIENCE = 11  # memories past the threshold that raise the alarm
-HEAD = 12
+LONGEST_STEP = 12  # samples, after which it is wear however quickly they came
+HEAD = 13
 
 # In a row of `places`
 LEARNING = 0  # samples still needed for its baseline, if calibration did not show it
@@ -236,7 +237,8 @@ def hold_back(
     places[at + HELD_SECONDS] += min(seconds, JAM_SECONDS / JAM_SAMPLES)
     blend(head, cells, p * width * CELL + STEP, x, row, max(1.0 / places[at + HELD], head[SLOWEST]))
     first = places[at + SEEN] < FIRST_SAMPLES and not head[COMPARED]
-    if places[at + HELD_SECONDS] >= JAM_SECONDS or (first and places[at + HELD] > 3 * JAM_SAMPLES):
+    longest = 3 * JAM_SAMPLES if first else head[LONGEST_STEP]
+    if places[at + HELD_SECONDS] >= JAM_SECONDS or places[at + HELD] > longest:
         take_step(head, places, cells, p)
 
 

@@ -41,9 +41,10 @@ class Rules(NamedTuple):
     slowest: float
     fastest: float
     patience: float
+    longest_step: float = W.NEVER
 
 
-SPECTRUM = Rules(False, 0.04, 0.1, 0.6)
+SPECTRUM = Rules(False, 0.04, 0.1, 0.6, 40.0)  # or a motor that broke and stopped would seem well
 FIXED = Rules(False, 0.001, 0.3, 0.2)
 COMPARED = Rules(True, 0.005, 0.02, 3.0)
 

@@ -169,7 +169,8 @@ class Logbook:
 
     def _by_feature(self, values: Any) -> dict[str, float]:
         in_units = self._tracker.windows.in_units(values).tolist()
-        return dict(zip(self._tracker.features, in_units, strict=True))
+        named = zip(self._tracker.features, in_units, strict=True)
+        return {name: value for name, value in named if value == value}  # NaN was never measured
 
     def _follow_names(self, classes: list[Label]) -> None:
         """A label renames a class that was found without labels, in its place in the list."""

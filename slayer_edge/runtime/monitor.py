@@ -279,11 +279,16 @@ class Monitor:
 
     def _watch_wear(self, answers: Answers, times: np.ndarray) -> Events:
         wear = self._wear = self._wear or Wear(self._tracker)
-        levels, findings = wear.watch(answers, times, self._sentry.alarms.book.sensitivity)
+        clock = times
+        if not self._clock.is_real:  # wear goes by how long a change lasts, so a pace is assumed
+            rate, window = self._tracker.windows.rate, self._tracker.window
+            clock = (answers.first + np.arange(len(times))) * (window / rate if rate else 1.0)
+        levels, findings = wear.watch(answers, clock, self._sentry.alarms.book.sensitivity)
         for found in findings:
             time = float(times[found.n - answers.first])
             if found.worn:
-                events = self._sentry.open("wear", time, found.since, found.message, **found.facts)
+                since = min(found.since, time) if self._clock.is_real else time
+                events = self._sentry.open("wear", time, since, found.message, **found.facts)
             else:
                 events = self._sentry.close("wear", time, found.message)
             yield from _after(found.n, events)

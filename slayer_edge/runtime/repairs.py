@@ -140,6 +140,11 @@ def repair(
         tracker, message, named = _label_kept(journal, tracker, request)
     else:
         tracker, message = edit(tracker, request)
+    alarms = Alarms(tracker)
+    worn = None if listening else alarms.standing("wear")  # a listener tells of its end itself
+    if worn and not Wear(tracker).worn:
+        alarms.close(worn, time.time())
+        journal.add_alarm(worn)
     if before and first_seen:
         store.history.keep(before, CALIBRATION)
     after = tracker.to_bytes()
@@ -229,19 +234,13 @@ def edit(tracker: Tracker | None, request: Message) -> tuple[Tracker, str]:
         overrule(tracker.timing, tracker.summary(), name, request["pause"], request["least"])
         message = " ".join(describe_patience(tracker.timing))
     elif kind == "accept":
-        message = Speedometer(tracker).accept() or _accept(tracker)
+        message = Speedometer(tracker).accept() or Wear(tracker).accept()
     else:
         raise LookupError(kind)
     logbook = Logbook(tracker)
     logbook.review(taught=kind in ("label", "new-sensor", "accept"))
     Alarms(tracker).follow_classes(logbook)
     return tracker, message
-
-
-def _accept(tracker: Tracker) -> str:
-    if tracker.timing.by_level:
-        raise SlayerError("An appliance's model raises no wear. To name a level, use `label`.")
-    return Wear(tracker).accept()
 
 
 def _roll_back(

@@ -71,4 +71,6 @@ def decode(data: bytes) -> tuple[dict[str, Any], Arrays]:
 def read(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb") as file:
         start = file.read(HEADER.size)
-        return start + file.read(LARGEST_FILE) if start.startswith(MAGIC) else start
+        # `read` sets aside as much as it is asked for. A pipe has no size.
+        most = min(os.fstat(file.fileno()).st_size or 1 << 24, LARGEST_FILE)
+        return start + file.read(most) if start.startswith(MAGIC) else start

@@ -127,11 +127,11 @@ def test_a_small_change_of_speed_is_none(speed):
         assert fan.run(state, 150, speed=speed).levels.max() < 0.75
 
 
-def test_a_step_is_wear_only_once_it_has_outlasted_a_jam():
-    fan = Fan("fast").run("fast", 100).run("fast", 750, 3).run("fast", 500)
+def test_a_step_is_wear_once_it_has_outlasted_a_knock_and_stands_through_a_stop():
+    fan = Fan("fast").run("fast", 100).run("fast", 30, 3).run("fast", 500)
     assert not fan.found
-    (finding,) = fan.run("fast", 1300, 3).found
-    assert finding.since == pytest.approx(1350 * fan.pace, abs=1)
+    (finding,) = fan.run("fast", 60, 3).run("off", 500).found
+    assert finding.worn and finding.since == pytest.approx(630 * fan.pace, abs=1)
 
 
 @pytest.mark.parametrize("options", [{}, {"freeze": True}])

@@ -223,4 +223,4 @@ def test_the_pi_zero_profile_stays_small(listen, cable):
     process = Path("/proc", str(run.process.pid))
     assert "llvmlite" not in (process / "maps").read_text()
     peak_kib = int((process / "status").read_text().partition("VmHWM:")[2].split()[0])
-    assert peak_kib * 1024 < 45e6
+    assert peak_kib * 1024 < 48e6

@@ -14,6 +14,7 @@ from slayer_edge import Tracker
 from slayer_edge.sources.source import Mark
 from tests.appliances import START, csv, history, labels, moment, stamp
 from tests.cli.running import cli
+from tests.model.test_wear import Fan
 from tests.runtime.harness import COMMAND, LIGHT
 
 
@@ -275,3 +276,21 @@ def test_how_a_recording_is_cut_or_resumed_changes_no_event(request, bench, file
         results.append(sorted(str([event.get(key) for key in keys]) for event in events))
     assert results[0] == results[1] == results[2]
     assert {"too_long", "absent", "state", "unknown", "silent"} <= {e.get("reason") for e in events}
+
+
+def test_wear_stands_through_a_stop_and_a_restart_until_it_is_accepted(file, tmp_path):
+    fan, state = Fan("off", "slow", "fast"), tmp_path / "fan.state"
+    fan.tracker.save(state)
+
+    def alarms(*parts):
+        np.savetxt(file, np.vstack(parts), "%.4f", ",", header="x,y", comments="")
+        events = (row for row in replay(file, state) if row.get("reason") == "wear")
+        return [(event["event"], event["band_hz"][0] < 510 < event["band_hz"][1]) for event in events]
+
+    assert alarms(fan.rows("slow", 60), fan.rows("fast", 400, (0, 0.5))) == [("alarm", True)]
+    assert alarms(fan.rows("off", 200), fan.rows("slow", 100), fan.rows("fast", 50, 0.5)) == []
+    assert "wear since" in cli("alarms", state).stdout and "stands" in cli("alarms", state).stdout
+    assert "now count as healthy" in cli("alarms", state, "accept").stdout
+    assert "stands" not in cli("alarms", state).stdout
+    assert alarms(fan.rows("fast", 200, 0.5)) == []
+    assert Tracker.load(state).classes == ["off", "slow", "fast"]
