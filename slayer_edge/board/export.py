@@ -167,7 +167,7 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     node = optimise(node, sizes, hot)
     texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
     if mpy:
-        texts[NODE] = shrink(texts[NODE], pool_floats=not fast)
+        texts[NODE] = shrink(texts[NODE], to_the_least=not fast)
     return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
 
 

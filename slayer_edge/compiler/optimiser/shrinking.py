@@ -4,16 +4,21 @@ import ast
 import struct
 from collections import Counter
 
+from slayer_edge.compiler.optimiser.folding import is_core
+
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 
 
-def shrink(source: str, pool_floats: bool) -> str:
+def shrink(source: str, to_the_least: bool) -> str:
+    """`to_the_least` costs time, and leaves no other module a way to name the core's functions."""
     tree = ast.parse(source)
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
+    if to_the_least:
+        _rename(tree, {f.name: f"F{i}" for i, f in enumerate(filter(is_core, functions))})
     for function in functions:
-        _number_parameters(function)
+        _rename(function, {old.arg: f"_{i}" for i, old in enumerate(function.args.args)})
     pool = _FloatPool(tree)
-    for function in functions if pool_floats else ():
+    for function in functions if to_the_least else ():
         pool.visit(function)
     # Loading leaves small gaps, which the functions fill if they are collected first.
     lines = ["import gc", "gc.collect()"]
@@ -23,14 +28,15 @@ def shrink(source: str, pool_floats: bool) -> str:
     return "\n".join([*lines, ast.unparse(tree)])
 
 
-def _number_parameters(function: ast.FunctionDef) -> None:
+def _rename(tree: ast.AST, names: dict[str, str]) -> None:
     """Each distinct name is kept on the heap."""
-    names = {old.arg: f"_{i}" for i, old in enumerate(function.args.args)}
-    for node in ast.walk(function):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             node.id = names.get(node.id, node.id)
         elif isinstance(node, ast.arg):
             node.arg = names.get(node.arg, node.arg)
+        elif is_core(node):
+            node.name = names.get(node.name, node.name)
 
 
 class _FloatPool(ast.NodeTransformer):
