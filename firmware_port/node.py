@@ -100,6 +100,7 @@ class Tracker:
     """Classifies samples and follows their drift, starting from the exported model."""
 
     _memory: Memory  # as an argument, the export puts `_ints` and `_floats` in its place
+    _waited: Any = None  # set here, as one more attribute of a node's own would slow each step
 
     def __init__(self) -> None:
         self._floats = unpack("f", FLOAT_COUNT, FLOATS)
@@ -115,8 +116,6 @@ class Tracker:
         if PATIENT:
             self._rules, self._timing = list(RULES), TIMING
             self._watch: Any = None  # from the first `wait`
-        else:
-            self._waited = None
         if NATIVE:
             try:  # noqa: SIM105
                 import slayer_native  # noqa: F401

@@ -18,7 +18,7 @@ from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
 from tools.c_runners import avr
 from tools.c_runners.machines import M0, M4F, Node, names
-from tools.firmware.models import blobs, plain, pump
+from tools.firmware.models import blobs, plain, pump, timed_pump, washer
 
 Row = tuple[str, str, str]  # what, the figure, and the target
 SAMPLES = 20_000
@@ -114,11 +114,17 @@ def emlearn_include() -> str:
 def uno(folder: Path) -> Iterator[Row]:
     tracker, x, _ = pump("uno", 2000, drift=1.0)
     sketch = avr.run_example(folder, tracker, 1000)
-    figure = f"{sketch.spare_bytes} B of RAM to spare; {sketch.flash_bytes:,} of 32,256 B of flash"
-    yield "C on an Uno, 3 channels: the example sketch", figure, "512 B to spare"
+    yield "C on an Uno, 3 channels: the example sketch", _room_in(sketch), "512 B to spare"
     milliseconds = 1000 * np.array(avr.replay(folder, tracker, x)[1]) / UNO_HERTZ
     figure = f"{milliseconds.mean():.1f} ms; the slowest step {milliseconds.max():.1f} ms"
     yield "... time a sample at 16 MHz", figure, ""
+    for title, model in ("with patience", timed_pump), ("a one-channel appliance", washer):
+        sketch = avr.run_example(folder / model.__name__, model("uno")[0], 1000)
+        yield f"... {title}", _room_in(sketch), ""
+
+
+def _room_in(sketch: avr.Sketch) -> str:
+    return f"{sketch.spare_bytes} B of RAM to spare; {sketch.flash_bytes:,} of 32,256 B of flash"
 
 
 def cortex_m4f(folder: Path) -> Iterator[Row]:

@@ -17,7 +17,9 @@
 
 #ifdef PEER /* another classifier, to be measured in the same way */
 #include "peer.h"
-#define STEP classify(order.sample)
+/* Through a pointer that the compiler cannot follow, or it moves the work past the clock. */
+static const char *(*volatile peer)(const float *) = classify;
+#define STEP peer(order.sample)
 #else
 #define STEP slayer_teach(&node, order.sample, order.text[0] ? order.text : NULL)
 #endif
