@@ -25,7 +25,8 @@ SAVED_FLOATS: int
 ORIGIN: int  # where the floats start by which a calibration is known
 FILE_START: bytes  # a state file's magic and version
 NEWEST_FORMAT: int
-META: bytes  # a state file's JSON, up to its timing and its classes
+META: bytes  # a state file's JSON, up to the list of classes
+BEFORE_TIMING: bytes  # it ends the line, so that the classes can be read alone
 TIMING: bytes  # as JSON
 SAME: tuple[int, ...]  # the start and the end of each piece of it that a state must have
 STAMP: int  # tells whether slayer_node and slayer_ulab come from one export

@@ -7,6 +7,7 @@ from math import isinf
 from typing import Any
 
 from firmware_port.model import (
+    BEFORE_TIMING,
     CHANNEL_COUNT,
     CHANNELS,
     FAST,
@@ -33,11 +34,11 @@ from firmware_port.model import (
     WINDOW,
     WORK_LENGTH,
 )
-from firmware_port.rules import rules_for
+from firmware_port.rules import read_rules
 from firmware_port.storage import (
     find_section,
     open_state,
-    read_meta,
+    read_classes,
     read_section,
     section_of,
     write_state,
@@ -189,11 +190,11 @@ class Tracker:
 
     def save(self, path: str) -> None:
         """A power cut at any moment leaves this state or the one before."""
-        end = ('"classes":' + json.dumps(self._names[1:]) + "}").encode()
+        meta = [META, json.dumps(self._names[1:]).encode(), b"}"]
         if TIMED:
-            end = b'"timing":' + (self._timing if PATIENT else TIMING) + b"," + end
+            meta[2:2] = BEFORE_TIMING, self._timing if PATIENT else TIMING
         sections = (
-            (b"meta\0\0\0B", len(META) + len(end), (META, end)),
+            (b"meta\0\0\0B", sum(map(len, meta)), meta),
             (b"samplesq", 8, (self._samples,)),
             (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
             section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
@@ -205,12 +206,10 @@ class Tracker:
     def load(self, path: str) -> None:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
-            meta = read_meta(file, self._floats)
-            names = [None] + meta["classes"]
+            names = [None] + read_classes(file, self._floats)  # noqa: RUF005
             if PATIENT:
-                self._rules, self._timing = rules_for(names, meta)
+                self._rules, self._timing = read_rules(file, names)
                 self._watch = None
-            meta.clear()  # a host's is large
             read_section(file, b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS)
             read_section(file, b"floats\0f", self._floats, 0, SAVED_FLOATS)
             find_section(file, b"samples")

@@ -108,7 +108,7 @@ def find_section(file: Any, name: bytes) -> int:
     raise ValueError("the state is for another model")
 
 
-def read_meta(file: Any, floats: Any) -> dict[str, Any]:
+def read_classes(file: Any, floats: Any) -> list[Any]:
     """Raises ValueError unless the state comes from the calibration that was exported."""
     find_section(file, b"floats")
     file.seek(4 * ORIGIN, 1)
@@ -118,16 +118,17 @@ def read_meta(file: Any, floats: Any) -> dict[str, Any]:
     size, at = find_section(file, b"meta"), 0
     while at < len(META) and file.read(len(piece := META[at : at + 64])) == piece:
         at += 64
-    if at >= len(META):  # a board wrote it, so spare the heap all but the end
-        meta = json.loads(b"{" + file.read(size - len(META)))
+    if at >= len(META):  # a board wrote it, so spare the heap all but the classes
+        classes = json.loads(file.readline(size - len(META) - 1))
     else:
         meta = file.read(find_section(file, b"meta"))
         for i in range(0, len(SAME), 2):
             same = same and META[SAME[i] : SAME[i + 1]] in meta
         meta = json.loads(meta) if same else {}
+        classes = meta.get("classes")
         # Another module wrote it: the same rows may since have been calibrated under other names.
         for pair in zip(meta.get("exported", ()), NAMES[1:]):  # noqa: B905
             same = same and pair[0] == pair[1]
     if not same:
         raise ValueError("the state is for another model")
-    return meta
+    return classes

@@ -19,6 +19,7 @@ from slayer_edge.tracker import Tracker
 KEPT = [name for name in PARTS if name not in HOST_ONLY]
 SAVED = [name for name in KEPT if name not in UNSAVED]
 SHARED_KEYS = ("channels", "window", "window_features", "freeze", "sizes")
+BEFORE_TIMING = b'\n,"timing":'
 LONGEST_RULE = 1 << 21  # ticks: half of what an ESP8266's floats can count exactly
 
 
@@ -75,8 +76,11 @@ def saved_state(tracker: Tracker, exported: Tracker) -> bytes:
     sections = {"samples": np.array([tracker.samples], np.int64), "window": np.zeros(1)}
     sections |= {array: _start(arrays, array, SAVED) for array in ARRAYS.values()}
     sections["ints"] = sections["ints"][len(arrays.sizes) :]
-    meta = _meta(exported) | _timing(tracker.timing) | {"classes": names(tracker)}
-    return state_file.encode(meta, sections | {"ring": np.zeros(0, np.float32)})
+    timing, text = _timing(tracker.timing), _json(_meta(exported) | {"classes": names(tracker)})
+    if timing:
+        text += BEFORE_TIMING + b"{%s}" % _json(timing["timing"])
+    sections["meta"] = np.frombuffer(b"{%s}" % text, np.uint8)  # in place of what `encode` writes
+    return state_file.encode(timing, sections | {"ring": np.zeros(0, np.float32)})
 
 
 def meta_start(tracker: Tracker) -> bytes:
@@ -88,7 +92,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
     """The values of firmware_port/model.py."""
     arrays, meta = arrays_of(tracker), _meta(tracker)
     ints, floats = _start(arrays, "ints", SAVED), _start(arrays, "floats", SAVED)
-    text, timing = _json(meta) + b",", _timing(tracker.timing)
+    text, timing = _json(meta) + b',"classes":', _timing(tracker.timing)
     same = [_json({key: meta[key]}) for key in SHARED_KEYS]
     same += [_json(listing) for listing in meta["fields"].values()]
     positions = Arrays(arrays.ints, np.arange(len(arrays.floats)))
@@ -112,6 +116,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(timing)),
         "NEWEST_FORMAT": state_file.VERSION,
         "META": b"{" + text,
+        "BEFORE_TIMING": BEFORE_TIMING,
         "TIMING": b"{%s}" % _json(timing.get("timing", {})),
         "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
     }
