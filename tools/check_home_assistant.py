@@ -23,6 +23,7 @@ from homeassistant import bootstrap, config_entries, core, loader
 from homeassistant.setup import async_setup_component
 
 AWKWARD = 'é "{% x %}" 水'
+UNKNOWN = "pump Alarm when the readings fit no state"
 LEVELS = {"idle": 0, "busy": 10, "jammed": 40}
 
 
@@ -87,6 +88,7 @@ async def check(command: str, folder: str, port: int) -> None:
         hass = await start_home_assistant(folder, port)
         await expect(hass, "discovered", lambda s: s["pump State"] == "idle")
         await expect(hass, "figures", lambda s: 0 <= float(s["pump Confidence"]) <= 100)
+        await expect(hass, "distance", lambda s: float(s["pump Distance"]) > 0)
         await expect(hass, "awkward name", lambda s: float(s[f"pump Hours {AWKWARD}"]) >= 0)
         await expect(hass, "no problem", lambda s: s["pump Problem"] == "off")
         subprocess.run([command, "classes", state, "rename", AWKWARD, "busy"], check=True)
@@ -97,10 +99,17 @@ async def check(command: str, folder: str, port: int) -> None:
         box = {"entity_id": hass.states.async_entity_ids("text")[0], "value": "jammed"}
         await hass.services.async_call("text", "set_value", box, blocking=True)
         await expect(hass, "labelled", lambda s: float(s["pump Hours jammed"]) >= 0)
-        send(rows("jammed", 30))
         await expect(
-            hass, "known", lambda s: (s["pump State"], s["pump Problem"]) == ("jammed", "off")
+            hass, "alarm", lambda s: s[UNKNOWN] == "on" and "fit no" in s["pump Last alarm"]
         )
+        send(rows("jammed", 60))
+        await expect(hass, "known", lambda s: (s["pump State"], s[UNKNOWN]) == ("jammed", "off"))
+        await expect(hass, "still listed", lambda s: s["pump Problem"] == "on")
+        button = {"entity_id": hass.states.async_entity_ids("button")[0]}
+        await hass.services.async_call("button", "press", button, blocking=True)
+        await expect(hass, "acknowledged", lambda s: s["pump Problem"] == "off")
+        subprocess.run([command, "alarms", state, "add", "jammed"], check=True)
+        await expect(hass, "rule", lambda s: s["pump Alarm when the state is jammed"] == "on")
         await hass.async_stop()
         hass = await start_home_assistant(tempfile.mkdtemp(dir=folder), port)
         await expect(hass, "restarted", lambda s: s["pump State"] == "jammed")

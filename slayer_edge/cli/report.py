@@ -6,18 +6,11 @@ from pathlib import Path
 
 import click
 
+from slayer_edge.cli._options import TIME
 from slayer_edge.cli._page import page_option
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable, say
 from slayer_edge.reporting.page import REPORT
-from slayer_edge.spans import parse_time
-
-
-def _time(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_time(text)
-    except SlayerError as error:
-        raise click.BadParameter(str(error)) from error
 
 
 @click.command()
@@ -31,11 +24,11 @@ def _time(ctx: click.Context, param: click.Parameter, text: str | None) -> float
 @click.option(
     "--since",
     metavar="TIME",
-    callback=_time,
+    type=TIME,
     help="A date, a time in ISO 8601, or a span before now such as 7d.  "
     "[default: everything; in the table, the latest 31 days]",
 )
-@click.option("--until", metavar="TIME", callback=_time, help="Leave out this time and all later.")
+@click.option("--until", metavar="TIME", type=TIME, help="Leave out this time and all later.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each FILE.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a row for each day and state.")
 @page_option("--html", REPORT, "Write a page with a timeline.")

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from slayer_edge.model.method import Answers, Event, state_changed
+from slayer_edge.model.method import Answers, Event, Labels, state_changed
 from slayer_edge.model.timing import Timing
 from slayer_edge.model.wear import Wear
 from slayer_edge.runtime.alarms import Alarm
@@ -94,15 +94,21 @@ class Monitor:
         times[start] = max(times[start], self.timeline.now)
         return self.rhythm.follow(times, start, self._showing.by_level)
 
-    def take(self, answers: Answers, times: np.ndarray, values: np.ndarray) -> list[Event]:
-        """The answers to plain rows, and those rows. Returns all events, in order and with `n`."""
+    def take(
+        self, answers: Answers, times: np.ndarray, values: np.ndarray, lesson: Labels | None
+    ) -> list[Event]:
+        """The answers to plain rows, and those rows. Returns all events, in order and with `n`.
+
+        `lesson` is their labels, while those still calibrate the model.
+        """
         self.scribe.readings(times, values)
         events = [*self._check_rate(times)]
         if self._speedometer.is_wrong:
             answers.unknown[:], answers.confidence[:] = True, 0.0
         own = times if len(answers) == len(times) else times[np.asarray(answers.rows, int)]
         if len(answers):
-            events += self._follow(answers, own)
+            taught = np.array([bool(lesson[row]) for row in answers.rows]) if lesson else None
+            events += self._follow(answers, own, taught)
         self._line.heard = self.presence.awaited = float(times[-1])
         events += self._pass(self._line.heard)
         self.timeline.settle_accounts()
@@ -205,7 +211,7 @@ class Monitor:
         yield from self._changes(timeline.advance(now, n))
         yield from self._check(timeline.state, self._line.since, timeline.certain)
 
-    def _follow(self, answers: Answers, times: np.ndarray) -> Events:
+    def _follow(self, answers: Answers, times: np.ndarray, taught: np.ndarray | None) -> Events:
         if self._tracker.classes != self._classes:  # by labels in the stream
             self._classes = self._tracker.classes
             self._logbook.review(taught=False)
@@ -218,7 +224,7 @@ class Monitor:
         if self._tracker.calibrated and not self._speedometer.is_wrong:
             yield from self._follow_state(answers, times)
             self._tune()
-            for turn in self._strangeness.take(answers, times):
+            for turn in self._strangeness.take(answers, times, taught):
                 yield from _after(max(turn.n, answers.first), self._turns([turn]))
             yield from self._watch_wear(answers, times)
         self._note_last(answers)

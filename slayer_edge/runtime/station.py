@@ -381,9 +381,10 @@ class Station:
             self._herald.tell(monitor.arrive(times[start]))
             self._herald.trouble = None
             rows = slice(start, monitor.plain_rows(times, start))
+            lesson = labels[rows] if labels and tracker.calibrating else None
             answers = tracker.classify(values[rows], labels and labels[rows])
             moments = np.array(times[rows])
-            events = monitor.take(answers, moments, values[rows])
+            events = monitor.take(answers, moments, values[rows], lesson)
             texts = samples.times and samples.times[rows]
             self._herald.answers(answers, events, values[rows], moments, texts)
             start = rows.stop

@@ -60,8 +60,12 @@ class Strangeness:
         """The time for which the last answer would have to hold, to make a turn."""
         return self._needed()[1] if self._is_against() else 0.0
 
-    def take(self, answers: Answers, times: np.ndarray) -> Iterator[Turn]:
+    def take(
+        self, answers: Answers, times: np.ndarray, taught: np.ndarray | None = None
+    ) -> Iterator[Turn]:
+        """A class that is being `taught` is unknown at first, and no cause for alarm."""
         e, (unknown, far) = self.evidence, self._judge(answers)
+        unknown = unknown if taught is None else unknown & ~taught
         ends = [*(np.flatnonzero(unknown[1:] != unknown[:-1]) + 1).tolist(), len(unknown)]
         for start, stop in zip([0, *ends], ends, strict=False):
             yield from self.advance(float(times[start]), answers.first + start - 1)

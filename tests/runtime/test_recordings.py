@@ -285,12 +285,14 @@ def test_wear_stands_through_a_stop_and_a_restart_until_it_is_accepted(file, tmp
     def alarms(*parts):
         np.savetxt(file, np.vstack(parts), "%.4f", ",", header="x,y", comments="")
         events = (row for row in replay(file, state) if row.get("reason") == "wear")
-        return [(event["event"], event["band_hz"][0] < 510 < event["band_hz"][1]) for event in events]
+        return [
+            (event["event"], event["band_hz"][0] < 510 < event["band_hz"][1]) for event in events
+        ]
 
     assert alarms(fan.rows("slow", 60), fan.rows("fast", 400, (0, 0.5))) == [("alarm", True)]
     assert alarms(fan.rows("off", 200), fan.rows("slow", 100), fan.rows("fast", 50, 0.5)) == []
-    assert "wear since" in cli("alarms", state).stdout and "stands" in cli("alarms", state).stdout
+    assert ", stands: fast has changed" in cli("alarms", state).stdout
     assert "now count as healthy" in cli("alarms", state, "accept").stdout
-    assert "stands" not in cli("alarms", state).stdout
+    assert ", stands" not in cli("alarms", state).stdout
     assert alarms(fan.rows("fast", 200, 0.5)) == []
     assert Tracker.load(state).classes == ["off", "slow", "fast"]
