@@ -45,21 +45,24 @@ def history(runs: int) -> tuple[np.ndarray, np.ndarray]:
 
 def run_and_kill(source: str, state: Path, port: int | None, chance: random.Random) -> bool:
     """Returns whether the kill fell inside a write."""
-    rollback, log = Path(f"{state}.journal-journal"), state.with_name("log")
+    log, started = state.with_name("log"), time.time()
     log.write_text("")
-    child, began = fork(lambda: listen(source, state), log), time.monotonic()
-    earliest = began + chance.uniform(0.05, 0.4)
-    while time.monotonic() < began + 2:
-        if port:
-            os.write(port, b"\npower:%d\n" % (2000 * (time.monotonic() % 0.1 < 0.05)))
+
+    def is_writing() -> bool:
         with contextlib.suppress(FileNotFoundError):
-            if time.monotonic() > earliest and rollback.stat().st_size:
-                break
+            rollback = os.stat(f"{state}.journal-journal")  # the last kill may have left one
+            return rollback.st_size > 0 and rollback.st_mtime > started
+        return False
+
+    child, earliest = fork(lambda: listen(source, state), log), started + chance.uniform(0.05, 0.4)
+    while (now := time.time()) < started + 2 and not (now > earliest and is_writing()):
+        if port:
+            os.write(port, b"\npower:%d\n" % (2000 * (now % 0.1 < 0.05)))
         time.sleep(0.0005)
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     assert "Traceback" not in log.read_text(), log.read_text()
-    return rollback.exists() and rollback.stat().st_size > 0
+    return is_writing()
 
 
 def reported(state: Path) -> list[tuple[float, float]]:

@@ -10,7 +10,7 @@ PAUSE = 0  # of rest, that ends a run of this class
 LEAST = 1  # of this class, that makes a run
 RESTS = 2  # 1 if this class is what a pause looks like
 RULE_LENGTH = 3
-LEAST_DUTY = 0.08  # of the time since it first showed, in which a run must have shown
+SPARSEST = 12.5  # a run's age over the time for which it has shown; exact in a board's floats
 
 STATE = 0
 RIVAL = 1  # the class that may be the next state; the state itself while there is none
@@ -29,7 +29,7 @@ def hold(rules: Floats, watch: Floats, shown: int, seconds: float) -> float:
     if rests and not is_like_rival and rules[state * RULE_LENGTH + RESTS]:
         # A run may pause before it has lasted long enough to count, but blips never add up to one.
         is_brief = watch[LULL] + seconds < rules[rival * RULE_LENGTH + PAUSE]
-        if is_brief and LEAST_DUTY * (watch[AGE] + seconds) < watch[SEEN]:
+        if is_brief and watch[AGE] + seconds < SPARSEST * watch[SEEN]:
             watch[LULL] += seconds
             watch[AGE] += seconds
             return -1.0
