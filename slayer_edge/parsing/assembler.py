@@ -22,7 +22,7 @@ from slayer_edge.parsing.commands import (
 from slayer_edge.parsing.grammar import PREFIX_TIME, Line, parse
 from slayer_edge.parsing.holding import Holder, Sample
 from slayer_edge.parsing.layout import Layout, Part
-from slayer_edge.parsing.shapes import count_values, lift, to_float
+from slayer_edge.parsing.shapes import STAMP, count_values, lift, to_float
 from slayer_edge.parsing.survey import Row, Sensor
 
 _LARGEST = 1e30
@@ -202,7 +202,9 @@ class Assembler:
             self._parts.clear()
             return True
         # A message can look like one, so it takes a name in common or a fresh connection.
-        shared = len(set(names) & set(layout.header) - {""})
+        # A row's own time passes for the name `time`, which is then none in common.
+        is_stamped = any(found.shape == STAMP for found in row.line.fields.values())
+        shared = len(set(names) & set(layout.header) - {"", "time" * is_stamped})
         fresh = self._reconnected and not self._sources
         contradicts = (shared or fresh) and layout.is_contradicted_by(names)
         if contradicts and could_be_header(row, text, names, shared) and not tells_a_state(names):

@@ -89,6 +89,14 @@ def calibrate(
             limits, channels=channels, window=examples.window, rate=rate, freeze=freeze
         )
         _fit(tracker, examples, history)
+        if (
+            gathering.rate
+            and rate
+            and tracker.window > 1
+            and not 0.95 < gathering.rate / rate < 1.05
+        ):
+            say(f"Rows arrived at {gathering.rate:,.0f} a second, not {rate:,.0f}.")
+            tracker.timing.rate = gathering.rate  # which is what `listen` must go on seeing
         if gathering.was_steady:
             tracker.timing.silence = DAY
         if history and len(channels or ()) > 1 and longest_hold:

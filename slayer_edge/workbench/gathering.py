@@ -27,6 +27,7 @@ from slayer_edge.workbench.oscillation import find_oscillation
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
 _LABELS_OVER_SECONDS = 5.0
 _SETTLE_SECONDS = 0.5  # the key press shakes the bench, and an adapter holds bytes back
+_RATE_SECONDS = 2.5  # that it takes to measure one
 _STEADY_SECONDS = 90.0  # with no report, after which the last one is taken for the state
 _SILENCE_SECONDS = 120.0
 # Holding a state ends at the first of these: examples, and seconds. A fast sensor is watched
@@ -49,6 +50,7 @@ class Gathering:
         self._last: list[float] | None = None  # reading, unless another state has had it
         self.offers_window = False
         self.unlabelled: tuple[Examples, str] | None = None  # takes every row, until a label comes
+        self.rate: float | None = None  # rows a second, while the last state was held
         self.was_steady = False  # a state was taken from a reading that held
 
     def run(self, prompt: bool | None, samples: int | None) -> None:
@@ -226,12 +228,12 @@ class Gathering:
             while time.monotonic() < started:
                 next(self._arrivals)
             examples.end_run()
-            done, most = 0.0, max(count for count, _ in goals)
+            done, most, rows = 0.0, max(count for count, _ in goals), 0
             examples.make_room(most)
             while done < 1:
                 items, now = next(self._arrivals), time.monotonic()
                 for block in (item for item in items if isinstance(item, Samples)):
-                    heard = now
+                    heard, rows = now, rows + len(block.values)
                     for row in block.values.tolist():
                         examples.add(row, name if examples.seen[name] - before < most else None)
                 if now - heard > _STEADY_SECONDS and self._take_steady(name, before):
@@ -247,6 +249,7 @@ class Gathering:
                 )
                 progress.update(task, completed=done, count=seen)
         self._last = None
+        self.rate = rows / (heard - started) if heard - started > _RATE_SECONDS else self.rate
 
     def _take_steady(self, name: str, before: int) -> bool:
         """A plug that reports only on change sends one row for a state, and that holds."""

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import tty
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from slayer_edge.model.calibration import Examples
 from slayer_edge.profiles import load_profile
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
 from slayer_edge.storage.store import StateStore
+from slayer_edge.workbench import gathering
+from tests.cli.running import cli
 
 CALIBRATE = [sys.executable, "-m", "slayer_edge", "calibrate"]
 PLAIN = ["--profile", "pi-zero-w"]  # no compiler to wait for
@@ -240,3 +243,23 @@ def test_ctrl_c_at_a_prompt_saves_nothing(state, stack):
     bench.process.send_signal(signal.SIGINT)
     bench.expect("Aborted")
     assert (bench.process.wait(60), state.exists()) == (1, False)
+
+
+def test_a_plug_that_reports_once_for_a_state_can_be_prompted_for(state, monkeypatch):
+    monkeypatch.setattr(gathering, "_STEADY_SECONDS", 0.1)
+    sender, receiver = os.openpty()
+    tty.setraw(receiver)
+    script = iter([("off", b"\npower\n0\n"), ("on", b"2000\n"), ("", b"")])
+
+    def ask():
+        typed, report = next(script)
+        os.write(sender, report)
+        (answer := Future()).set_result(typed + "\n")
+        return answer
+
+    monkeypatch.setattr(gathering, "_ask", ask)
+    monkeypatch.setattr(gathering, "_FIRST_SAMPLE_SECONDS", 0.1)
+    done = cli("calibrate", os.ttyname(receiver), "--state", state)
+    assert done.exit_code == 0, done.output
+    tracker = Tracker.load(state)
+    assert tracker.predict([3, 1950]).tolist() == ["off", "on"] and tracker.timing.silence > 3600

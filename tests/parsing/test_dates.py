@@ -1,0 +1,77 @@
+import math
+
+import pytest
+
+from slayer_edge import SlayerError
+from slayer_edge.parsing.dates import Dates
+from slayer_edge.spans import when
+from tests.parsing.reading import read
+
+
+@pytest.mark.parametrize(
+    ("texts", "first"),
+    [
+        (["03/04/2026 10:00", "13/04/2026 10:00"], "2026-04-03 10:00:00"),
+        (["03/04/2026 10:00", "03/05/2026 10:00"], "2026-03-04 10:00:00"),
+        (["03/04/26 1:00:05 PM"], "2026-03-04 13:00:05"),
+        (["03.04.2026 10:00"], "2026-04-03 10:00:00"),
+        (["Mar 4, 2026 10:00:00"], "2026-03-04 10:00:00"),
+        (["20260304100000"], "2026-03-04 10:00:00"),
+    ],
+)
+def test_the_files_dates_say_which_part_is_the_day(texts, first):
+    dates = Dates(texts[0], whole=lambda: ["\n".join(["time", *texts, ""]).encode()])
+    assert dates.is_dated and when(dates.read(texts)[0]) == first
+
+
+def test_a_date_that_reads_both_ways_gives_only_the_time_between_rows():
+    said, texts = [], ["03/04/2026 23:59", "04/04/2026 00:01"]
+    dates = Dates(texts[0], report=said.append)
+    before, after = dates.read(texts)
+    assert (dates.is_dated, after - before) == (False, 120) and "day or its month" in said[0]
+
+
+@pytest.mark.parametrize("title", ["time", "seq", "n", ""])
+def test_a_number_with_no_unit_is_no_clock(title):
+    assert not Dates("1250", title).is_clock
+
+
+def test_a_damaged_time_is_not_a_number():
+    texts = ["2026-03-04T10:00:00Z", "2026-03-0", "0206-03-04T10:00:00Z"]
+    assert [*map(math.isnan, Dates(texts[0]).read(texts))] == [False, True, True]
+
+
+def test_an_unavailable_sensor_is_told_among_its_samples():
+    rows = [
+        f"sensor.p,{value},2026-03-04T10:00:0{i}Z\n"
+        for i, value in enumerate([1, 2, "unavailable", 3])
+    ]
+    result = read("entity_id,state,last_changed\n" + "".join(rows))
+    assert (result.rows, result.absences) == ([(1,), (2,), (3,)], [(2, "2026-03-04T10:00:02Z")])
+
+
+@pytest.mark.parametrize(
+    ("model", "header", "options"),
+    [
+        ("sensor.washer_current_power", "current,power", {}),
+        ("sensor.plug_power_2", "voltage,power", {}),
+        ("state", "time,watts", {}),
+        ("sensor.washer", "volts,watts", {"columns": ["watts"]}),
+    ],
+)
+def test_a_models_only_channel_is_found_under_another_name(model, header, options):
+    result = read(
+        header + "\n" + "".join(f"{i},7.5\n" for i in range(9)), expect=[model], **options
+    )
+    assert result.channels == (model,) and set(result.rows) == {(7.5,)}
+
+
+def test_but_another_reading_is_not_taken_for_it():
+    with pytest.raises(SlayerError, match="name it in --columns"):
+        read("time,temperature\n" + "2026-03-04T10:00:00Z,21.5\n" * 9, expect=["power"])
+
+
+@pytest.mark.parametrize("cell", ["NaN", "", "n/a", "unavailable", "#DIV/0!"])
+def test_a_labelled_row_with_no_reading_is_no_header(cell):
+    rows = [f"2026-03-04T10:00:0{i}Z,{cell if i == 5 else i % 3},off\n" for i in range(9)]
+    assert len(read("time,power,label\n" + "".join(rows)).rows) == 8
