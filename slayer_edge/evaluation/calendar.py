@@ -14,7 +14,7 @@ LONGEST_STEP_BACK = 2 * HOUR  # more than clocks change by; a longer one is rows
 class Calendar:
     """Keeps the times of evenly spaced rows, and of the last."""
 
-    def __init__(self, dates_from: Callable[[str], Dates]) -> None:
+    def __init__(self, dates_from: Callable[[Sequence[str]], Dates | None]) -> None:
         self._dates_from = dates_from
         self._dates: Dates | None = None
         self._stride = 1
@@ -22,8 +22,8 @@ class Calendar:
 
     def add(self, first: int, texts: Sequence[str], ends: Sequence[int]) -> None:
         """Rows from number `first`, each of which has the text at its place in `ends`."""
-        self._dates = self._dates or self._dates_from(texts[0])
-        if not (self._dates.is_dated and len(ends)):
+        self._dates = self._dates or self._dates_from(texts)
+        if not (self._dates and self._dates.is_dated and len(ends)):
             return
         if self._marks and self._marks[-1][0] % self._stride:
             self._marks.pop()

@@ -82,7 +82,7 @@ def overrule(
         raise SlayerError(f"There is no class {name!r}. The classes are: {', '.join(names)}.")
     resting = [other for other in names if timing.habit(other).rests]
     if not resting and pause is not None:
-        levels = np.abs([known.centres.mean(axis=0) for known in classes])
+        levels = np.array([np.abs(known.centres).min(axis=0, initial=1e30) for known in classes])
         by_level = np.argsort((levels / (levels.max(axis=0) + 1e-300)).sum(axis=1))
         resting = [next(names[c] for c in by_level if names[c] != name)]
     if name in resting:

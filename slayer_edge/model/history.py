@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from slayer_edge.model.method import Label, Labels
+from slayer_edge.spans import DAY
 
 FINEST_GAP = 1.0  # seconds. Below this, gaps tell more of a buffer than of the sensor.
 LOOKS_EVERY = 5.0  # seconds at most, for a sensor that reports only when its reading changes
@@ -29,7 +30,7 @@ class History:
     def of(cls, x: np.ndarray, labels: Labels, times: np.ndarray) -> Self:
         """A row of NaN says that the sensor went away. Where times fall, another piece begins."""
         steps, present = np.diff(times, append=np.nan), ~np.isnan(x[:, 0])
-        known = present & (steps >= 0) & (steps < np.inf)
+        known = present & (steps >= 0) & (steps < 365 * DAY)
         last = np.median(steps[known]) if known.any() else FINEST_GAP
         kept = present & np.array([label is not None for label in labels], bool)
         breaks = ~np.r_[False, (kept & known)[:-1]]

@@ -40,6 +40,15 @@ class Wear:
         return bool(self._baseline.places[:, W.WORN].any())
 
     @property
+    def is_told(self) -> bool:
+        """What the last finding said. If that differs from `worn`, the next sample brings one."""
+        return self._baseline.told
+
+    @is_told.setter
+    def is_told(self, is_told: bool) -> None:
+        self._baseline.told = is_told
+
+    @property
     def leading(self) -> str | None:
         """The title of the feature that has moved most, for its limit."""
         places = self._baseline.places

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 
+import numpy as np
+
 from slayer_edge.parsing.clocks import seconds, since_epoch, words
 from slayer_edge.spans import DAY, iso
 
@@ -18,7 +20,10 @@ _UNITS = {
     r"hours": 3600.0,
 }
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
-_SHORT_DATE = r"(?<![\d:./-])(\d\d?)[./-](\d\d?)[./-]\d\d(?:\d\d)?(?![\d.:])"
+_SHORT_DATE = r"(?<![\d:./-])(\d\d?)[./-](\d\d?)[./-](\d\d(?:\d\d)?)(?![\d.:])"
+_OFFSET = re.compile(r"(?:(?<=:\d\d)|(?<=\.\d{3})|(?<=M)|(?<=UTC)|(?<=GMT)) ?([-+]\d\d):?(\d\d)$")
+STEP_BACK = 60.0  # seconds. A row that is earlier by less is only out of order.
+LONGEST_GAP = 365 * DAY  # A longer one is a clock that has been set, as from 1970.
 _YEARS = range(1970, 2200)
 _SCANNED_BLOCKS = 4096  # of a file, for a date that shows whether its day or its month comes first
 AMBIGUOUS = (
@@ -44,6 +49,7 @@ class Dates:
         self.is_clock = self.is_dated = True
         self._last = -math.inf
         self._day_first: bool | None = True
+        self._is_year_first = False  # and of two digits
         self._unit: float | None = None  # of a number
         self._written_like: datetime | None = None
         self._read: Callable[[str], float] = self._read_written
@@ -56,7 +62,9 @@ class Dates:
         elif 0 <= readings[0] < 5 * DAY:  # a time of day, or the time since the start
             self.is_dated = False
         elif re.search(_SHORT_DATE, first):
-            self._day_first = _is_day_first(first, whole)
+            dates = _short_dates(first, whole)
+            self._is_year_first = _is_year_first(first, dates)
+            self._day_first = self._is_year_first or _is_day_first(first, dates)
             if self._day_first is None:
                 self.is_dated = False
                 report(AMBIGUOUS.format(first))
@@ -108,10 +116,16 @@ class Dates:
         return self._in_zone(datetime.fromisoformat(text))
 
     def _read_written(self, text: str) -> float:
+        offset = _OFFSET.search(text)
+        text = "20" * self._is_year_first + text[: offset.start() if offset else None]
         values = _either_way(text, (True, False) if self._day_first is None else [self._day_first])
         time = min(values, key=lambda value: abs(value - self._last))
         if self.is_dated:
             moment = datetime.fromtimestamp(time, UTC)
+            if offset:
+                return self._in_zone(
+                    datetime.fromisoformat(f"{moment:%FT%T.%f}{offset[1]}:{offset[2]}")
+                )
             return self._in_zone(
                 moment if re.search("UTC|GMT$|Z$", text) else moment.replace(tzinfo=None)
             )
@@ -132,13 +146,26 @@ def _either_way(text: str, ways: Sequence[bool] = (True, False)) -> list[float]:
     return [value for day_first in ways if (value := seconds(text, day_first)) is not None]
 
 
-def _is_day_first(first: str, whole: Callable[[], Iterable[bytes]] | None) -> bool | None:
-    """By a number over 12, or else by which of the two moves from one date to the next."""
-    blocks = islice(whole(), _SCANNED_BLOCKS) if whole else ()
-    dates = dict.fromkeys(re.findall(_SHORT_DATE, first))
-    for block in blocks:
+def _short_dates(first: str, whole: Callable[[], Iterable[bytes]] | None) -> set[tuple[str, ...]]:
+    dates = set(re.findall(_SHORT_DATE, first))
+    for block in islice(whole(), _SCANNED_BLOCKS) if whole else ():
         whole_lines = block[block.find(b"\n") + 1 : block.rfind(b"\n") + 1].replace(b"\0", b"")
-        dates |= dict.fromkeys(re.findall(_SHORT_DATE, whole_lines.decode("latin-1")))
+        dates.update(re.findall(_SHORT_DATE, whole_lines.decode("latin-1")))
+    return dates
+
+
+def _is_year_first(first: str, dates: set[tuple[str, ...]]) -> bool:
+    """As in 26-03-13 and 26-03-14."""
+    firsts, lasts = ({date[i] for date in dates} for i in (0, 2))
+    return bool(re.match(r"\d\d([./-])\d\d\1\d\d\b", first)) and len(lasts) > len(firsts) + (
+        len(dates) > 31
+    )
+
+
+def _is_day_first(first: str, dates: set[tuple[str, ...]]) -> bool | None:
+    """By a number over 12, or else by which of the two moves from one date to the next."""
+    if len(dates) == 1 and re.match(r"\d\d-\d\d-\d\d\b", first):
+        return None  # even the year may come first
     lefts, rights = ({int(date[i]) for date in dates} for i in (0, 1))
     if max(lefts) > 12 or max(rights) > 12:
         return max(lefts) > 12
@@ -147,3 +174,27 @@ def _is_day_first(first: str, whole: Callable[[], Iterable[bytes]] | None) -> bo
     if lefts == rights or re.search(r"\d\.\d\d?\.\d", first):
         return True
     return False if re.search("[AP]M", first) else None
+
+
+def mend(times: list[float], last: float) -> list[float]:
+    """Give a row whose time is unreadable, or far out of line with both neighbours, the one before.
+
+    `last` is the time before these, or NaN. Rows from before a clock was set move up to the rest.
+    """
+    steps = np.diff(times, prepend=times[0] if math.isnan(last) else last)
+    if np.all((steps > -STEP_BACK) & (steps < LONGEST_GAP)):
+        return times
+    for i, time in enumerate(times):
+        after = next((t for t in times[i + 1 : i + 20] if t == t), math.nan)
+        if math.isnan(last):  # the first row has only the next two to agree with
+            is_odd = time > after + STEP_BACK and all(
+                after <= t < time for t in times[i + 2 : i + 3]
+            )
+            last = after if is_odd or math.isnan(time) else time
+        is_stray = last <= after and not last - STEP_BACK <= time <= after + STEP_BACK
+        if is_stray or math.isnan(time):
+            times[i] = last
+        elif time - last > LONGEST_GAP:
+            times[:i] = [earlier + time - last for earlier in times[:i]]
+        last = times[i]
+    return times

@@ -1,6 +1,7 @@
 """Turns the bytes that a sensor prints into samples. Every command reads through this."""
 
 import contextlib
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -25,6 +26,7 @@ __all__ = ["Absence", "LateLabel", "Reader", "Samples"]
 Items = list[Samples | LateLabel | Absence]
 
 _LIVE_LINES = 128  # held of a port while they are too mixed to learn from
+_DAMAGED_TIMES = 20  # that may come before the first good one
 _BLOCK = 2048  # lines lifted at a time, which bounds the memory that this takes
 
 
@@ -91,10 +93,14 @@ class Reader:
         """In seconds, of a channel that keeps its value while others report."""
         return self._assembler.holder.longest_gap if self._assembler else 0.0
 
-    def dates(self, first: str, *, quietly: bool = False) -> Dates:
-        """What reads this input's times, given the first."""
+    def dates(self, texts: Sequence[str]) -> Dates | None:
+        """What reads this input's times, given the first few. None if they are no clock's."""
         title = self._assembler.layout.clock if self._assembler else ""
-        return Dates(first, title, self._whole, (lambda message: None) if quietly else self._report)
+        for text in texts[:_DAMAGED_TIMES]:
+            dates = Dates(text, title, self._whole, self._report)
+            if dates.is_clock and not math.isnan(dates.read([text])[0]):
+                return dates
+        return None
 
     @property
     def labelled(self) -> bool:

@@ -67,7 +67,7 @@ class Alarms:
         found = (a for a in reversed(self.book.listed) if a["cleared"] is None)
         return next((alarm for alarm in found if alarm["rule"] == name), None)
 
-    def open(self, alarm: Alarm) -> Alarm:
+    def open(self, alarm: Alarm) -> None:
         """List it, in place of itself if a recording has raised it before."""
         listed = self.book.listed
         same = next((other for other in listed if other["id"] == alarm["id"]), None)
@@ -77,7 +77,6 @@ class Alarms:
         listed.append(alarm)
         if len(listed) > MOST_LISTED:
             listed.remove(next(other for other in listed if other["cleared"] is not None))
-        return alarm
 
     def close(self, alarm: Alarm, time: float) -> None:
         alarm["cleared"] = max(time, alarm["raised"])

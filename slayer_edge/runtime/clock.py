@@ -1,10 +1,11 @@
 """When a source's rows were taken: by the gateway's clock, or by a recording's own."""
 
+import copy
 import math
 import time
 from collections.abc import Sequence
 
-from slayer_edge.parsing.dates import Dates
+from slayer_edge.parsing.dates import Dates, mend
 from slayer_edge.parsing.reader import Reader
 from slayer_edge.runtime.backlog import steady_time
 from slayer_edge.spans import iso
@@ -41,9 +42,9 @@ class Clock:
         if self._has_chosen:
             return None
         self._has_chosen = True
-        if not (texts and (dates := reader.dates(texts[0])).is_clock):
+        if not (texts and (dates := reader.dates(texts))):
             return None
-        first, *others = reader.dates(texts[0], quietly=True).read(texts[:20])
+        first, *others = mend(copy.copy(dates).read(texts[:20]), math.nan)
         if len(others) > 2 and others[-1] < first and others == sorted(others, reverse=True):
             return NEWEST_FIRST
         self._dates, self.is_real = dates, True
@@ -51,12 +52,12 @@ class Clock:
         return None
 
     def times(self, texts: Sequence[str] | None, count: int, arrived: float) -> list[float]:
-        """Of rows that arrived at this steady time. One with no time takes that of the last."""
+        """Of rows that arrived at this steady time."""
         if not (self._dates and texts):
             return [arrived + self._offset] * count
-        times = self._dates.read(texts)
-        for i, moment in enumerate(times):
-            self._last = times[i] = moment + self._start if moment == moment else self._last
+        times = mend(self._dates.read(texts), self._last - self._start)
+        times = [moment + self._start for moment in times] if self._start else times
+        self._last = times[-1]
         self._arrived = arrived
         return times
 

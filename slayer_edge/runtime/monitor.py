@@ -1,6 +1,7 @@
 """Turns a sensor's answers and their times into what its owner is told: runs, silence, alarms."""
 
 import copy
+import time
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
@@ -9,11 +10,12 @@ import numpy as np
 from slayer_edge.model.method import Answers, Event, Labels, state_changed
 from slayer_edge.model.timing import Timing
 from slayer_edge.model.wear import Wear
+from slayer_edge.parsing.dates import LONGEST_GAP, STEP_BACK
 from slayer_edge.runtime.alarms import Alarm
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook
 from slayer_edge.runtime.presence import Due, Presence
-from slayer_edge.runtime.rhythm import STEP_BACK, Rhythm
+from slayer_edge.runtime.rhythm import Rhythm
 from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.runtime.sentry import Sentry
 from slayer_edge.runtime.showing import Showing
@@ -23,6 +25,7 @@ from slayer_edge.runtime.timeline import Change, Timeline
 from slayer_edge.spans import how_long
 from slayer_edge.tracker import Tracker
 
+SAVED_PAUSE = 45.0  # seconds, after which a pause may be the end of a run
 Events = Iterator[Event]
 
 
@@ -66,6 +69,9 @@ class Monitor:
             self._sentry.begin(now)
         elif clock.live:
             yield from self._restart(now)
+        elif now > line.now:  # between two recordings, anything may have happened
+            line.unsure = line.now
+        yield from self._reconcile()
         since = line.since if clock.is_real else self._logbook.since
         self._logbook.note_state(self.timeline.state, since, by_clock=clock.is_real)
 
@@ -73,18 +79,19 @@ class Monitor:
         self._sentry.alarms.book.untried.clear()
         if self._clock.live:
             self.timeline.lose()
+        elif self._clock.is_real and not self._clock.is_dated:
+            self._sentry.date_back(self.timeline.now - time.time())
         self.timeline.settle_accounts()
 
     def carry_on(self, before: "Monitor") -> None:
         """After an edit, which makes another tracker."""
         self.presence.outage = before.presence.outage
-        self.presence.awaited = before.presence.awaited
         self.rhythm.is_vouched_for = before.rhythm.is_vouched_for
         self._speedometer.carry_on(before._speedometer)
 
     def arrive(self, now: float) -> Events:
         """A row has come, and is about to be classified."""
-        if now < self.timeline.now - STEP_BACK:
+        if not -STEP_BACK <= now - self.timeline.now < LONGEST_GAP:
             yield from self.shift(now - self.timeline.now)
         yield from self.advance(now)
         yield from self.presence.hear(self._last.grace if self._last.rows else None)
@@ -109,7 +116,7 @@ class Monitor:
         if len(answers):
             taught = np.array([bool(lesson[row]) for row in answers.rows]) if lesson else None
             events += self._follow(answers, own, taught)
-        self._line.heard = self.presence.awaited = float(times[-1])
+        self._line.heard = self._line.awaited = float(times[-1])
         events += self._pass(self._line.heard)
         self.timeline.settle_accounts()
         for event in events:
@@ -141,8 +148,7 @@ class Monitor:
     def after_edit(self, held: list[float] | None) -> Events:
         """An edit may have explained what stands, and a row that is held may be another class."""
         now, tracker = self.timeline.now, self._tracker
-        if tracker.calibrated and not Wear(tracker).worn:
-            yield from self._sentry.close("wear", now, "It is taken as healthy.")
+        yield from self._reconcile()
         if held and tracker.calibrated:
             answers = copy.deepcopy(tracker).classify([held])
             self._note_last(answers)
@@ -154,26 +160,47 @@ class Monitor:
     def after_rules(self, edited: list[Alarm], *, removed: bool) -> Events:
         now = self._line.decided = self.timeline.now
         yield from self._sentry.note_edited(edited, now, removed=removed)
+        yield from self._reconcile()
         yield from self._pass(now)
 
+    def _reconcile(self) -> Events:
+        """The list of alarms outlives a model, so the watchers must agree with it again."""
+        now, standing = self.timeline.now, self._sentry.alarms.standing
+        yield from self._sentry.close_orphans(now)
+        if self._tracker.calibrated:
+            wear = Wear(self._tracker)
+            if not wear.worn:
+                yield from self._sentry.close("wear", now, "It is taken as healthy.")
+            wear.is_told = bool(standing("wear"))
+        self._strangeness.agree(is_strange=bool(standing("unknown")))
+
     def _restart(self, now: float) -> Events:
-        journalled = self.scribe.last_live() or 0.0
-        self._sentry.shift(now - self.timeline.now)
-        if self._line.counted + 1e-3 < journalled:  # it was killed, and saved a while before
-            self._forget(min(journalled, now))
+        line, journalled = self._line, self.scribe.last_live()
+        if journalled and journalled[2] > line.counted + 1e-3:
+            self._catch_up(*journalled[:2], min(journalled[2], now))
+        away = now - self.timeline.now
+        self._sentry.excuse(away)
         self._strangeness.interrupt()
-        yield from self.presence.restart(now)
+        yield from self.presence.restart(now, away)
         yield from self._pass(now)
-        if not self._line.absent:
-            self.timeline.hear(now)
+        self.timeline.regain()
         self._last.rows = 0  # the time that it was away is no gap of the sensor's
+
+    def _catch_up(self, state: int, since: float, until: float) -> None:
+        """It was killed a while after its last save, and the journal knows what followed."""
+        line, before = self._line, self.timeline.state
+        self._logbook.spend(state, min(max(since, line.counted), until), until, once=False)
+        began = line.since if state == before and since <= line.counted else min(since, until)
+        self._sentry.note_seen(before, began)
+        self._forget(until, max(state, UNKNOWN))
+        line.since, line.continues = began, not line.absent
 
     def _forget(self, now: float, state: int = UNKNOWN) -> None:
         self.timeline.begin(now, self._tracker.samples, state)
-        self.presence.awaited, self._last.rows, self._last.grace = now, 0, 0.0
+        self._last.rows, self._last.grace = 0, 0.0
         if self._clock.is_real:
             self._strangeness.interrupt()
-            self._showing.settle(UNKNOWN)
+            self._showing.settle(state)
 
     def _end(self, at: float) -> Events:
         self._strangeness.interrupt()
@@ -200,8 +227,10 @@ class Monitor:
 
     def _pass(self, now: float) -> list[Event]:
         """Up to a time before which nothing is due but by patience or by a rule."""
-        n = self._tracker.samples - 1
+        n, paused = self._tracker.samples - 1, self.timeline.now - self.timeline.certain
         events = [*self._run_to(now, n)]
+        if paused < SAVED_PAUSE <= self.timeline.now - self.timeline.certain:
+            self._save_soon(self.timeline.state)
         self._tune()
         events += self._turns(self._strangeness.advance(self.timeline.now, n))
         return sorted(events, key=itemgetter("time"))
@@ -262,9 +291,16 @@ class Monitor:
             if self._clock.is_real:
                 event["seconds"] = round(change.seconds, 3)
                 event["message"] = _sentence(before, after, change.seconds, self._line.absent)
-            self._sentry.changed(change)
+            self._sentry.note_seen(change.before, change.since)
+            self._save_soon(change.before, change.after)
             yield event | {"time": change.time, "since": change.since}
             yield from self._check(change.after, change.since, change.since)
+
+    def _save_soon(self, *states: int) -> None:
+        """So that a power cut neither loses a long run's end nor has it told twice."""
+        habits = (self._tracker.timing.habit(self._logbook.label(state)) for state in states)
+        if self._clock.live and any(h.pause > 2 * SAVED_PAUSE and not h.rests for h in habits):
+            self.scribe.urge()
 
     def _check(self, state: int, since: float, until: float, earliest: float = 0.0) -> Events:
         has_clock = self._clock.is_real or self._clock.is_paced
@@ -291,12 +327,12 @@ class Monitor:
             clock = (answers.first + np.arange(len(times))) * (window / rate if rate else 1.0)
         levels, findings = wear.watch(answers, clock, self._sentry.alarms.book.sensitivity)
         for found in findings:
-            time = float(times[found.n - answers.first])
+            now = float(times[found.n - answers.first])
             if found.worn:
-                since = min(found.since, time) if self._clock.is_real else time
-                events = self._sentry.open("wear", time, since, found.message, **found.facts)
+                since = min(found.since, now) if self._clock.is_real else now
+                events = self._sentry.open("wear", now, since, found.message, **found.facts)
             else:
-                events = self._sentry.close("wear", time, found.message)
+                events = self._sentry.close("wear", now, found.message)
             yield from _after(found.n, events)
         self.scribe.answers(answers, times, levels, wear.leading)
 

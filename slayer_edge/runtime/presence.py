@@ -12,6 +12,7 @@ from slayer_edge.spans import how_long
 
 RESTART_SECONDS = 60.0  # at least, for which a state outlasts a listener that has stopped
 OUTAGE_SECONDS = 10.0  # with no sensor, before that is an alarm
+UNCONFIRMED_SECONDS = 3600.0  # for which a run goes on with no row, after one may have been missed
 Due = tuple[float, Callable[[], Iterable[Event]]]  # a time, and what to do then
 
 
@@ -35,7 +36,6 @@ class Presence:
         end: Callable[[float], Iterable[Event]],
     ) -> None:
         self.outage: Outage | None = None
-        self.awaited = timeline.line.heard  # since when a row has been
         self._timeline, self._line = timeline, timeline.line
         self._rhythm, self._sentry, self._end = rhythm, sentry, end
 
@@ -43,8 +43,10 @@ class Presence:
         lost, outage = self._line.lost, self.outage
         if lost is not None:
             yield lost + self._bridge(BLINK), lambda: self._end(lost)
+        elif (unsure := self._line.unsure) and self._timeline.is_working:
+            yield unsure + UNCONFIRMED_SECONDS + self._timeline.pause, lambda: self._end(unsure)
         if outage is None:
-            yield self.awaited + self._rhythm.silence + grace, self._fall_silent
+            yield self._line.awaited + self._rhythm.silence + grace, self._fall_silent
         elif not outage.is_raised:
             patience = PATIENCE[self._sentry.alarms.book.sensitivity]
             wait = 0.0 if self._rhythm.is_overruled and outage.is_mute else OUTAGE_SECONDS
@@ -55,7 +57,7 @@ class Presence:
         gap = self._timeline.now - self._line.heard
         if grace is not None and gap > 0 and (self.outage is None or self.outage.is_mute):
             self._rhythm.note(gap, was_steady=grace > 0)
-        self._timeline.hear(self._timeline.now)
+        self._timeline.hear()
         yield from self._end_outage()
 
     def lose(self, why: str, *, is_said: bool = False) -> None:
@@ -63,22 +65,26 @@ class Presence:
         self.outage = self.outage or Outage(self._timeline.now, why, False, is_said)
         self._timeline.lose()
 
-    def regain(self) -> Iterator[Event]:
-        """It can be reached again. If that took only a moment, its last reading still holds."""
-        if self.outage and not self.outage.is_mute:
-            if not self._line.absent:
-                self._timeline.hear(self._timeline.now)
+    def regain(self, *, is_said: bool = False) -> Iterator[Event]:
+        """It can be reached again, or says that it is back. That is no row, if one is due."""
+        line, now, outage = self._line, self._timeline.now, self.outage
+        if outage and is_said and outage.is_said:
+            line.awaited = now
+        if outage and now - line.awaited < self._rhythm.silence:
+            self._timeline.regain()
             yield from self._end_outage()
 
-    def restart(self, now: float) -> Iterator[Event]:
-        """Nothing has listened until now."""
+    def restart(self, now: float, away: float) -> Iterator[Event]:
+        """Nothing has listened for so long, until now."""
         self._timeline.lose()
-        lost, self.awaited = self._line.lost, now
+        self._line.awaited += away
+        lost = self._line.lost
         if lost is not None and now - lost > self._bridge(RESTART_SECONDS):
             yield from self._end(lost)
+        if alarm := self._sentry.alarms.standing("silent"):
+            self.outage = Outage(alarm["since"], alarm["message"], False, True, is_raised=True)
 
     def shift(self, step: float) -> None:
-        self.awaited += step
         if self.outage:
             self.outage.since += step
 
@@ -87,7 +93,7 @@ class Presence:
         return min(max(self._timeline.pause, least), self._rhythm.silence)
 
     def _fall_silent(self) -> Iterator[Event]:
-        now, since = self._timeline.now, self.awaited
+        now, since = self._timeline.now, self._line.awaited
         why = f"Nothing has arrived for {how_long(now - since)}."
         self.outage = Outage(since, why, is_mute=True, is_said=True)
         advice = " Still listening; check that the sensor has power." * self._line.live
@@ -100,7 +106,7 @@ class Presence:
 
     def _end_outage(self) -> Iterator[Event]:
         now, outage = self._timeline.now, self.outage
-        self.outage, self.awaited = None, now
+        self.outage = None
         if outage and outage.is_said:
             message = f"The sensor is back, after {how_long(now - outage.since)}."
             yield {"event": "resumed", "time": now, "message": message}

@@ -196,7 +196,10 @@ def _hand_over(before: Tracker, after: Tracker, *, with_rules: bool = True) -> l
         Logbook(after).carry_on(Logbook(before))
     else:
         after.notes.pop("timeline", None)
-    return Alarms(after).take_over(Alarms(before), same_counters=is_kin) if with_rules else []
+    if with_rules:
+        return Alarms(after).take_over(Alarms(before), same_counters=is_kin)
+    Alarms(after).book.listed = Alarms(before).book.listed
+    return []
 
 
 def _load(store: StateStore, request: Message) -> Tracker | None:

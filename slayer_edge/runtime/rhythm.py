@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from slayer_edge.model.history import BEATS_MISSED, FINEST_GAP
+from slayer_edge.parsing.dates import STEP_BACK
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import kept
 from slayer_edge.spans import DAY, HOUR
@@ -16,7 +17,6 @@ ODD_SHARE = 0.05  # of gaps that may be long, in a sensor that reports by the cl
 ODD_MEMORY = 200  # gaps
 FORGETTING = 20.0  # times its own length, after which a long gap is forgotten
 SETTLING_GAPS = 4.5  # for which a reading must hold, to count as much as five
-STEP_BACK = 60.0  # seconds. A row that is earlier by less is only out of order.
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from slayer_edge.model.method import Answers, Event
 from slayer_edge.runtime.alarms import Alarm, Alarms
 from slayer_edge.runtime.clock import Clock
-from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.runtime.logbook import NO_SENSOR, Logbook
 from slayer_edge.storage.journal import Journal, State
 from slayer_edge.tracker import Tracker
 
@@ -38,10 +38,17 @@ class Scribe:
 
     def follow_classes(self) -> None:
         if self._journal:
-            self._journal.name_states(state_of(self._logbook, c) for c in range(self._logbook.size))
+            counters = map(self._logbook.number, [None, *self._tracker.classes])
+            self._journal.name_states(state_of(self._logbook, counter) for counter in counters)
 
-    def last_live(self) -> float | None:
-        return self._journal.last_live() if self._journal else None
+    def last_live(self) -> tuple[int, float, float] | None:
+        """The counter, start and end of the journal's last run. Another model's is NO_SENSOR."""
+        run = self._journal.last_live() if self._journal else None
+        if run is None:
+            return None
+        state = run.state
+        is_ours = state.origin == self._logbook.notes.get("origin") and state.counter != NO_SENSOR
+        return self._logbook.current(state.counter) if is_ours else NO_SENSOR, run.since, run.until
 
     def is_replayed(self, time: float) -> bool:
         before = self._counted_before if self._clock.is_recording and self._clock.is_dated else ()
@@ -58,12 +65,16 @@ class Scribe:
             self._logbook.add_seconds(counter, until - since)
 
     def alarm(self, alarm: Alarm) -> None:
-        self._is_urgent = True
-        if self._journal:
+        self.urge()
+        if self._journal and self._clock.is_dated:
             self._journal.add_alarm(alarm)
 
+    def urge(self) -> None:
+        """Something has happened that a power cut must not make us forget."""
+        self._is_urgent = True
+
     def take_urgency(self) -> bool:
-        """Whether an alarm has changed since the last call, so that the state should be saved."""
+        """Whether the state should be saved now."""
         is_urgent, self._is_urgent = self._is_urgent, False
         return is_urgent
 

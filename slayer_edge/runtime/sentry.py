@@ -8,7 +8,6 @@ from slayer_edge.model.method import Event
 from slayer_edge.runtime.alarms import Alarm, Alarms, Rule
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook, kept
 from slayer_edge.runtime.scribe import Scribe
-from slayer_edge.runtime.timeline import Change
 from slayer_edge.spans import how_long
 from slayer_edge.tracker import Tracker
 
@@ -18,7 +17,8 @@ NOT_IN_EVENTS = ("id", "raised", "cleared", "acknowledged", "message")
 @dataclass
 class Seen:
     began: float = 0.0  # when watching did
-    last: dict[str, float] = field(default_factory=dict)  # by counter, when each state ended
+    away: float = 0.0  # seconds since then in which nothing watched
+    last: dict[str, list[float]] = field(default_factory=dict)  # by counter: its end, and `away`
 
 
 class Sentry:
@@ -34,13 +34,23 @@ class Sentry:
         self.alarms.follow_classes(self._logbook)
 
     def begin(self, now: float) -> None:
-        self._seen.began, self._seen.last = now, {}
+        self._seen.began, self._seen.away, self._seen.last = now, 0.0, {}
 
-    def shift(self, seconds: float) -> None:
-        """The clock was set, or nobody was watching. No state has stayed away for that long."""
-        seen = self._seen
-        seen.began += seconds
-        seen.last = {counter: time + seconds for counter, time in seen.last.items()}
+    def shift(self, step: float) -> None:
+        self._seen.began += step
+        for seen in self._seen.last.values():
+            seen[0] += step
+
+    def excuse(self, seconds: float) -> None:
+        """Nothing has watched for so long, and any state may have come."""
+        self._seen.away += seconds
+
+    def date_back(self, seconds: float) -> None:
+        """A recording with no dates is taken to begin now, which puts its alarms ahead."""
+        for alarm in self.alarms.book.listed:
+            for key in "since", "raised", "cleared":
+                if seconds > 0 and (alarm[key] or 0) >= self._seen.began:
+                    alarm[key] -= seconds
 
     def open(
         self, name: str, time: float, since: float, message: str, **facts: Any
@@ -68,8 +78,15 @@ class Sentry:
             if removed:
                 yield self._tell("alarm_cleared", alarm, now, "Alarm cleared: Its rule is gone.")
 
-    def changed(self, change: Change) -> None:
-        self._seen.last[str(change.before)] = change.since
+    def close_orphans(self, now: float) -> Iterator[Event]:
+        """Those whose rule, or whose rule's class, has gone."""
+        for name in [alarm["rule"] for alarm in self.alarms.book.listed]:
+            rule = self.alarms.find(name)
+            if rule is None or rule.get("counter", 0) is None:
+                yield from self.close(name, now, "Its rule or its state is gone.")
+
+    def note_seen(self, counter: int, until: float) -> None:
+        self._seen.last[str(counter)] = [until, self._seen.away]
 
     def check(
         self, state: int, since: float, until: float | None, earliest: float
@@ -88,17 +105,19 @@ class Sentry:
                 now = f"The state is now {self._logbook.label(state)}."
                 yield from self.close(rule["id"], earliest, now)
                 continue
-            began = self._last_seen(rule["counter"]) if is_absence else since
-            due = began + (rule["seconds"] or 0.0)
+            began, away = self._last_seen(rule["counter"]) if is_absence else (since, 0.0)
+            due = began + away + (rule["seconds"] or 0.0)
             is_due = not rule["seconds"] or (until is not None and due <= until)
             if is_due and is_present != is_absence:
                 time = max(due, earliest)
                 yield from self.open(rule["id"], time, began, _what(rule), state=rule["state"])
 
-    def _last_seen(self, counter: int) -> float:
-        seen = self._seen.last.items()
-        own = (time for c, time in seen if self._logbook.current(int(c)) == counter)
-        return max(own, default=self._seen.began)
+    def _last_seen(self, counter: int) -> tuple[float, float]:
+        """When, and for how long nothing has watched since."""
+        seen = self._seen
+        own = (last for c, last in seen.last.items() if self._logbook.current(int(c)) == counter)
+        until, away = max(own, default=[seen.began, 0.0])
+        return until, seen.away - away
 
     def _tell(self, kind: str, alarm: Alarm, time: float, message: str) -> Event:
         self._scribe.alarm(alarm)

@@ -255,6 +255,8 @@ class Station:
         else:
             keeper.accept_replacement(self.tracker)
             self._adopt(tracker)
+            if self._monitor:
+                self._herald.tell(self._monitor.after_edit(None))
 
     def _edit_rules(self, request: Message) -> Message:
         store = self._keeper.ready_store() if self._keeper else None
@@ -293,7 +295,7 @@ class Station:
         elif kind != "online":
             self.event(kind, notice.message)
         if kind in ("online", "connected", "reconnected") and monitor:
-            self._herald.tell(monitor.presence.regain())
+            self._herald.tell(monitor.presence.regain(is_said=kind == "online"))
             self._herald.trouble = self.trouble if monitor.presence.outage else None
         if kind == "reset":  # the board has forgotten that it must end its `!label`
             self.label(None)
@@ -310,7 +312,7 @@ class Station:
             if isinstance(item, bytes):
                 if self.live and self._monitor and not (self.samples or self.rejected):
                     # The reader is still learning the layout, so this is no silence.
-                    self._monitor.presence.awaited = self._monitor.timeline.now
+                    self._monitor.timeline.line.awaited = self._monitor.timeline.now
                 return reader.feed(item)
             if item is Mark.ENDED:
                 return reader.finish()

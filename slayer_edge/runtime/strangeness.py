@@ -97,6 +97,13 @@ class Strangeness:
         elif self._is_against() and now - before >= needed:
             yield self._turn(before + max(needed, 0.0), n)
 
+    def agree(self, *, is_strange: bool) -> None:
+        """With whether the alarm stands. The last answer then counts against that, if it does."""
+        e = self.evidence
+        if is_strange != e.is_strange:
+            e.is_strange, e.since, e.seconds = is_strange, e.now, 0.0
+            e.rows = float(self._is_against())
+
     def interrupt(self) -> None:
         """The last answer no longer holds."""
         self.evidence.unknown, self.evidence.rows = None, 0.0

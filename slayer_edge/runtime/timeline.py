@@ -9,6 +9,7 @@ from slayer_edge.model.timing import Timing
 from slayer_edge.runtime.logbook import NO_SENSOR, UNKNOWN, Logbook, kept
 
 BLINK = 5.0  # seconds of lost sensor that are too few to take out of a run
+MOST_BLIND = 100  # outages that are remembered until their time is spent
 Spend = Callable[[int, float, float, bool], None]  # a counter, since, until, and if it continues
 
 
@@ -30,7 +31,10 @@ class Line:
 
     now: float | None = None
     heard: float = 0.0  # the last reading is known to have held until then
+    awaited: float = 0.0  # since when a row has been
     lost: float | None = None  # when the sensor went away, while the state may yet outlast that
+    blind: list[list[float]] = field(default_factory=list)  # outages that it has outlasted
+    unsure: float | None = None  # the first of those since the last row, which may have missed one
     absent: bool = True  # there is no sensor, and so no state
     counted: float = 0.0  # the time before this has been spent
     continues: bool = False  # the next time to be spent is of the same run as the last
@@ -76,6 +80,12 @@ class Timeline:
     def pause(self) -> float:
         return self._rules[self.state * P.RULE_LENGTH + P.PAUSE]
 
+    @property
+    def is_working(self) -> bool:
+        """Whether what the sensor shows is a run, of a model that knows runs from rest."""
+        habit = self._timing.habit(self._logbook.label(self.line.shown))
+        return habit.pause > 0 and not habit.rests
+
     def patience(self, following: int) -> float:
         """How long the state lasts, once the sensor shows this one."""
         ours, theirs = (self._timing.habit(self._logbook.label(c)) for c in (self.state, following))
@@ -92,6 +102,7 @@ class Timeline:
     def begin(self, now: float, n: int, state: int = UNKNOWN) -> None:
         """Forget what went before, as it is not known to lead up to this."""
         line = self.line
+        line.blind, line.unsure, line.awaited = [], None, now
         line.now = line.heard = line.counted = line.since = line.decided = now
         line.lost, line.absent, line.continues, line.since_n = None, state == UNKNOWN, False, n
         self._place(state)
@@ -101,16 +112,21 @@ class Timeline:
         if not self.line.absent and self.line.lost is None:
             self.line.lost = self.now
 
-    def hear(self, now: float) -> None:
-        """The sensor is there. `advance` has been called up to this time."""
+    def regain(self) -> None:
+        """It can be reached again, and its last reading is taken to hold still."""
         line = self.line
+        if line.lost is not None and self.now - line.lost > BLINK:
+            line.blind = [*line.blind[-MOST_BLIND:], [line.lost, self.now]]
+            line.unsure = line.unsure or line.lost
+        line.lost = None
+
+    def hear(self) -> None:
+        """A row has come."""
+        line = self.line
+        self.regain()
         if line.absent:
-            self._count(NO_SENSOR, now)
-        elif line.lost is not None and now - line.lost > BLINK and not self.has_rival:
-            self._count(self.state, line.lost)
-            self._count(NO_SENSOR, now)
-            line.continues = True
-        line.absent, line.lost, line.heard = False, None, now
+            self._count(NO_SENSOR, self.now)
+        line.absent, line.unsure, line.heard, line.awaited = False, None, self.now, self.now
 
     def show(self, shown: int, began: float, n: int) -> Iterator[Change]:
         """The sensor has shown this class since `began`, from sample n."""
@@ -133,16 +149,16 @@ class Timeline:
         self._count(state, since)
         self._count(rival, at)
         self._place(UNKNOWN)
-        line.absent, line.lost = True, None
+        line.absent, line.lost, line.unsure, line.blind = True, None, None, []
         if state != UNKNOWN:
             yield self._change(self.now, since, state, n)
 
     def settle_accounts(self) -> None:
         """Spend the time that is certain."""
         line = self.line
-        if line.absent:
-            return
-        self._count(self.state, min(self.certain, line.heard if line.lost is None else line.lost))
+        if not line.absent:
+            unsure = line.unsure if line.unsure and self.is_working else None
+            self._count(self.state, min(self.certain, unsure or line.lost or line.heard))
 
     def unspent(self) -> list[tuple[int, float, float]]:
         """The time up to now that is not certain yet, and whose it seems to be."""
@@ -154,9 +170,20 @@ class Timeline:
         """The clock was set. What has lasted a minute has still lasted a minute."""
         self.settle_accounts()
         line = self.line
-        for name in "now", "heard", "lost", "counted", "since", "decided", "doubted":
+        for name in (
+            "now",
+            "heard",
+            "awaited",
+            "lost",
+            "unsure",
+            "counted",
+            "since",
+            "decided",
+            "doubted",
+        ):
             if (moment := getattr(line, name)) is not None:
                 setattr(line, name, moment + step)
+        line.blind = [[since + step, until + step] for since, until in line.blind]
         line.continues = not line.absent
 
     def _hold(self, seconds: float, n: int, earliest: float) -> Iterator[Change]:
@@ -188,6 +215,16 @@ class Timeline:
         self.line.shown, self.line.doubted = state, None
 
     def _count(self, counter: int, until: float) -> None:
+        """Less the outages in that time."""
+        line = self.line
+        while line.blind and line.blind[0][0] < until:
+            since, end = line.blind.pop(0)
+            self._spend_until(counter, since)
+            self._spend_until(NO_SENSOR, min(end, until))
+            line.continues = True
+        self._spend_until(counter, until)
+
+    def _spend_until(self, counter: int, until: float) -> None:
         line = self.line
         if until > line.counted:
             self._spend(counter, line.counted, until, line.continues)

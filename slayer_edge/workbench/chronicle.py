@@ -8,7 +8,7 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.history import History
-from slayer_edge.parsing.dates import Dates
+from slayer_edge.parsing.dates import Dates, mend
 from slayer_edge.parsing.reader import Absence, Reader, Samples
 from slayer_edge.workbench import stretches
 from slayer_edge.workbench.stretches import Stretch
@@ -28,6 +28,7 @@ class Chronicle:
         self.is_timed = True
         self.is_dated = False
         self._dates: Dates | None = None
+        self._last = math.nan
         self._table = [np.zeros((0, 0))]  # of the readings, the time and the number of the label
         self._numbers: dict[str | None, int] = {None: 0}
         self._size, self._stride, self._rows = 0, 1, 0
@@ -36,20 +37,19 @@ class Chronicle:
         """Another input. The last row of the one before holds for no known time."""
         if self._size:
             self._keep(np.full((1, self._table[-1].shape[1] - 2), math.nan), [-math.inf], [None])
-        self._dates = None
+        self._dates, self._last = None, math.nan
 
     def add(self, samples: Samples, reader: Reader) -> Sequence[str | None]:
         """Returns the rows' labels."""
         labels: Sequence[str | None] = samples.labels or [None] * len(samples.values)
-        dates = self._dates = (
-            self._dates or (samples.times and reader.dates(samples.times[0])) or None
-        )
+        dates = self._dates = self._dates or reader.dates(samples.times or ())
         self.is_dated = bool(dates and dates.is_dated)
         if self.named and not self.is_dated:
             raise SlayerError(NO_DATES)
-        self.is_timed &= bool(dates and dates.is_clock)
+        self.is_timed &= dates is not None
         if self.is_timed and dates and samples.times:
-            times = dates.read(samples.times)
+            times = mend(dates.read(samples.times), self._last)
+            self._last = times[-1]
             labels = stretches.names_at(self.named, np.array(times)) if self.named else labels
             self._keep(samples.values, times, labels)
         return labels

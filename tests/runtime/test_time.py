@@ -178,7 +178,7 @@ def test_a_jam_of_two_minutes_is_found_at_any_rate_and_a_spike_is_not(bench, met
         run.report(value, seconds, every)
     assert not run.alarms
     run.report(partial(np.random.default_rng(0).normal, 7000, 50), 120, every)
-    assert [alarm[0] for alarm in run.alarms if alarm[0] != "wear"] == ["unknown"]
+    assert [alarm[0] for alarm in run.alarms] == ["unknown"]
 
 
 @pytest.mark.parametrize(("sensitivity", "time"), [("high", 6), ("normal", 20), ("low", 100)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slayer_edge.storage.journal.batch import NO_SENSOR
+from slayer_edge.storage.journal.batch import NO_SENSOR, State
 from slayer_edge.storage.journal.database import LIVE, Database, one
 from slayer_edge.storage.journal.days import Run, day_bounds, mark_continued, tally_days
 from slayer_edge.storage.journal.intervals import TOUCHING, Interval, Intervals
@@ -37,6 +37,15 @@ def add(db: Database, edition: int, pieces: Sequence[Run]) -> None:
     db.executemany(f"INSERT INTO runs VALUES ({edition}, ?, ?, ?, ?)", rest)
     if edition == LIVE:
         db.execute("REPLACE INTO facts VALUES ('last_live', ?)", [pieces[-1].until])
+
+
+def last_live(db: Database) -> Run | None:
+    """The piece that a live source wrote last. Its state is a `State`."""
+    found = db.execute(
+        f"""SELECT origin, counter, name, since, until FROM runs JOIN states ON id = state
+        WHERE edition = {LIVE} AND until = (SELECT value FROM facts WHERE key = 'last_live')"""
+    ).fetchone()
+    return found and Run(State(*found[:3]), found[3], found[4], False)
 
 
 def erase(db: Database, whose: str, since: float, until: float) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.storage.files import reason
-from slayer_edge.storage.journal import database, readings
+from slayer_edge.storage.journal import database, readings, runs
 from slayer_edge.storage.journal.batch import (
     LATEST_TIME,
     Batch,
@@ -20,7 +20,7 @@ from slayer_edge.storage.journal.batch import (
     as_json,
     goes_on,
 )
-from slayer_edge.storage.journal.database import DamagedJournal, Database, one
+from slayer_edge.storage.journal.database import DamagedJournal, Database
 from slayer_edge.storage.journal.days import Run
 from slayer_edge.storage.journal.entering import Clerk, storable
 from slayer_edge.storage.ration import Ration
@@ -124,14 +124,12 @@ class Journal:
             self._batch.renames.append(Run(state, float(since), float(until), False))
             self._is_edited = self._has_news = True
 
-    def last_live(self) -> float | None:
-        """Where the latest live stretch ends."""
-        if self._last_live is None:
-            query = "SELECT value FROM facts WHERE key = 'last_live'"
-            self._collect()
-            with contextlib.suppress(SlayerError):  # the first write will say what is wrong
-                return database.read(self._state, lambda db: one(db, query))
-        return self._last_live
+    def last_live(self) -> Run | None:
+        """The piece of a run that a live source has written last."""
+        self._collect()
+        with contextlib.suppress(SlayerError):  # the first write will say what is wrong
+            return database.read(self._state, runs.last_live)
+        return None
 
     def readings(self, since: float, until: float) -> readings.Found:
         """Channels, times and values, beginning with the reading that was in force at `since`."""
