@@ -5,6 +5,7 @@ import pytest
 from slayer_edge import SlayerError
 from slayer_edge.parsing.dates import Dates
 from slayer_edge.spans import when
+from tests.appliances import moment
 from tests.parsing.reading import read
 
 
@@ -16,12 +17,20 @@ from tests.parsing.reading import read
         (["03/04/26 1:00:05 PM"], "2026-03-04 13:00:05"),
         (["03.04.2026 10:00"], "2026-04-03 10:00:00"),
         (["Mar 4, 2026 10:00:00"], "2026-03-04 10:00:00"),
+        (["26-03-13 10:00:00", "26-03-14 10:00:00"], "2026-03-13 10:00:00"),
         (["20260304100000"], "2026-03-04 10:00:00"),
     ],
 )
 def test_the_files_dates_say_which_part_is_the_day(texts, first):
     dates = Dates(texts[0], whole=lambda: ["\n".join(["time", *texts, ""]).encode()])
     assert dates.is_dated and when(dates.read(texts)[0]) == first
+
+
+@pytest.mark.parametrize(
+    "text", ["2026/03/13 10:00:00 +0900", "13/03/2026 10:00 +09:00", "13/Mar/2026:10:00:00 +0900"]
+)
+def test_a_zone_counts_however_the_date_is_written(text):
+    assert Dates(text).read([text]) == [moment("2026-03-13T01:00Z")]
 
 
 def test_a_date_that_reads_both_ways_gives_only_the_time_between_rows():

@@ -240,6 +240,26 @@ def test_a_logger_whose_clock_is_set_back_keeps_its_run(file, washer):
     assert [e["seconds"] for e in rows if e.get("event") == "clock_stepped"] == [-85_900]
 
 
+@pytest.mark.parametrize(
+    ("row", "wrong"),
+    [(200, stamp(START + 3650 * 86_400)), (200, stamp(5)), (1, stamp(5)), (1, "0000-00-00T00:00Z")],
+)
+def test_one_wrong_time_changes_no_run(file, washer, row, wrong):
+    times, watts, runs = history("washer", 3, seed=1)
+    lines = csv(times, watts).split("\n")
+    lines[row] = wrong + lines[row][lines[row].index(",") :]
+    assert told(replay(file, washer, "\n".join(lines))) == pytest.approx(runs, abs=1)
+    assert sum(counted(washer).values()) <= times[-1] - times[0]
+
+
+def test_a_run_is_not_stretched_over_the_days_between_two_exports(file, washer):
+    times, watts, runs = history("washer", 6, seed=1)
+    end, start = np.searchsorted(times, [runs[1][0] + 200, runs[5][1] + 10])
+    replay(file, washer, csv(times[:end], watts[:end]))
+    replay(file, washer, csv(times[start:], watts[start:]))
+    assert counted(washer)["running"] == pytest.approx(np.ptp(runs[0]) + 100, abs=100)
+
+
 def test_a_counter_is_no_clock(file, meter):
     lines = (f"{i},{2000 * (i >= 50) + i % 3}\n" for i in range(100))
     rows = replay(file, meter, "seq,power\n" + "".join(lines))

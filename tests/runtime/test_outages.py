@@ -1,0 +1,108 @@
+"""What is told after a connection has dropped, or the listener has."""
+
+from functools import partial
+
+import numpy as np
+
+from tests.runtime.bench import TOPIC
+
+RUNNING = partial(np.random.default_rng(0).normal, 2000, 20)
+
+
+def blink(run, away, back):
+    run.notice("disconnected")
+    run.wait(away)
+    run.notice("reconnected")
+    run.wait(back)
+
+
+def kill(run, state, saved):
+    """The journal has gone on, and the state is as it was last saved."""
+    run.close()
+    state.write_bytes(saved)
+    run.world.steady += 20
+
+
+def test_a_port_that_keeps_reconnecting_and_sends_nothing_is_silent(bench, meter):
+    run = bench(meter)
+    run.report(RUNNING, 60, every=1)
+    for _ in range(100):
+        blink(run, 1, 2)
+    assert [alarm[0] for alarm in run.alarms] == ["silent"] and not run.cleared
+    assert run.seconds["running"] < 65
+
+
+def test_a_broker_that_blinks_does_not_keep_a_dead_plug_alive(bench, washer):
+    run = bench(washer, TOPIC, silent_after=7200)
+    run.report(2000, 1000)
+    for _ in range(5):
+        blink(run, 2, 3600)
+    assert run.changes[1:] == [(None, 7300, 0)] and run.alarms == [("silent", 7300, 0)]
+
+
+def test_a_run_whose_end_may_have_been_missed_does_not_join_the_next(bench, washer, world):
+    before = bench(washer, TOPIC)
+    before.report(2000, 1000)
+    before.close()
+    world.steady += 500
+    run = bench(washer, TOPIC)
+    run.wait(2 * 86_400)
+    run.report(2000, 1000)
+    run.report(0, 1000)
+    assert [change[0] for change in run.changes] == [None, "running", "off"]
+    assert run.seconds["running"] == 2000
+
+
+def test_a_plug_that_came_online_while_nothing_listened_is_no_longer_silent(bench, washer, world):
+    before = bench(washer, TOPIC)
+    before.notice("online")
+    before.report(0, 100)
+    before.notice("offline")
+    before.wait(100)
+    before.close()
+    world.steady += 30
+    run = bench(washer, TOPIC)
+    assert not run.cleared
+    run.notice("online")
+    assert run.cleared == [("silent", 0)]
+
+
+def test_absent_says_when_the_state_was_last_seen(bench, washer, world):
+    before = bench(washer)
+    before.add_rule("absent", "running", 4000)
+    before.report(2000, 1000)
+    before.report(0, 1000)
+    before.close()
+    world.steady += 86_400
+    run = bench(washer)
+    run.began = before.began
+    run.report(0, 5000)
+    assert run.alarms == [("absent", 91_400, 1000)]
+
+
+def test_a_state_that_held_until_a_kill_is_not_absent(bench, meter):
+    before = bench(meter, TOPIC)
+    before.add_rule("absent", "running", 3600)
+    before.report(RUNNING, 7200, every=10)
+    before.add_rule("state", "off")
+    saved = meter.read_bytes()
+    before.report(RUNNING, 300, every=10)
+    kill(before, meter, saved)
+    run = bench(meter, TOPIC)
+    run.report(RUNNING, 120, every=10)
+    assert not run.alarms and not run.changes
+
+
+def test_a_run_goes_on_through_a_kill(bench, washer):
+    before = bench(washer)
+    before.report(RUNNING, 2500, every=10)
+    before.add_rule("too_long", "running", 3000)
+    saved = washer.read_bytes()
+    before.report(RUNNING, 100, every=10)
+    kill(before, washer, saved)
+    run = bench(washer)
+    run.began = before.began
+    run.report(RUNNING, 2500, every=10)
+    run.report(0, 1000)
+    assert run.changes == [("off", 5720, 5120)] and run.alarms == [("too_long", 3000, 0)]
+    assert run.events("state_changed")[0]["seconds"] == 5120
