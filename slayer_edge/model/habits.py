@@ -17,6 +17,7 @@ RUN_SHARE = 0.15  # of the shortest run: the least pause that ends one, and burs
 MOST_PAUSE = 900.0  # seconds that this share may come to,
 MOST_BURST = 300.0
 MOST_UNPROVED = 60.0  # and for both, where one plain run is all that was seen
+MOST_PLAIN = 20.0  # or where a tracked class has shown neither a pause nor phases
 FLICKER = 3.5  # times the sensor's pace, which is the least of both for an appliance
 LONGEST_PAUSE = 3600.0  # seconds, unless the run's work is longer still
 FEW_READINGS = 12  # in a run
@@ -170,6 +171,8 @@ def _habit(runs: Runs, phased: bool, flicker: float) -> Habit:
     pause, least = RUN_SHARE * shortest, RUN_SHARE * min(runs.work)
     if not (phased or runs.pauses or runs.lengths[1:]):  # it lasted while someone cared to hold it
         pause = least = min(pause, MOST_UNPROVED) if flicker else 0.0
+    elif not (phased or runs.pauses or flicker):
+        pause = least = min(pause, MOST_PLAIN)
     flicker = min(flicker, min(runs.work) / 3)
     pause = max(PAUSE_MARGIN * longest, min(pause, MOST_PAUSE), flicker)
     figures = pause, max(min(least, MOST_BURST), flicker), longest, shortest

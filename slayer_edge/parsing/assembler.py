@@ -203,7 +203,7 @@ class Assembler:
             return True
         # A message can look like one, so it takes a name in common or a fresh connection.
         # A row's own time passes for the name `time`, which is then none in common.
-        is_stamped = any(found.shape == STAMP for found in row.line.fields.values())
+        is_stamped = any(STAMP in found.shape for found in row.line.fields.values())
         shared = len(set(names) & set(layout.header) - {"", "time" * is_stamped})
         fresh = self._reconnected and not self._sources
         contradicts = (shared or fresh) and layout.is_contradicted_by(names)

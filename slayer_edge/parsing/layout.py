@@ -138,7 +138,8 @@ class Layout:
     def _check_cells(self, line: Line, named: bool) -> None:
         cells = [found for key, found in line.fields.items() if key != PREFIX_TIME]
         width = len(self.keys - {PREFIX_TIME})
-        if not (line.has_number or named):
+        is_away = len(cells) == width > 1 and any(_AWAY.fullmatch(c.shape) for c in cells)
+        if not (line.has_number or named or is_away):
             # `t:21 w:300` is no row, but nor is it a message.
             other_form = re.search(
                 rf"(?:[:=]|{NUMBER}\W)\s*+{NUMBER}", "".join(c.shape for c in cells)

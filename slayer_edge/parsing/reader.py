@@ -93,11 +93,15 @@ class Reader:
         """In seconds, of a channel that keeps its value while others report."""
         return self._assembler.holder.longest_gap if self._assembler else 0.0
 
+    @property
+    def clock(self) -> str:
+        """The name of the times' column."""
+        return self._assembler.layout.clock if self._assembler else ""
+
     def dates(self, texts: Sequence[str]) -> Dates | None:
         """What reads this input's times, given the first few. None if they are no clock's."""
-        title = self._assembler.layout.clock if self._assembler else ""
         for text in texts[:_DAMAGED_TIMES]:
-            dates = Dates(text, title, self._whole, self._report)
+            dates = Dates(text, self.clock, self._whole, self._report)
             if dates.is_clock and not math.isnan(dates.read([text])[0]):
                 return dates
         return None

@@ -20,6 +20,12 @@ _FAILED = re.compile("nan|inf|ovf", re.IGNORECASE)
 _MARKERS = (-99.9, -99.99, -127.0, -888.88, -999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 _HIGH_MARKERS = (999.9, 999.99, 9999.9, 9999.99)
 _JUDGED = 256  # values that a clock is known by; the sampled lines run on unbroken for so long
+# What plugs call their active power: in Home Assistant, in its languages, and in their own JSON.
+_POWER_ENTITY = re.compile(
+    r"(?<!apparent )(?<!reactive )\b(?:power|current consumption|watts?|leistung|puissance|vermogen"
+    r"|potenza|potencia|effekt|teho|moc|vykon)$"
+)
+_POWER_KEY = re.compile(r"(?:a|act |active |cur )?power(?: w)?|watts?")
 
 
 @dataclass(frozen=True)
@@ -350,6 +356,8 @@ class Roles:
                 return self.channels[0]
         entity = re.sub(r"( \d+)+$", "", clocks.words(name))  # sensor.washer_power_2
         ending = [c for c in self.channels if entity.endswith(" " + clocks.words(c.quantity))]
+        if not ending and _POWER_ENTITY.search(entity):
+            ending = [c for c in self.channels if _POWER_KEY.fullmatch(clocks.words(c.quantity))]
         return max(ending, key=lambda c: len(c.quantity), default=None)
 
     def _match_model(self, expect: Sequence[str]) -> None:

@@ -47,7 +47,10 @@ def days(shown: list[Day]) -> Table:
         states = [_state_cells(day, name) for name in in_order(day.states)] or [[""] * 4]
         rows.append([f"{day.date:%Y-%m-%d %a}", *states[0], *own])
         rows += (["", *cells, *[""] * len(own)] for cells in states[1:])
-    header = ["Day", "State", "Runs", "Starts", "Hours", "Alarms"] + ["Wear", "In"] * has_wear
+    header = ["Day", "State", "Runs", "Starts", "Hours", "Day's alarms"] + [
+        "Day's wear",
+        "In",
+    ] * has_wear
     return Table(header, rows)
 
 

@@ -12,7 +12,7 @@ from slayer_edge.reporting.page import Table
 from slayer_edge.reporting.period import Day, alarm_end
 
 LATEST_DAYS, LATEST_RUNS, LATEST_ALARMS = 31, 6, 20
-_NUMBERS = {"Runs", "Starts", "Hours", "Hours, all time", "Alarms", "Wear", "Length"}
+_NUMBERS = {"Runs", "Starts", "Hours", "Hours, all time", "Day's alarms", "Day's wear", "Length"}
 
 
 def text(past: Past, days: list[Day], *, every_day: bool) -> str:

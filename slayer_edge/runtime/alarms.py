@@ -1,11 +1,12 @@
 """A model's rules, and the alarms that stand or are not acknowledged. Both live in its notes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import class_number
 from slayer_edge.runtime.logbook import Logbook, kept
+from slayer_edge.runtime.strangeness import far_wait
 from slayer_edge.spans import how_long, iso
 from slayer_edge.tracker import Tracker
 
@@ -34,6 +35,13 @@ class Alarms:
         self.book = kept(tracker.notes, "alarms", Book)
         self._tracker = tracker
 
+    @property
+    def is_edited(self) -> bool:
+        book, default = self.book, Book()
+        return any(
+            getattr(book, k) != getattr(default, k) for k in ("rules", "numbered", "sensitivity")
+        )
+
     def follow_classes(self, logbook: Logbook) -> None:
         """A rule follows its class's counter. If that has gone, it waits for the name to return."""
         classes = self._tracker.classes
@@ -56,6 +64,11 @@ class Alarms:
             for alarm in book.listed
         ]
         return {"rules": rules, "sensitivity": book.sensitivity, "alarms": alarms}
+
+    @property
+    def watched(self) -> set[str]:
+        """The states that are an alarm by themselves."""
+        return {rule["state"] for rule in self.own_rules() if rule["reason"] == "state"}
 
     def own_rules(self) -> list[Rule]:
         return [rule for rule in self.book.rules if rule["id"] not in BUILT_IN]
@@ -121,6 +134,22 @@ class Alarms:
         self.book.rules.remove(rule)
         return rule
 
+    def hasten(self) -> list[str]:
+        """A fault that is given a name and a rule must not be told later than `unknown` would be.
+
+        An appliance's ordinary run keeps its patience, as its rest has blips.
+        """
+        timing, said = self._tracker.timing, []
+        working = [name for name, habit in timing.habits.items() if not habit.rests]
+        by_level = sorted(working, key=lambda name: abs(timing.habits[name].high or 0))
+        soonest = far_wait(timing.pace or 0.0)
+        for name in self.watched - set(by_level[:1] if timing.by_level else ()):
+            if (habit := timing.habit(name)).least > soonest:
+                timing.habits[name] = replace(habit, least=soonest)
+                before = how_long(habit.least)
+                said.append(f"{name} now counts after {how_long(soonest)}, and not {before}.")
+        return sorted(said)
+
     def take_over(self, before: "Alarms", *, same_counters: bool) -> list[str]:
         """From the model that this one replaces. Says which rules have lost their state."""
         book = self.book
@@ -128,7 +157,7 @@ class Alarms:
         for rule in self.own_rules():
             rule["counter"] = rule["counter"] if same_counters else None
         self.follow_classes(Logbook(self._tracker))
-        return [
+        return self.hasten() + [
             f"Rule {rule['id']} waits for a class called {rule['state']}, which there is not."
             for rule in self.own_rules()
             if rule["counter"] is None
@@ -159,7 +188,8 @@ def edit_alarms(tracker: Tracker, request: dict[str, Any], now: float) -> tuple[
     if action == "add":
         rule, is_new = alarms.add(request["reason"], request["state"], request["seconds"])
         verb = "Added" if is_new else "There is already"
-        return f"{verb} rule {rule['id']}: an alarm when {describe(rule)}.", []
+        done = f"{verb} rule {rule['id']}: an alarm when {describe(rule)}."
+        return " ".join([done, *(alarms.hasten() if is_new else ())]), []
     if action == "remove":
         rule = alarms.remove(request["id"])
         if alarm := alarms.standing(rule["id"]):

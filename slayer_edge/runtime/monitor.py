@@ -20,12 +20,13 @@ from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.runtime.sentry import Sentry
 from slayer_edge.runtime.showing import Showing
 from slayer_edge.runtime.speedometer import Speedometer
-from slayer_edge.runtime.strangeness import Strangeness, Turn
+from slayer_edge.runtime.strangeness import Strangeness, Turn, far_wait
 from slayer_edge.runtime.timeline import Change, Timeline
 from slayer_edge.spans import how_long
 from slayer_edge.tracker import Tracker
 
 SAVED_PAUSE = 45.0  # seconds, after which a pause may be the end of a run
+LOOK_AHEAD = 512  # rows
 Events = Iterator[Event]
 
 
@@ -55,8 +56,18 @@ class Monitor:
     def is_held(self) -> bool:
         """Whether the last row stands for the present by itself."""
         is_steady = self.timeline.now - self._line.heard >= self.rhythm.settling
-        has_row = self._clock.live and self._tracker.window == 1 and not self._line.absent
+        is_there = not self._line.absent and self._line.lost is None
+        has_row = self._clock.live and self._tracker.window == 1 and is_there
         return has_row and (is_steady or self._showing.by_level)
+
+    @property
+    def _is_hurried(self) -> bool:
+        """Whether a state that is an alarm would settle too late, by a slow sensor's samples."""
+        is_counted = (
+            self._clock.is_real and self._tracker.window == 1 and not self._showing.by_level
+        )
+        is_slow = is_counted and self.rhythm.settling > far_wait(self.rhythm.pace)
+        return is_slow and self._tracker.calibrated and bool(self._sentry.alarms.watched)
 
     def start(self, now: float) -> Events:
         """Take up the saved state, if it leads up to this time."""
@@ -78,7 +89,7 @@ class Monitor:
     def stop(self) -> None:
         self._sentry.alarms.book.untried.clear()
         if self._clock.live:
-            self.timeline.lose()
+            self.presence.leave()
         elif self._clock.is_real and not self._clock.is_dated:
             self._sentry.date_back(self.timeline.now - time.time())
         self.timeline.settle_accounts()
@@ -96,10 +107,15 @@ class Monitor:
         yield from self.advance(now)
         yield from self.presence.hear(self._last.grace if self._last.rows else None)
 
-    def plain_rows(self, times: list[float], start: int) -> int:
+    def plain_rows(self, times: list[float], values: np.ndarray, start: int) -> int:
         """The end of the rows from `start` that can be classified in one go."""
-        times[start] = max(times[start], self.timeline.now)
-        return self.rhythm.follow(times, start, self._showing.by_level)
+        times[start], stop = max(times[start], self.timeline.now), len(times)
+        if self._is_hurried:
+            ahead = self._tracker.predict(values[start : start + LOOK_AHEAD]).astype(str)
+            has_changed = np.maximum.accumulate(ahead != self._logbook.label(self._line.shown))
+            due = np.flatnonzero(has_changed & np.isin(ahead, [*self._sentry.alarms.watched]))
+            stop = start + (int(due[0]) + 1 if len(due) else len(ahead))
+        return self.rhythm.follow(times, start, stop, self._showing.by_level)
 
     def take(
         self, answers: Answers, times: np.ndarray, values: np.ndarray, lesson: Labels | None
@@ -159,6 +175,7 @@ class Monitor:
 
     def after_rules(self, edited: list[Alarm], *, removed: bool) -> Events:
         now = self._line.decided = self.timeline.now
+        self.timeline.follow_classes()
         yield from self._sentry.note_edited(edited, now, removed=removed)
         yield from self._reconcile()
         yield from self._pass(now)
@@ -191,7 +208,8 @@ class Monitor:
         line, before = self._line, self.timeline.state
         self._logbook.spend(state, min(max(since, line.counted), until), until, once=False)
         began = line.since if state == before and since <= line.counted else min(since, until)
-        self._sentry.note_seen(before, began)
+        if began != line.since:
+            self._sentry.note_change(before, max(state, UNKNOWN), began)
         self._forget(until, max(state, UNKNOWN))
         line.since, line.continues = began, not line.absent
 
@@ -215,7 +233,10 @@ class Monitor:
         is_counted = not (self._showing.by_level or self._speedometer.is_wrong)
         is_there = last.rows and not line.absent and line.lost is None
         if is_counted and is_there and last.answer != line.shown:
-            yield line.heard + self.rhythm.settling, self._settle
+            wait, pace = self.rhythm.settling, self.rhythm.pace
+            if self._is_hurried and self._logbook.label(last.answer) in self._sentry.alarms.watched:
+                wait = min(wait, max(far_wait(pace) - (last.rows - 1) * pace, 0.0))
+            yield line.heard + wait, self._settle
         yield from self.presence.dues(last.grace)
 
     def _settle(self) -> Events:
@@ -246,7 +267,7 @@ class Monitor:
             self._logbook.review(taught=False)
             for part in self.timeline, self._sentry, self.scribe:
                 part.follow_classes()
-        for event in answers.events:
+        for event in () if self._speedometer.is_wrong else answers.events:
             if event["event"] != "state_changed":
                 row = min(max(event["n"] - answers.first, 0), len(times) - 1)
                 yield event | {"time": float(times[row])}
@@ -291,7 +312,9 @@ class Monitor:
             if self._clock.is_real:
                 event["seconds"] = round(change.seconds, 3)
                 event["message"] = _sentence(before, after, change.seconds, self._line.absent)
-            self._sentry.note_seen(change.before, change.since)
+            ended = self._sentry.note_change(change.before, change.after, change.since)
+            if self._clock.is_real and ended:
+                event["ended"] = self._logbook.label(ended)
             self._save_soon(change.before, change.after)
             yield event | {"time": change.time, "since": change.since}
             yield from self._check(change.after, change.since, change.since)
@@ -309,7 +332,7 @@ class Monitor:
 
     def _tune(self) -> None:
         pace = self.rhythm.pace if self._clock.is_real else None
-        self._strangeness.tune(self._sentry.alarms.book.sensitivity, pace)
+        self._strangeness.tune(self._sentry.alarms.book.sensitivity, pace, self._sentry.last_state)
 
     def _turns(self, turns: Iterable[Turn]) -> Events:
         for turn in turns:

@@ -63,7 +63,12 @@ class Presence:
     def lose(self, why: str, *, is_said: bool = False) -> None:
         """It is out of reach, or says that it is away."""
         self.outage = self.outage or Outage(self._timeline.now, why, False, is_said)
-        self._timeline.lose()
+        self.leave()
+
+    def leave(self) -> None:
+        """A reading may end a run by holding only if the sensor would not have sent another."""
+        timeline = self._timeline
+        timeline.lose(timeline.now, holds=self._rhythm.silence > timeline.pause)
 
     def regain(self, *, is_said: bool = False) -> Iterator[Event]:
         """It can be reached again, or says that it is back. That is no row, if one is due."""
@@ -76,7 +81,7 @@ class Presence:
 
     def restart(self, now: float, away: float) -> Iterator[Event]:
         """Nothing has listened for so long, until now."""
-        self._timeline.lose()
+        self.leave()
         self._line.awaited += away
         lost = self._line.lost
         if lost is not None and now - lost > self._bridge(RESTART_SECONDS):
@@ -90,7 +95,7 @@ class Presence:
 
     def _bridge(self, least: float) -> float:
         """For how long a state outlasts a sensor that is out of reach."""
-        return min(max(self._timeline.pause, least), self._rhythm.silence)
+        return max(self._timeline.pause, min(least, self._rhythm.silence))
 
     def _fall_silent(self) -> Iterator[Event]:
         now, since = self._timeline.now, self._line.awaited
@@ -98,7 +103,7 @@ class Presence:
         self.outage = Outage(since, why, is_mute=True, is_said=True)
         advice = " Still listening; check that the sensor has power." * self._line.live
         yield {"event": "silent", "time": now, "since": since, "message": why + advice}
-        yield from self._end(self._line.heard)
+        self._timeline.lose(self._line.heard, holds=False)
 
     def _raise(self, outage: Outage) -> Iterator[Event]:
         outage.is_raised = True

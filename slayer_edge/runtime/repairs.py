@@ -115,7 +115,7 @@ def take_replacement(
         raise SlayerError("it is not for the channels and window that are being read")
     if tracker:
         new.continue_from(tracker)
-        _hand_over(tracker, new, with_rules="alarms" not in new.notes)
+        _hand_over(tracker, new, with_rules=not Alarms(new).is_edited)
     return new
 
 

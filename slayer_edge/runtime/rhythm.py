@@ -66,15 +66,15 @@ class Rhythm:
         gaps.pace = gap if gaps.count == 1 else min(max(gap, 0.7 * gaps.pace), 1.05 * gaps.pace)
         gaps.odd += ((gap > 2.5 * gaps.pace) - gaps.odd) / min(gaps.count, ODD_MEMORY)
 
-    def follow(self, times: list[float], start: int, by_level: bool) -> int:
+    def follow(self, times: list[float], start: int, stop: int, by_level: bool) -> int:
         """Note the gaps after row `start`, up to a row before which something may fall due.
 
         Returns that row. Rows that are a little out of order are given the time before them.
         """
-        if times[start] == times[-1] and times[start:].count(times[-1]) == len(times) - start:
-            return len(times)
+        if times[start] == times[stop - 1] and len(set(times[start:stop])) == 1:
+            return stop
         before, brief = times[start], min(0.8 * self.silence, 0.8 * LEAST_SILENCE)
-        for i in range(start + 1, len(times)):
+        for i in range(start + 1, stop):
             gap = times[i] - before
             if gap < -STEP_BACK or (gap >= brief and gap >= self._longest_plain(by_level)):
                 return i
@@ -82,7 +82,7 @@ class Rhythm:
                 before = times[i]
                 self.note(gap)
             times[i] = before
-        return len(times)
+        return stop
 
     def _longest_plain(self, by_level: bool) -> float:
         return self.silence if by_level else self.settling

@@ -9,6 +9,7 @@ from slayer_edge.runtime.alarms import Alarm, Alarms, Rule
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook, kept
 from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.spans import how_long
+from slayer_edge.storage.journal.days import LONGEST_BREAK
 from slayer_edge.tracker import Tracker
 
 NOT_IN_EVENTS = ("id", "raised", "cleared", "acknowledged", "message")
@@ -19,6 +20,8 @@ class Seen:
     began: float = 0.0  # when watching did
     away: float = 0.0  # seconds since then in which nothing watched
     last: dict[str, list[float]] = field(default_factory=dict)  # by counter: its end, and `away`
+    run: int = UNKNOWN  # the last known state,
+    run_began: float | None = None  # and when it did, though it may have been interrupted
 
 
 class Sentry:
@@ -30,14 +33,21 @@ class Sentry:
         self._seen = kept(tracker.notes, "seen", Seen)
         self.follow_classes()
 
+    @property
+    def last_state(self) -> str | None:
+        """The last that was known."""
+        return self._logbook.label(self._seen.run)
+
     def follow_classes(self) -> None:
         self.alarms.follow_classes(self._logbook)
 
     def begin(self, now: float) -> None:
         self._seen.began, self._seen.away, self._seen.last = now, 0.0, {}
+        self._seen.run, self._seen.run_began = UNKNOWN, None
 
     def shift(self, step: float) -> None:
         self._seen.began += step
+        self._seen.run_began = self._seen.run_began and self._seen.run_began + step
         for seen in self._seen.last.values():
             seen[0] += step
 
@@ -85,8 +95,17 @@ class Sentry:
             if rule is None or rule.get("counter", 0) is None:
                 yield from self.close(name, now, "Its rule or its state is gone.")
 
-    def note_seen(self, counter: int, until: float) -> None:
-        self._seen.last[str(counter)] = [until, self._seen.away]
+    def note_change(self, before: int, after: int, since: float) -> int:
+        """Returns the known state that this shows to be over, if there is one."""
+        seen, last = self._seen, before or self._logbook.current(self._seen.run)
+        seen.last[str(before)] = [since, seen.away]
+        if after == UNKNOWN:
+            seen.run = last
+            return UNKNOWN
+        if after != last or since - self._last_seen(after)[0] > LONGEST_BREAK:
+            seen.run_began = since
+        seen.run = after
+        return UNKNOWN if after == last else last
 
     def check(
         self, state: int, since: float, until: float | None, earliest: float
@@ -106,6 +125,8 @@ class Sentry:
                 yield from self.close(rule["id"], earliest, now)
                 continue
             began, away = self._last_seen(rule["counter"]) if is_absence else (since, 0.0)
+            if rule["reason"] == "too_long" and state == self._seen.run:
+                began = self._seen.run_began or since
             due = began + away + (rule["seconds"] or 0.0)
             is_due = not rule["seconds"] or (until is not None and due <= until)
             if is_due and is_present != is_absence:

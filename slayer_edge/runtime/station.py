@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.parsing import means
 from slayer_edge.parsing.reader import Absence, Items, LateLabel, Reader, Samples
 from slayer_edge.runtime.alarms import Alarms
 from slayer_edge.runtime.backlog import Item, Mark, Notice
@@ -372,17 +373,28 @@ class Station:
             self.message(why_not)
         return tracker
 
+    def _hourly_means(self, tracker: Tracker, times: list[float], values: np.ndarray) -> int:
+        """How many rows to leave out, before an appliance's first reading."""
+        if self._monitor or not (self._reader and tracker.timing.by_level):
+            return 0
+        if self.samples:
+            return means.on_the_hour(times)
+        if count := means.leading_means(self._reader.clock, times, values):
+            self.message(means.LEFT_OUT)
+        return count
+
     def _classify(self, samples: Samples) -> None:
         tracker = self.tracker if self.samples and self.tracker else self._begin(samples)
         values, labels, had_model = samples.values, samples.labels, tracker.calibrated
         times = self._clock.times(samples.times, len(values), self.feed.backlog.arrived)
-        monitor = self._monitor or self._start_monitor(tracker, times[0])
+        start = self._hourly_means(tracker, times, values)
         self.samples += len(values)
-        self._rejected_before, self._last_row, start = self.rejected, values[-1].tolist(), 0
+        self._rejected_before, self._last_row = self.rejected, values[-1].tolist()
         while start < len(values):
+            monitor = self._monitor or self._start_monitor(tracker, times[start])
             self._herald.tell(monitor.arrive(times[start]))
             self._herald.trouble = None
-            rows = slice(start, monitor.plain_rows(times, start))
+            rows = slice(start, monitor.plain_rows(times, values, start))
             lesson = labels[rows] if labels and tracker.calibrating else None
             answers = tracker.classify(values[rows], labels and labels[rows])
             moments = np.array(times[rows])

@@ -22,6 +22,11 @@ CALM_SECONDS, CALM_GAPS = 10.0, 2.5
 PATIENCE = {"low": 5.0, "normal": 1.0, "high": 0.3}  # times all of those, by the sensitivity
 
 
+def far_wait(pace: float) -> float:
+    """For which a reading that is clearly a fault must hold."""
+    return max(SECONDS, FAR_GAPS * pace)
+
+
 class Turn(NamedTuple):
     time: float
     n: int
@@ -49,11 +54,11 @@ class Strangeness:
         self.evidence = kept(tracker.notes, "strangeness", Evidence)
         self._tracker = tracker
         self._sample: tuple[Answers, int] | None = None  # the last that was unknown
-        self.tune("normal", None)
+        self.tune("normal", None, None)
 
-    def tune(self, sensitivity: str, pace: float | None) -> None:
-        """With no pace, the input has no times."""
-        self._patience, self._pace = PATIENCE[sensitivity], pace
+    def tune(self, sensitivity: str, pace: float | None, state: str | None) -> None:
+        """With no pace, the input has no times. `state` is the last that was known."""
+        self._patience, self._pace, self._state = PATIENCE[sensitivity], pace, state
 
     @property
     def wait(self) -> float:
@@ -142,13 +147,16 @@ class Strangeness:
         return Turn(time, n, e.since, e.is_strange, *self._explain())
 
     def _explain(self) -> tuple[dict[str, Any], str]:
-        """The feature that lies farthest from the nearest class."""
+        """The feature that lies farthest from the last state, or else from the nearest class."""
         if not self.evidence.is_strange:
             return {}, "The readings fit a state again."
         tracker, general = self._tracker, "The readings fit no state"
         answers, i = self._sample or (None, 0)
         nearest = answers and answers.names[answers.codes[i]]
-        known = next((c for c in tracker.summary() if c.label == nearest and c.clusters), None)
+        if self._state is not None and not tracker.timing.habit(self._state).rests:
+            nearest = self._state
+        named = (c for c in tracker.summary() if str(c.label) == str(nearest))
+        known = next((c for c in named if c.clusters), None)
         if not (answers and known):
             return {}, f"{general}."
         sample = answers.features[i]

@@ -33,6 +33,7 @@ class Line:
     heard: float = 0.0  # the last reading is known to have held until then
     awaited: float = 0.0  # since when a row has been
     lost: float | None = None  # when the sensor went away, while the state may yet outlast that
+    holds: bool = True  # the last reading is taken to, meanwhile
     blind: list[list[float]] = field(default_factory=list)  # outages that it has outlasted
     unsure: float | None = None  # the first of those since the last row, which may have missed one
     absent: bool = True  # there is no sensor, and so no state
@@ -107,10 +108,10 @@ class Timeline:
         line.lost, line.absent, line.continues, line.since_n = None, state == UNKNOWN, False, n
         self._place(state)
 
-    def lose(self) -> None:
-        """The sensor is out of reach from now on. The state goes on until `end` or `hear`."""
+    def lose(self, since: float, *, holds: bool) -> None:
+        """The sensor is out of reach. The state goes on until `end` or `regain`."""
         if not self.line.absent and self.line.lost is None:
-            self.line.lost = self.now
+            self.line.lost, self.line.holds = since, holds
 
     def regain(self) -> None:
         """It can be reached again, and its last reading is taken to hold still."""
@@ -137,8 +138,10 @@ class Timeline:
 
     def advance(self, now: float, n: int) -> Iterator[Change]:
         before, self.line.now = self.now, max(now, self.now)
-        if self.has_rival:
+        if self.has_rival and (self.line.lost is None or self.line.holds):
             yield from self._hold(self.now - before, n, before)
+        elif self.has_rival:
+            self._watch[P.AGE] += self.now - before
 
     def end(self, at: float, n: int) -> Iterator[Change]:
         """There has been no sensor since then."""

@@ -1,6 +1,7 @@
 """Notices what people do to a state file while a listener has it: `chmod`, and copying over it."""
 
 import math
+import shlex
 import time
 from collections.abc import Callable
 
@@ -60,7 +61,8 @@ class Watch:
         message = f"Another model was copied over {self._store.path}, and takes over."
         try:
             if copy := self._store.give_way(replacement, displaced):
-                message += f" `slayer-edge rollback --to {copy.name}` brings back the one before."
+                undo = shlex.join(["rollback", str(self._store.path), "--to", copy.name])
+                message += f" `slayer-edge {undo}` brings back the one before."
         except (OSError, SlayerError) as error:
             message += f" The one before could not be kept: {reason(error)}."
         self._event("state_replaced", message)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from slayer_edge.model import habits
 from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
 from slayer_edge.model.history import BEATS_MISSED, History
 from slayer_edge.model.timing import Timing
+from slayer_edge.parsing import means
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.repairs import save_calibration
 from slayer_edge.sources.folders import class_of, naming, open_sources
@@ -35,6 +37,10 @@ Patience = Sequence[tuple[str | None, float]]  # a class or all, and seconds
 _HOW_TO_LABEL = (
     "To give classes, put them in a column called `label`, name another with --label-column (a "
     "name, a position or `last`), name stretches of time with --when, or use a live port."
+)
+_LOOK_LIKE_RUNS = (
+    "The stretches named `running` below look like runs, in this computer's time ({}). If the "
+    "machine ran then, this command tells its runs from the rest around them:"
 )
 ONE_CLASS = "normal"  # for a pipe with no labels, which has no name to take
 
@@ -113,9 +119,13 @@ def calibrate(
         for line in lines:
             out.print(printable(line), soft_wrap=not out.is_terminal)
 
+    if chronicle.has_means:
+        say(means.LEFT_OUT)
+    is_timed = history is not None and tracker.window == 1
+    telling, named = chronicle.suggestion() if has_no_labels and is_timed else (0, [])
     if (
         history
-        and tracker.window == 1
+        and is_timed
         and (tracker.timing.by_level or not (history.is_regular and examples.seen))
     ):
         out.print(table(["Class", "Rows", "Time", "Stretches"], runs.labelled(history)))
@@ -136,15 +146,19 @@ def calibrate(
     ):
         size = swing.window(None if stream.live else min(examples.seen.values()))
         out.print(printable(f"{swing} Calibrate again with --window {size}."), soft_wrap=True)
-    tell([tracker.why_still] * (not tracker.follows_drift) + lost_rules)
+    tell([tracker.why_still] * (not (tracker.follows_drift or named)) + lost_rules)
     if has_no_labels:
-        tell([f"The rows have no labels, so all are {only_class}. {_HOW_TO_LABEL}"])
+        advice = "" if named else f" {_HOW_TO_LABEL}"
+        tell([f"The rows have no labels, so all are {only_class}.{advice}"])
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
     use = f"slayer-edge listen {source.name if stream.live else 'SOURCE'} --state {state}"
     out.print(printable(f"  {use}"))
-    if has_no_labels and history and tracker.window == 1 and (named := chronicle.suggestion()):
-        out.print("These look like runs. If they are, this tells them from rest:")
-        again = shlex.join(["slayer-edge", "calibrate", source.name, "--state", str(state)])
+    if named:
+        tell(["", _LOOK_LIKE_RUNS.format(time.strftime("%Z"))])
+        # Sensors that report apart, such as a plug's power and energy, may not share a topic.
+        columns = [tracker.features[telling]] if longest_hold else source.columns
+        words = ["slayer-edge", "calibrate", source.name, "--state", str(state)]
+        again = shlex.join(words + (["--columns", ",".join(columns)] if columns else []))
         lines = [f"  {printable(again)} --force", *(f"    --when {value}" for value in named)]
         out.print(" \\\n".join(lines))
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.history import History
+from slayer_edge.model.stream.channels import is_total
+from slayer_edge.parsing import means
 from slayer_edge.parsing.dates import Dates, mend
 from slayer_edge.parsing.reader import Absence, Reader, Samples
 from slayer_edge.workbench import stretches
@@ -26,7 +28,8 @@ class Chronicle:
     def __init__(self, named: Sequence[Stretch]) -> None:
         self.named = named
         self.is_timed = True
-        self.is_dated = False
+        self.is_dated = self.has_means = False
+        self._clock = ""
         self._dates: Dates | None = None
         self._last = math.nan
         self._table = [np.zeros((0, 0))]  # of the readings, the time and the number of the label
@@ -43,7 +46,7 @@ class Chronicle:
         """Returns the rows' labels."""
         labels: Sequence[str | None] = samples.labels or [None] * len(samples.values)
         dates = self._dates = self._dates or reader.dates(samples.times or ())
-        self.is_dated = bool(dates and dates.is_dated)
+        self.is_dated, self._clock = bool(dates and dates.is_dated), reader.clock
         if self.named and not self.is_dated:
             raise SlayerError(NO_DATES)
         self.is_timed &= dates is not None
@@ -76,9 +79,14 @@ class Chronicle:
             whole = replace(named, gaps=whole.gaps)
         return replace(whole, gaps=whole.gaps / self._stride) if whole.labels else None
 
-    def suggestion(self) -> list[str]:
+    def suggestion(self) -> tuple[int, list[str]]:
+        """The channel that seems to show runs, and the `--when` values that name them."""
         x, times, _ = self._columns()
-        return stretches.suggest(x[:, 0], times) if self.is_dated and x.shape[1] == 1 else []
+        present = x[~np.isnan(x[:, 0])]
+        # Power swings most for its size, beside a voltage or a meter's total.
+        swing = np.ptp(present, axis=0) / (np.abs(present).mean(axis=0) + 1e-300)
+        j = int(np.argmax(swing * ~is_total(present)))
+        return j, stretches.suggest(x[:, j], times) if self.is_dated else []
 
     def _columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
         table = np.vstack(self._table[1:])
@@ -86,6 +94,9 @@ class Chronicle:
         steps = np.diff(table[np.isfinite(table[:, -2]), -2])
         if np.sum(steps < 0) > 9 * np.sum(steps > 0):  # the newest row comes first
             table = table[::-1]
+        count = means.leading_means(self._clock, table[:, -2].tolist(), table[:, :-2])
+        self.has_means = 0 < count < len(table) / 2  # or else they are most of what there is
+        table = table[count * self.has_means :]
         names = np.array([*self._numbers], object)
         return table[:, :-2], table[:, -2], names[table[:, -1].astype(int)].tolist()
 

@@ -7,13 +7,15 @@ import numpy as np
 from slayer_edge.model.habits import describe_patience
 from slayer_edge.model.history import History
 from slayer_edge.model.timing import Timing
+from slayer_edge.runtime.rhythm import LEAST_SILENCE
 from slayer_edge.spans import how_long
 
 
 def patience(timing: Timing) -> Iterator[str]:
     yield from describe_patience(timing)
     if timing.silence:
-        yield f"The sensor counts as silent after {how_long(timing.silence)} with no reading."
+        silence = how_long(max(timing.silence, LEAST_SILENCE))
+        yield f"The sensor counts as silent after {silence} with no reading."
 
 
 def labelled(history: History) -> list[tuple[str, str, str, str]]:

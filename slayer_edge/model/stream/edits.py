@@ -160,7 +160,7 @@ class StreamEdits:
             raise SlayerError(
                 f"The sensor reads just as {self._names[owner]} does, so nothing was changed. If "
                 "the sensor was replaced or has shifted, add --new-sensor. If the name is wrong, "
-                "rename or merge the class."
+                "rename or merge the class. To take wear as healthy, use `alarms FILE accept`."
             )
         else:
             self._hand_over(self._new_cluster(label, rows) if k == R.FREE else k, label)
