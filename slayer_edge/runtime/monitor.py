@@ -9,10 +9,10 @@ import numpy as np
 
 from slayer_edge.model.method import Answers, Event, Labels, state_changed
 from slayer_edge.model.timing import Timing
-from slayer_edge.model.wear import Wear
 from slayer_edge.parsing.dates import LONGEST_GAP, STEP_BACK
 from slayer_edge.runtime.alarms import Alarm
 from slayer_edge.runtime.clock import Clock
+from slayer_edge.runtime.health import Events, Health, after
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook
 from slayer_edge.runtime.presence import Due, Presence
 from slayer_edge.runtime.rhythm import Rhythm
@@ -20,14 +20,14 @@ from slayer_edge.runtime.scribe import Scribe
 from slayer_edge.runtime.sentry import Sentry
 from slayer_edge.runtime.showing import Showing
 from slayer_edge.runtime.speedometer import Speedometer
-from slayer_edge.runtime.strangeness import Strangeness, Turn, far_wait
+from slayer_edge.runtime.strangeness import far_wait
 from slayer_edge.runtime.timeline import Change, Timeline
 from slayer_edge.spans import how_long
+from slayer_edge.storage.journal.days import LONGEST_BREAK
 from slayer_edge.tracker import Tracker
 
 SAVED_PAUSE = 45.0  # seconds, after which a pause may be the end of a run
 LOOK_AHEAD = 512  # rows
-Events = Iterator[Event]
 
 
 class Monitor:
@@ -47,9 +47,9 @@ class Monitor:
         self._tracker, self._logbook, self._clock = tracker, logbook, clock
         self._showing = Showing(tracker, logbook, by_level=timing.by_level)
         self._line, self._last = self.timeline.line, self._showing.last
-        self._strangeness = Strangeness(tracker)
+        self._health = Health(tracker, clock, rhythm, self._sentry, scribe)
+        self._strangeness = self._health.strangeness
         self._speedometer = Speedometer(tracker)
-        self._wear: Wear | None = None
         self._classes = tracker.classes
 
     @property
@@ -75,14 +75,19 @@ class Monitor:
         self.scribe.begin()
         is_same_kind = line.live == clock.live and clock.is_real and clock.is_dated
         line.live = clock.live
-        if not (is_same_kind and line.now is not None and line.now <= now):
+        journalled = self.scribe.last_live() if clock.live else None
+        if journalled and not is_same_kind and 0 <= now - journalled[2] < LONGEST_BREAK:
+            self._forget(journalled[1])  # it was killed before its first save
+            self._sentry.begin(journalled[2])
+            yield from self._restart(now, journalled)
+        elif not (is_same_kind and line.now is not None and line.now <= now):
             self._forget(now, self._logbook.number(None if clock.is_real else self._tracker.state))
             self._sentry.begin(now)
         elif clock.live:
-            yield from self._restart(now)
+            yield from self._restart(now, journalled)
         elif now > line.now:  # between two recordings, anything may have happened
             line.unsure = line.now
-        yield from self._reconcile()
+        yield from self._health.reconcile(now)
         since = line.since if clock.is_real else self._logbook.since
         self._logbook.note_state(self.timeline.state, since, by_clock=clock.is_real)
 
@@ -164,11 +169,11 @@ class Monitor:
     def after_edit(self, held: list[float] | None) -> Events:
         """An edit may have explained what stands, and a row that is held may be another class."""
         now, tracker = self.timeline.now, self._tracker
-        yield from self._reconcile()
+        yield from self._health.reconcile(now)
         if held and tracker.calibrated:
             answers = copy.deepcopy(tracker).classify([held])
             self._note_last(answers)
-            yield from self._turns(self._strangeness.take(answers, np.array([now])))
+            yield from self._health.take_held(answers, now)
             for shown in self._showing.changes(answers) if self._showing.by_level else ():
                 yield from self._changes(self.timeline.show(shown.counter, now, tracker.samples))
         yield from self._pass(now)
@@ -177,23 +182,11 @@ class Monitor:
         now = self._line.decided = self.timeline.now
         self.timeline.follow_classes()
         yield from self._sentry.note_edited(edited, now, removed=removed)
-        yield from self._reconcile()
+        yield from self._health.reconcile(now)
         yield from self._pass(now)
 
-    def _reconcile(self) -> Events:
-        """The list of alarms outlives a model, so the watchers must agree with it again."""
-        now, standing = self.timeline.now, self._sentry.alarms.standing
-        yield from self._sentry.close_orphans(now)
-        if self._tracker.calibrated:
-            wear = Wear(self._tracker)
-            if not wear.worn:
-                yield from self._sentry.close("wear", now, "It is taken as healthy.")
-            wear.is_told = bool(standing("wear"))
-        self._strangeness.agree(is_strange=bool(standing("unknown")))
-
-    def _restart(self, now: float) -> Events:
-        line, journalled = self._line, self.scribe.last_live()
-        if journalled and journalled[2] > line.counted + 1e-3:
+    def _restart(self, now: float, journalled: tuple[int, float, float] | None) -> Events:
+        if journalled and journalled[2] > self._line.counted + 1e-3:
             self._catch_up(*journalled[:2], min(journalled[2], now))
         away = now - self.timeline.now
         self._sentry.excuse(away)
@@ -206,9 +199,9 @@ class Monitor:
     def _catch_up(self, state: int, since: float, until: float) -> None:
         """It was killed a while after its last save, and the journal knows what followed."""
         line, before = self._line, self.timeline.state
-        self._logbook.spend(state, min(max(since, line.counted), until), until, once=False)
+        self._logbook.spend(state, min(max(since, line.counted), until), until, once=True)
         began = line.since if state == before and since <= line.counted else min(since, until)
-        if began != line.since:
+        if (state, began) != (before, line.since):
             self._sentry.note_change(before, max(state, UNKNOWN), began)
         self._forget(until, max(state, UNKNOWN))
         line.since, line.continues = began, not line.absent
@@ -252,8 +245,7 @@ class Monitor:
         events = [*self._run_to(now, n)]
         if paused < SAVED_PAUSE <= self.timeline.now - self.timeline.certain:
             self._save_soon(self.timeline.state)
-        self._tune()
-        events += self._turns(self._strangeness.advance(self.timeline.now, n))
+        events += self._health.advance(self.timeline.now, n)
         return sorted(events, key=itemgetter("time"))
 
     def _run_to(self, now: float, n: int) -> Events:
@@ -273,10 +265,7 @@ class Monitor:
                 yield event | {"time": float(times[row])}
         if self._tracker.calibrated and not self._speedometer.is_wrong:
             yield from self._follow_state(answers, times)
-            self._tune()
-            for turn in self._strangeness.take(answers, times, taught):
-                yield from _after(max(turn.n, answers.first), self._turns([turn]))
-            yield from self._watch_wear(answers, times)
+            yield from self._health.take(answers, times, taught)
         self._note_last(answers)
 
     def _follow_state(self, answers: Answers, times: np.ndarray) -> Events:
@@ -290,7 +279,7 @@ class Monitor:
             changes = timeline.show(counter, time_of(start) or timeline.now, first + start)
             if not self._clock.is_real:
                 changes = (change._replace(samples=lasted) for change in changes)
-            yield from _after(first + row, self._changes(changes))
+            yield from after(first + row, self._changes(changes))
         self._line.doubted = time_of(len(times) - self._showing.doubted)
         yield from self._run_to(float(times[-1]), first + len(times) - 1)
 
@@ -306,12 +295,12 @@ class Monitor:
         for change in changes:
             began = change.since - change.seconds
             yield from self._check(change.before, began, change.since, change.decided)
-            before, after = map(self._logbook.label, (change.before, change.after))
-            event = state_changed(0, before, after, max(change.samples, 0))
+            was, to = map(self._logbook.label, (change.before, change.after))
+            event = state_changed(0, was, to, max(change.samples, 0))
             del event["n"]
             if self._clock.is_real:
                 event["seconds"] = round(change.seconds, 3)
-                event["message"] = _sentence(before, after, change.seconds, self._line.absent)
+                event["message"] = _sentence(was, to, change.seconds, self._line.absent)
             ended = self._sentry.note_change(change.before, change.after, change.since)
             if self._clock.is_real and ended:
                 event["ended"] = self._logbook.label(ended)
@@ -330,35 +319,6 @@ class Monitor:
         earliest = earliest or self._line.decided
         return self._sentry.check(state, since, until if has_clock else None, earliest)
 
-    def _tune(self) -> None:
-        pace = self.rhythm.pace if self._clock.is_real else None
-        self._strangeness.tune(self._sentry.alarms.book.sensitivity, pace, self._sentry.last_state)
-
-    def _turns(self, turns: Iterable[Turn]) -> Events:
-        for turn in turns:
-            if turn.is_strange:
-                details = turn.time, turn.since, turn.message
-                yield from self._sentry.open("unknown", *details, **turn.facts)
-            else:
-                yield from self._sentry.close("unknown", turn.time, turn.message)
-
-    def _watch_wear(self, answers: Answers, times: np.ndarray) -> Events:
-        wear = self._wear = self._wear or Wear(self._tracker)
-        clock = times
-        if not self._clock.is_real:  # wear goes by how long a change lasts, so a pace is assumed
-            rate, window = self._tracker.windows.rate, self._tracker.window
-            clock = (answers.first + np.arange(len(times))) * (window / rate if rate else 1.0)
-        levels, findings = wear.watch(answers, clock, self._sentry.alarms.book.sensitivity)
-        for found in findings:
-            now = float(times[found.n - answers.first])
-            if found.worn:
-                since = min(found.since, now) if self._clock.is_real else now
-                events = self._sentry.open("wear", now, since, found.message, **found.facts)
-            else:
-                events = self._sentry.close("wear", now, found.message)
-            yield from _after(found.n, events)
-        self.scribe.answers(answers, times, levels, wear.leading)
-
     def _check_rate(self, times: np.ndarray) -> Events:
         meter, now = self._speedometer, self.timeline.now
         if not (self._clock.is_real and meter.count(times)):
@@ -366,17 +326,11 @@ class Monitor:
         yield {"event": "rate_changed", "time": now, **meter.facts, "message": meter.message}
         self._showing.settle(UNKNOWN)
         if meter.is_wrong:
-            self._strangeness.evidence.is_strange = True
-            self._strangeness.interrupt()
             yield from self._changes(self.timeline.show(UNKNOWN, now, self._tracker.samples))
-            yield from self._sentry.open("unknown", now, now, meter.message, **meter.facts)
+            yield from self._health.distrust(now, meter.message, meter.facts)
 
 
-def _after(n: int, events: Iterable[Event]) -> Events:
-    return (event | {"n": n} for event in events)
-
-
-def _sentence(before: str | None, after: str | None, seconds: float, is_absent: bool) -> str:
+def _sentence(before: str | None, to: str | None, seconds: float, is_absent: bool) -> str:
     now = "There is no state, as there is no sensor" if is_absent else "The state is now unknown"
-    now = now if after is None else f"The state is now {after}"
+    now = now if to is None else f"The state is now {to}"
     return f"{now}." if before is None else f"{now}, after {how_long(seconds)} of {before}."

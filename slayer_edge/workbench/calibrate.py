@@ -17,7 +17,6 @@ from slayer_edge.model import habits
 from slayer_edge.model.calibration import ENOUGH_ROWS, Examples
 from slayer_edge.model.history import BEATS_MISSED, History
 from slayer_edge.model.timing import Timing
-from slayer_edge.parsing import means
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.runtime.repairs import save_calibration
 from slayer_edge.sources.folders import class_of, naming, open_sources
@@ -64,11 +63,11 @@ def calibrate(
     # So that a bad option is refused before anyone holds a state.
     Tracker(limits, window=window or 1, rate=rate)
     examples, messages = Examples(limits, window or 1), plain_console(stderr=True)
-    chronicle, unlabelled = Chronicle(stretches), Examples(limits, window or 1)
 
     def say(message: str) -> None:
         messages.print(printable(message))
 
+    chronicle, unlabelled = Chronicle(stretches, say), Examples(limits, window or 1)
     channels, longest_hold = None, 0.0
     with StateStore(state) as store:
         for source in sources:
@@ -119,8 +118,6 @@ def calibrate(
         for line in lines:
             out.print(printable(line), soft_wrap=not out.is_terminal)
 
-    if chronicle.has_means:
-        say(means.LEFT_OUT)
     is_timed = history is not None and tracker.window == 1
     telling, named = chronicle.suggestion() if has_no_labels and is_timed else (0, [])
     if (

@@ -1,8 +1,9 @@
 """Keeps the rows of recordings with their times, for a calibration that goes by the clock."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,10 +26,10 @@ NO_DATES = (
 class Chronicle:
     """If any input has no clock, it keeps nothing, and every row counts alike."""
 
-    def __init__(self, named: Sequence[Stretch]) -> None:
-        self.named = named
+    def __init__(self, named: Sequence[Stretch], say: Callable[[str], None]) -> None:
+        self.named, self._say = named, say
         self.is_timed = True
-        self.is_dated = self.has_means = False
+        self.is_dated = False
         self._clock = ""
         self._dates: Dates | None = None
         self._last = math.nan
@@ -66,7 +67,7 @@ class Chronicle:
         """`otherwise` is the label of every row, if none has one."""
         if not (self.is_timed and self._size):
             return None
-        x, times, labels = self._columns()
+        x, times, labels = self._columns
         if not np.any(np.diff(times) > 0) and not self.named:
             return None
         whole = History.of(x, [otherwise] * len(x) if otherwise else labels, times)
@@ -81,13 +82,14 @@ class Chronicle:
 
     def suggestion(self) -> tuple[int, list[str]]:
         """The channel that seems to show runs, and the `--when` values that name them."""
-        x, times, _ = self._columns()
+        x, times, _ = self._columns
         present = x[~np.isnan(x[:, 0])]
         # Power swings most for its size, beside a voltage or a meter's total.
         swing = np.ptp(present, axis=0) / (np.abs(present).mean(axis=0) + 1e-300)
         j = int(np.argmax(swing * ~is_total(present)))
         return j, stretches.suggest(x[:, j], times) if self.is_dated else []
 
+    @cached_property
     def _columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
         table = np.vstack(self._table[1:])
         table = table[~np.isnan(table[:, -2])]
@@ -95,8 +97,9 @@ class Chronicle:
         if np.sum(steps < 0) > 9 * np.sum(steps > 0):  # the newest row comes first
             table = table[::-1]
         count = means.leading_means(self._clock, table[:, -2].tolist(), table[:, :-2])
-        self.has_means = 0 < count < len(table) / 2  # or else they are most of what there is
-        table = table[count * self.has_means :]
+        if count and len(table) - count >= means.LEAST_MEANS:  # or else they are all there is
+            self._say(means.LEFT_OUT)
+            table = table[count:]
         names = np.array([*self._numbers], object)
         return table[:, :-2], table[:, -2], names[table[:, -1].astype(int)].tolist()
 

@@ -78,7 +78,7 @@ def show(status: Status, out: Console) -> None:
         state = _state(Logbook(status.tracker).state)
         title = "Now" if status.saved is None and not status.trouble else "Last"
         block(title, [f"{state}, since {_when(found['since'])}"])
-    totals = [total for total in found["time_in_state"] if total["samples"]]
+    totals = [total for total in found["time_in_state"] if total["samples"] or total["seconds"]]
     block("Time in", [f"{_state(total['state'])}: {_amount(total)}" for total in totals])
     block("Patience", [*runs.patience(status.tracker.timing)])
     block("Alarms", [_alarm(alarm) for alarm in Alarms(status.tracker).book.listed])

@@ -75,6 +75,20 @@ def test_a_models_only_channel_is_found_under_another_name(model, header, option
     assert result.channels == (model,) and set(result.rows) == {(7.5,)}
 
 
+@pytest.mark.parametrize("entity", ["switch_0_power", "leistung", "current_consumption"])
+@pytest.mark.parametrize("key", ["power", "apower"])
+def test_a_plugs_power_is_found_whatever_its_entity_calls_it(entity, key):
+    lines = (f'{{"current": 2.{i}, "{key}": 50{i}, "voltage": 23{i}}}\n' for i in (3, 1, 2))
+    assert read("".join(lines), expect=[f"sensor.washer_{entity}"]).rows == [(503,), (501,), (502,)]
+
+
+@pytest.mark.parametrize("zone", ["Z", "+00:00", ".000+01:00"])
+def test_unavailable_beside_a_time_is_no_header(zone):
+    rows = (f"2026-03-04T10:00:0{i}{zone},{v}\n" for i, v in enumerate([5, 2, "unavailable", 3]))
+    result = read("time,power\n" + "".join(rows))
+    assert (len(result.rows), len(result.absences)) == (3, 1)
+
+
 def test_but_another_reading_is_not_taken_for_it():
     with pytest.raises(SlayerError, match="name it in --columns"):
         read("time,temperature\n" + "2026-03-04T10:00:00Z,21.5\n" * 9, expect=["power"])

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from slayer_edge import Tracker
 from slayer_edge.runtime.alarms import Alarms
 from tests.cli.running import cli
 from tests.model.test_wear import Pump
@@ -103,3 +104,14 @@ def test_wear_is_back_when_its_rule_is(worn):
     worn.run.add_rule("state", "wear")
     worn.work([0.7])
     assert standing(worn.run) == ["wear"]
+
+
+def test_a_new_model_that_is_copied_in_takes_over_the_rules(bench, meter, tmp_path):
+    other = Tracker.load(meter)
+    Alarms(other)  # as `calibrate` leaves it
+    run = bench(meter)
+    run.add_rule("too_long", "running", 60)
+    meter.write_bytes(other.to_bytes())
+    run.report(watts(2000), 100, every=1)
+    assert f"rollback {meter} --to" in run.events("state_replaced")[0]["message"]
+    assert standing(run) == ["too_long"]

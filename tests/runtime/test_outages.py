@@ -3,7 +3,9 @@
 from functools import partial
 
 import numpy as np
+import pytest
 
+from tests.cli.running import cli
 from tests.runtime.bench import TOPIC
 
 RUNNING = partial(np.random.default_rng(0).normal, 2000, 20)
@@ -106,3 +108,52 @@ def test_a_run_goes_on_through_a_kill(bench, washer):
     run.report(0, 1000)
     assert run.changes == [("off", 5720, 5120)] and run.alarms == [("too_long", 3000, 0)]
     assert run.events("state_changed")[0]["seconds"] == 5120
+
+
+def test_so_it_does_through_a_kill_before_the_first_save(bench, washer):
+    cli("classes", washer, "patience", "running", "--shortest-run", "100s")
+    saved, before = washer.read_bytes(), bench(washer)
+    before.report(RUNNING, 1000, every=10)
+    kill(before, washer, saved)
+    run = bench(washer)
+    run.report(0, 1000)
+    assert [(e["from"], e["to"]) for e in run.events("state_changed")] == [("running", "off")]
+    assert run.seconds["running"] == 1000
+
+
+@pytest.mark.parametrize(("last", "ended"), [(0, ["off", "running"]), (2000, ["off"])])
+def test_a_run_that_ends_in_a_long_outage_is_told_once(bench, washer, last, ended):
+    run = bench(washer)
+    run.report(0, 1000)
+    run.report(2000, 1000)
+    blink(run, 3600, 0)
+    run.report(last, 1000)
+    assert len(run.changes) == 4
+    assert [e["ended"] for e in run.events("state_changed") if "ended" in e] == ended
+
+
+def test_a_silence_shorter_than_a_pause_splits_no_run(bench, washer):
+    run = bench(washer, silent_after=5)
+    for watts in 2000, 2, 2000:
+        run.report(watts, 120, every=1)
+        run.wait(299)
+    assert run.changes == [("running", 100, 0)] and len(run.events("silent")) == 3
+    assert run.seconds["running"] == pytest.approx(360, abs=5)
+
+
+def test_a_meter_that_dies_in_a_pause_does_not_end_the_run(bench, washer):
+    run = bench(washer, silent_after=5)
+    run.report(2000, 200, every=1)
+    run.report(2, 10, every=1)
+    run.wait(3600)
+    assert [change[0] for change in run.changes] == ["running", None]
+
+
+@pytest.mark.parametrize(("away", "alarms"), [(100, [("too_long", 500, 0)]), (1000, [])])
+def test_a_run_is_too_long_across_a_short_time_with_no_state(bench, meter, away, alarms):
+    run = bench(meter)
+    run.add_rule("too_long", "running", 500)
+    for _ in range(2):
+        run.report(RUNNING, 300, every=1)
+        run.wait(away)
+    assert [alarm for alarm in run.alarms if alarm[0] != "silent"] == alarms

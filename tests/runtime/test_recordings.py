@@ -76,6 +76,32 @@ def test_an_unlabelled_export_suggests_the_command_that_finds_its_runs(file, tmp
     assert told(replay(file, state)) == pytest.approx(runs)
 
 
+def calibrate_as_suggested(file, state):
+    printed = cli("calibrate", file, "--state", state, *LIGHT).stdout
+    command = shlex.split(printed[printed.index("slayer-edge calibrate") :].replace("\\\n", ""))
+    done = cli(*command[1:], *LIGHT)
+    assert done.exit_code == 0, done.output
+
+
+def test_the_hourly_means_that_begin_a_long_export_are_left_out(file, tmp_path):
+    times, watts, runs = history("washer", 5)
+    hours = START - 3600 * np.arange(2000, 0, -1)
+    means = np.where(np.arange(2000) % 24 == 9, 400.5, 0)
+    file.write_text(export(np.r_[hours, times + 1], np.r_[means, watts]))
+    calibrate_as_suggested(file, tmp_path / "s")
+    rows = replay(file, tmp_path / "s")
+    assert told(rows) == pytest.approx(runs, abs=100)
+    assert not [row for row in rows if row.get("event") == "alarm"]
+
+
+def test_an_export_of_power_and_energy_gives_a_model_of_the_power(file, tmp_path):
+    times, watts, _ = history("washer", 4)
+    energy = export(times[::20], np.arange(len(times[::20])) / 10).replace("_power", "_energy")
+    file.write_text(energy + export(times, watts).partition("\n")[2])
+    calibrate_as_suggested(file, tmp_path / "s")
+    assert Tracker.load(tmp_path / "s").channels == ("sensor.washer_power",)
+
+
 def test_when_leaves_the_rest_out_and_cuts_a_row_that_holds(file, tmp_path):
     times = START + np.array([0, 20_000, 20_090, 50_000, 50_100, 60_000])
     file.write_text(csv(times, [0, 2200, 0, 9000, 0, 0]))
