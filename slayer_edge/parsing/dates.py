@@ -156,10 +156,12 @@ def _short_dates(first: str, whole: Callable[[], Iterable[bytes]] | None) -> set
 
 def _is_year_first(first: str, dates: set[tuple[str, ...]]) -> bool:
     """As in 26-03-13 and 26-03-14."""
-    firsts, lasts = ({date[i] for date in dates} for i in (0, 2))
-    return bool(re.match(r"\d\d([./-])\d\d\1\d\d\b", first)) and len(lasts) > len(firsts) + (
-        len(dates) > 31
+    fitting = [date for date in dates if 1 <= int(date[1]) <= 12 and 1 <= int(date[2]) <= 31]
+    years, months, days = (len({date[i] for date in fitting}) for i in range(3))
+    is_likely = (
+        2 * len(fitting) > len(dates) and days >= months and days > years + (len(dates) > 31)
     )
+    return is_likely and bool(re.match(r"\d\d([./-])\d\d\1\d\d\b", first))
 
 
 def _is_day_first(first: str, dates: set[tuple[str, ...]]) -> bool | None:

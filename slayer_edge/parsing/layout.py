@@ -138,7 +138,9 @@ class Layout:
     def _check_cells(self, line: Line, named: bool) -> None:
         cells = [found for key, found in line.fields.items() if key != PREFIX_TIME]
         width = len(self.keys - {PREFIX_TIME})
-        is_away = len(cells) == width > 1 and any(_AWAY.fullmatch(c.shape) for c in cells)
+        said = [found.shape for c in self.channels if (found := line.fields.get(c.key))]
+        is_away = len(cells) == width > 1 and any(said)
+        is_away = is_away and all(_AWAY.fullmatch(word) for word in said if word)
         if not (line.has_number or named or is_away):
             # `t:21 w:300` is no row, but nor is it a message.
             other_form = re.search(

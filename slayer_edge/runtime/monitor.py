@@ -75,10 +75,10 @@ class Monitor:
         self.scribe.begin()
         is_same_kind = line.live == clock.live and clock.is_real and clock.is_dated
         line.live = clock.live
-        journalled = self.scribe.last_live() if clock.live else None
-        if journalled and not is_same_kind and 0 <= now - journalled[2] < LONGEST_BREAK:
-            self._forget(journalled[1])  # it was killed before its first save
-            self._sentry.begin(journalled[2])
+        journalled = self.scribe.live_since(line.counted if is_same_kind else now)
+        if journalled and not is_same_kind and 0 <= now - journalled[-1][2] < LONGEST_BREAK:
+            self._forget(journalled[-1][1])  # it was killed before its first save
+            self._sentry.begin(journalled[-1][2])
             yield from self._restart(now, journalled)
         elif not (is_same_kind and line.now is not None and line.now <= now):
             self._forget(now, self._logbook.number(None if clock.is_real else self._tracker.state))
@@ -185,9 +185,10 @@ class Monitor:
         yield from self._health.reconcile(now)
         yield from self._pass(now)
 
-    def _restart(self, now: float, journalled: tuple[int, float, float] | None) -> Events:
-        if journalled and journalled[2] > self._line.counted + 1e-3:
-            self._catch_up(*journalled[:2], min(journalled[2], now))
+    def _restart(self, now: float, journalled: list[tuple[int, float, float]]) -> Events:
+        for state, since, until in journalled:
+            if until > self._line.counted + 1e-3:
+                self._catch_up(state, since, min(until, now))
         away = now - self.timeline.now
         self._sentry.excuse(away)
         self._strangeness.interrupt()
@@ -275,8 +276,9 @@ class Monitor:
             return doubted if row < 0 else float(times[row]) if row < len(times) else None
 
         for row, counter, start, lasted in self._showing.changes(answers):
+            began = self._line.doubted = time_of(start)
             yield from self._run_to(float(times[row]), first + row)
-            changes = timeline.show(counter, time_of(start) or timeline.now, first + start)
+            changes = timeline.show(counter, began or timeline.now, first + start)
             if not self._clock.is_real:
                 changes = (change._replace(samples=lasted) for change in changes)
             yield from after(first + row, self._changes(changes))

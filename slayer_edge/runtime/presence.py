@@ -7,10 +7,9 @@ from slayer_edge.model.method import Event
 from slayer_edge.runtime.rhythm import Rhythm
 from slayer_edge.runtime.sentry import Sentry
 from slayer_edge.runtime.strangeness import PATIENCE
-from slayer_edge.runtime.timeline import BLINK, Timeline
+from slayer_edge.runtime.timeline import BLINK, BRIEF, Timeline
 from slayer_edge.spans import how_long
 
-RESTART_SECONDS = 60.0  # at least, for which a state outlasts a listener that has stopped
 OUTAGE_SECONDS = 10.0  # with no sensor, before that is an alarm
 UNCONFIRMED_SECONDS = 3600.0  # for which a run goes on with no row, after one may have been missed
 Due = tuple[float, Callable[[], Iterable[Event]]]  # a time, and what to do then
@@ -36,6 +35,7 @@ class Presence:
         end: Callable[[float], Iterable[Event]],
     ) -> None:
         self.outage: Outage | None = None
+        self._excused = 0.0  # until then, an availability topic may yet say that it is there
         self._timeline, self._line = timeline, timeline.line
         self._rhythm, self._sentry, self._end = rhythm, sentry, end
 
@@ -43,10 +43,11 @@ class Presence:
         lost, outage = self._line.lost, self.outage
         if lost is not None:
             yield lost + self._bridge(BLINK), lambda: self._end(lost)
-        elif (unsure := self._line.unsure) and self._timeline.is_working:
-            yield unsure + UNCONFIRMED_SECONDS + self._timeline.pause, lambda: self._end(unsure)
+        elif unsure := self._timeline.unconfirmed:
+            yield unsure + UNCONFIRMED_SECONDS + self._timeline.pause, lambda: self._give_up(unsure)
         if outage is None:
-            yield self._line.awaited + self._rhythm.silence + grace, self._fall_silent
+            due = self._line.awaited + self._rhythm.silence + grace
+            yield max(due, self._excused), self._fall_silent
         elif not outage.is_raised:
             patience = PATIENCE[self._sentry.alarms.book.sensitivity]
             wait = 0.0 if self._rhythm.is_overruled and outage.is_mute else OUTAGE_SECONDS
@@ -63,6 +64,7 @@ class Presence:
     def lose(self, why: str, *, is_said: bool = False) -> None:
         """It is out of reach, or says that it is away."""
         self.outage = self.outage or Outage(self._timeline.now, why, False, is_said)
+        self._line.needs = "online" if is_said else self._line.needs
         self.leave()
 
     def leave(self) -> None:
@@ -73,9 +75,9 @@ class Presence:
     def regain(self, *, is_said: bool = False) -> Iterator[Event]:
         """It can be reached again, or says that it is back. That is no row, if one is due."""
         line, now, outage = self._line, self._timeline.now, self.outage
-        if outage and is_said and outage.is_said:
-            line.awaited = now
-        if outage and now - line.awaited < self._rhythm.silence:
+        if is_said and line.needs == "online":
+            line.needs, line.awaited = "", now
+        if outage and not line.needs and now - line.awaited < self._rhythm.silence:
             self._timeline.regain()
             yield from self._end_outage()
 
@@ -83,13 +85,15 @@ class Presence:
         """Nothing has listened for so long, until now."""
         self.leave()
         self._line.awaited += away
+        self._excused = now + min(BLINK, self._rhythm.silence)
         lost = self._line.lost
-        if lost is not None and now - lost > self._bridge(RESTART_SECONDS):
+        if lost is not None and now - lost > self._bridge(BRIEF):
             yield from self._end(lost)
         if alarm := self._sentry.alarms.standing("silent"):
             self.outage = Outage(alarm["since"], alarm["message"], False, True, is_raised=True)
 
     def shift(self, step: float) -> None:
+        self._excused += step
         if self.outage:
             self.outage.since += step
 
@@ -98,12 +102,23 @@ class Presence:
         return max(self._timeline.pause, min(least, self._rhythm.silence))
 
     def _fall_silent(self) -> Iterator[Event]:
-        now, since = self._timeline.now, self._line.awaited
-        why = f"Nothing has arrived for {how_long(now - since)}."
-        self.outage = Outage(since, why, is_mute=True, is_said=True)
-        advice = " Still listening; check that the sensor has power." * self._line.live
-        yield {"event": "silent", "time": now, "since": since, "message": why + advice}
+        since = self._line.awaited
+        why = f"Nothing has arrived for {how_long(self._timeline.now - since)}."
+        yield self._mute(since, why, " Still listening; check that the sensor has power.")
         self._timeline.lose(self._line.heard, holds=False)
+
+    def _give_up(self, since: float) -> Iterator[Event]:
+        """On a run that no row has confirmed."""
+        span = how_long(self._timeline.now - since)
+        why = f"Nothing has arrived since an outage {span} ago, in which the run may have ended."
+        if self.outage is None:
+            yield self._mute(since, why)
+        yield from self._end(since)
+
+    def _mute(self, since: float, why: str, advice: str = "") -> Event:
+        self.outage, self._line.needs = Outage(since, why, is_mute=True, is_said=True), "row"
+        message = why + advice * self._line.live
+        return {"event": "silent", "time": self._timeline.now, "since": since, "message": message}
 
     def _raise(self, outage: Outage) -> Iterator[Event]:
         outage.is_raised = True

@@ -41,14 +41,13 @@ class Scribe:
             counters = map(self._logbook.number, [None, *self._tracker.classes])
             self._journal.name_states(state_of(self._logbook, counter) for counter in counters)
 
-    def last_live(self) -> tuple[int, float, float] | None:
-        """The counter, start and end of the journal's last run. Another model's is NO_SENSOR."""
-        run = self._journal.last_live() if self._journal else None
-        if run is None:
-            return None
-        state = run.state
-        is_ours = state.origin == self._logbook.notes.get("origin") and state.counter != NO_SENSOR
-        return self._logbook.current(state.counter) if is_ours else NO_SENSOR, run.since, run.until
+    def live_since(self, time: float) -> list[tuple[int, float, float]]:
+        """The counter, start and end of the journal's runs since then, and at least of its last.
+
+        Another model's are NO_SENSOR.
+        """
+        runs = self._journal.live_since(time) if self._journal and self._clock.live else []
+        return [(self._counter(run.state), run.since, run.until) for run in runs]
 
     def is_replayed(self, time: float) -> bool:
         before = self._counted_before if self._clock.is_recording and self._clock.is_dated else ()
@@ -92,6 +91,10 @@ class Scribe:
     def readings(self, times: np.ndarray, values: np.ndarray) -> None:
         if self._journal and self._clock.is_dated:
             self._journal.add_readings(times, values, self._tracker.channels or ())
+
+    def _counter(self, state: State) -> int:
+        is_ours = state.origin == self._logbook.notes.get("origin") and state.counter != NO_SENSOR
+        return self._logbook.current(state.counter) if is_ours else NO_SENSOR
 
 
 def earlier_seconds(logbook: Logbook) -> dict[State, float]:

@@ -9,6 +9,7 @@ from slayer_edge.model.timing import Timing
 from slayer_edge.runtime.logbook import NO_SENSOR, UNKNOWN, Logbook, kept
 
 BLINK = 5.0  # seconds of lost sensor that are too few to take out of a run
+BRIEF = 60.0  # seconds of it, in which the one report that ends a run is unlikely to fall
 MOST_BLIND = 100  # outages that are remembered until their time is spent
 Spend = Callable[[int, float, float, bool], None]  # a counter, since, until, and if it continues
 
@@ -36,6 +37,7 @@ class Line:
     holds: bool = True  # the last reading is taken to, meanwhile
     blind: list[list[float]] = field(default_factory=list)  # outages that it has outlasted
     unsure: float | None = None  # the first of those since the last row, which may have missed one
+    needs: str = ""  # "online" or "row", if a connection alone does not bring the sensor back
     absent: bool = True  # there is no sensor, and so no state
     counted: float = 0.0  # the time before this has been spent
     continues: bool = False  # the next time to be spent is of the same run as the last
@@ -74,7 +76,7 @@ class Timeline:
     def certain(self) -> float:
         """The state has lasted at least until then, if the last reading still holds."""
         line = self.line
-        ends = self._rival_since(), line.doubted, line.lost
+        ends = self._rival_since(), line.doubted, line.lost, self.unconfirmed
         return max(min(end for end in ends if end is not None), line.counted)
 
     @property
@@ -82,10 +84,12 @@ class Timeline:
         return self._rules[self.state * P.RULE_LENGTH + P.PAUSE]
 
     @property
-    def is_working(self) -> bool:
-        """Whether what the sensor shows is a run, of a model that knows runs from rest."""
+    def unconfirmed(self) -> float | None:
+        """Since when a run may have been over, as the report of that would have been missed."""
+        if self.line.unsure is None:
+            return None
         habit = self._timing.habit(self._logbook.label(self.line.shown))
-        return habit.pause > 0 and not habit.rests
+        return self.line.unsure if habit.pause > 0 and not habit.rests else None
 
     def patience(self, following: int) -> float:
         """How long the state lasts, once the sensor shows this one."""
@@ -103,7 +107,7 @@ class Timeline:
     def begin(self, now: float, n: int, state: int = UNKNOWN) -> None:
         """Forget what went before, as it is not known to lead up to this."""
         line = self.line
-        line.blind, line.unsure, line.awaited = [], None, now
+        line.blind, line.unsure, line.needs, line.awaited = [], None, "", now
         line.now = line.heard = line.counted = line.since = line.decided = now
         line.lost, line.absent, line.continues, line.since_n = None, state == UNKNOWN, False, n
         self._place(state)
@@ -118,6 +122,7 @@ class Timeline:
         line = self.line
         if line.lost is not None and self.now - line.lost > BLINK:
             line.blind = [*line.blind[-MOST_BLIND:], [line.lost, self.now]]
+        if line.lost is not None and self.now - line.lost > BRIEF:
             line.unsure = line.unsure or line.lost
         line.lost = None
 
@@ -127,7 +132,8 @@ class Timeline:
         self.regain()
         if line.absent:
             self._count(NO_SENSOR, self.now)
-        line.absent, line.unsure, line.heard, line.awaited = False, None, self.now, self.now
+        line.absent, line.unsure, line.needs = False, None, ""
+        line.heard = line.awaited = self.now
 
     def show(self, shown: int, began: float, n: int) -> Iterator[Change]:
         """The sensor has shown this class since `began`, from sample n."""
@@ -160,8 +166,7 @@ class Timeline:
         """Spend the time that is certain."""
         line = self.line
         if not line.absent:
-            unsure = line.unsure if line.unsure and self.is_working else None
-            self._count(self.state, min(self.certain, unsure or line.lost or line.heard))
+            self._count(self.state, min(self.certain, self.unconfirmed or line.lost or line.heard))
 
     def unspent(self) -> list[tuple[int, float, float]]:
         """The time up to now that is not certain yet, and whose it seems to be."""

@@ -18,6 +18,10 @@ from tests.parsing.reading import read
         (["03.04.2026 10:00"], "2026-04-03 10:00:00"),
         (["Mar 4, 2026 10:00:00"], "2026-03-04 10:00:00"),
         (["26-03-13 10:00:00", "26-03-14 10:00:00"], "2026-03-13 10:00:00"),
+        (["26-03-31 10:00:00", "26-04-01 10:00:00"], "2026-03-31 10:00:00"),
+        (["01/13/26 10:00", "01/01/00 00:00", "01/14/26 10:00"], "2026-01-13 10:00:00"),
+        (["01/05/26 10:00", "01/01/70 00:00", "01/06/26 10:00"], "2026-01-05 10:00:00"),
+        (["01/05/26 10:00", "01/01/01 00:00", "01/06/26 10:00"], "2026-01-05 10:00:00"),
         (["20260304100000"], "2026-03-04 10:00:00"),
     ],
 )
@@ -87,6 +91,13 @@ def test_unavailable_beside_a_time_is_no_header(zone):
     rows = (f"2026-03-04T10:00:0{i}{zone},{v}\n" for i, v in enumerate([5, 2, "unavailable", 3]))
     result = read("time,power\n" + "".join(rows))
     assert (len(result.rows), len(result.absences)) == (3, 1)
+
+
+@pytest.mark.parametrize(("mark", "line"), [(" ", "MQTT offline"), (",", "wifi,offline")])
+def test_a_log_line_that_says_offline_is_no_reading(mark, line):
+    rows = "".join(f"2{i}.5{mark}4{i}.1\n" for i in range(9))
+    result = read(f"{rows}{line}\n{rows}")
+    assert (len(result.rows), result.absences) == (18, [])
 
 
 def test_but_another_reading_is_not_taken_for_it():

@@ -1,6 +1,8 @@
 """What is told after a connection has dropped, or the listener has."""
 
+import json
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -157,3 +159,83 @@ def test_a_run_is_too_long_across_a_short_time_with_no_state(bench, meter, away,
         run.report(RUNNING, 300, every=1)
         run.wait(away)
     assert [alarm for alarm in run.alarms if alarm[0] != "silent"] == alarms
+
+
+def test_a_steady_run_is_too_long_though_the_broker_blinked(bench, washer):
+    run = bench(washer, TOPIC)
+    run.add_rule("too_long", "running", 7200)
+    run.report(2000, 1000)
+    blink(run, 6, 9000)
+    run.report(0, 1000)
+    assert run.alarms == [("too_long", 7200, 0)] and run.seconds["running"] == 10_000
+
+
+def test_a_run_that_may_have_ended_in_an_outage_is_silent_and_not_too_long(bench, washer):
+    run = bench(washer, TOPIC)
+    run.add_rule("too_long", "running", 3000)
+    run.report(2000, 1000)
+    blink(run, 300, 9000)
+    blink(run, 2, 100)
+    assert run.alarms == [("silent", 1010, 1000), ("silent", 5200, 1000)]
+    assert run.changes[-1] == (None, 5200, 1000) and len(run.cleared) == 1
+
+
+def test_a_plug_that_is_offline_stays_so_through_a_reconnect_and_a_restart(bench, washer):
+    before = bench(washer, TOPIC)
+    before.report(0, 100)
+    before.notice("offline")
+    before.wait(100)
+    blink(before, 2, 100)
+    before.close()
+    run = bench(washer, TOPIC)
+    run.notice("connected")
+    run.wait(100)
+    assert not before.events("resumed", "alarm_cleared") + run.events("resumed", "alarm_cleared")
+
+
+def test_the_same_online_after_a_reconnect_does_not_bring_back_a_mute_plug(bench, washer):
+    run = bench(washer, TOPIC, silent_after=600)
+    run.notice("online")
+    run.report(0, 1000)
+    blink(run, 2, 0)
+    run.notice("online")
+    assert run.alarms == [("silent", 600, 0)] and not run.cleared
+
+
+def test_a_restart_waits_to_hear_that_a_quiet_plug_is_online(bench, meter):
+    before = bench(meter, TOPIC)
+    before.notice("online")
+    before.report(0, 20_000)
+    before.close()
+    run = bench(meter, TOPIC)
+    run.wait(1)
+    run.notice("online")
+    run.wait(100)
+    assert not before.events("silent") + run.events("silent", "alarm")
+
+
+def test_the_runs_between_the_last_save_and_a_kill_all_count(bench, meter):
+    before = bench(meter)
+    before.report(RUNNING, 200, every=1)
+    before.add_rule("too_long", "running", 400)
+    saved = meter.read_bytes()
+    for watts in RUNNING, 0, RUNNING:
+        before.report(watts, 100, every=1)
+    kill(before, meter, saved)
+    run = bench(meter)
+    run.report(RUNNING, 100, every=1)
+    assert not run.alarms
+    assert run.seconds == pytest.approx({"off": 100, "running": 500, None: 0}, abs=10)
+
+
+def test_a_model_that_is_copied_in_counts_no_time_again(bench, meter):
+    other, run = meter.read_bytes(), bench(meter)
+    run.report(RUNNING, 100, every=1)
+    run.station.command({})  # which writes the journal
+    run.report(RUNNING, 30, every=1)
+    meter.write_bytes(other)
+    run.report(RUNNING, 100, every=1)
+    run.close()
+    runs = json.loads(cli("report", meter, "--json").stdout)["runs"]
+    assert run.events("state_replaced")
+    assert all(a["until"] <= b["since"] for a, b in pairwise(runs))

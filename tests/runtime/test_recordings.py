@@ -286,6 +286,14 @@ def test_a_run_is_not_stretched_over_the_days_between_two_exports(file, washer):
     assert counted(washer)["running"] == pytest.approx(np.ptp(runs[0]) + 100, abs=100)
 
 
+def test_the_rows_that_settle_a_change_do_not_make_the_run_too_long(file, meter):
+    cli("alarms", meter, "add", "running", "--longer-than", "1010s")
+    cli("alarms", meter, "add", "off", "--absent-for", "1010s")
+    watts = np.repeat([0, 2000, 0], 100) + np.arange(300) % 2
+    rows = replay(file, meter, csv(START + 10 * np.arange(300), watts))
+    assert len(told(rows)) == 1 and not [row for row in rows if row.get("event") == "alarm"]
+
+
 def test_a_counter_is_no_clock(file, meter):
     lines = (f"{i},{2000 * (i >= 50) + i % 3}\n" for i in range(100))
     rows = replay(file, meter, "seq,power\n" + "".join(lines))
@@ -315,6 +323,7 @@ def test_how_a_recording_is_cut_or_resumed_changes_no_event(request, bench, file
             run = bench(own, str(file), lines[0])
             for at in range(start, stop, size):
                 run.put(b"".join(lines[at : min(at + size, stop)]))
+                run.put(Mark.PAUSED)
             run.put(Mark.STOPPED)
             run.close()
             events += run.rows

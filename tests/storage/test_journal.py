@@ -68,7 +68,7 @@ def test_touching_pieces_are_one_run_across_writes_and_restarts(state):
     for first in 0, 250:
         play(opened(state), first, first + 250, flush_every=20)
     assert runs(state) == [("off", 0, 200), ("on", 200, 300), ("off", 300, 500)]
-    assert opened(state).last_live().until == T0 + 500
+    assert opened(state).live_since(T0 + 1e6)[-1].until == T0 + 500
 
 
 def test_live_pieces_are_all_kept_when_the_clock_steps_back(state):
@@ -79,7 +79,7 @@ def test_live_pieces_are_all_kept_when_the_clock_steps_back(state):
     journal.close()
     assert runs(state) == [("on", 50, 120), ("on", 100, 200)]
     assert query(state, "SELECT continues FROM runs") == [(0,), (1,)]
-    assert opened(state).last_live().until == T0 + 120
+    assert opened(state).live_since(T0 + 1e6)[-1].until == T0 + 120
 
 
 @pytest.mark.parametrize(

@@ -39,13 +39,15 @@ def add(db: Database, edition: int, pieces: Sequence[Run]) -> None:
         db.execute("REPLACE INTO facts VALUES ('last_live', ?)", [pieces[-1].until])
 
 
-def last_live(db: Database) -> Run | None:
-    """The piece that a live source wrote last. Its state is a `State`."""
+def live_since(db: Database, time: float) -> list[Run]:
+    """In order, up to the piece that a live source wrote last. Each state is a `State`."""
+    last = "(SELECT value FROM facts WHERE key = 'last_live')"
     found = db.execute(
         f"""SELECT origin, counter, name, since, until FROM runs JOIN states ON id = state
-        WHERE edition = {LIVE} AND until = (SELECT value FROM facts WHERE key = 'last_live')"""
-    ).fetchone()
-    return found and Run(State(*found[:3]), found[3], found[4], False)
+        WHERE edition = {LIVE} AND until BETWEEN min(?, {last}) AND {last} ORDER BY until""",
+        [time],
+    )
+    return [Run(State(*row[:3]), row[3], row[4], False) for row in found]
 
 
 def erase(db: Database, whose: str, since: float, until: float) -> None:

@@ -124,12 +124,13 @@ class Journal:
             self._batch.renames.append(Run(state, float(since), float(until), False))
             self._is_edited = self._has_news = True
 
-    def last_live(self) -> Run | None:
-        """The piece of a run that a live source has written last."""
-        self._collect()
+    def live_since(self, time: float) -> list[Run]:
+        """The pieces of runs that a live source has added since then, and at least its last."""
+        if self._last_live is not None:
+            self._write_now()
         with contextlib.suppress(SlayerError):  # the first write will say what is wrong
-            return database.read(self._state, runs.last_live)
-        return None
+            return database.read(self._state, lambda db: runs.live_since(db, time)) or []
+        return []
 
     def readings(self, since: float, until: float) -> readings.Found:
         """Channels, times and values, beginning with the reading that was in force at `since`."""
