@@ -2,7 +2,6 @@
 
 import json
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -236,6 +235,5 @@ def test_a_model_that_is_copied_in_counts_no_time_again(bench, meter):
     meter.write_bytes(other)
     run.report(RUNNING, 100, every=1)
     run.close()
-    runs = json.loads(cli("report", meter, "--json").stdout)["runs"]
-    assert run.events("state_replaced")
-    assert all(a["until"] <= b["since"] for a, b in pairwise(runs))
+    report = json.loads(cli("report", meter, "--json").stdout)
+    assert run.events("state_replaced") and report["total_no_sensor_hours"] < 5 / 3600
