@@ -14,6 +14,7 @@ from slayer_edge.parsing.shapes import NUMBER, STAMP, VALUE, Dialect, template
 from slayer_edge.parsing.survey import Sensor, simplify
 
 _AWAY = re.compile("unavailable|offline", re.IGNORECASE)
+_NO_READING = re.compile(f"{_AWAY.pattern}|unknown|nan|none|null|", re.IGNORECASE)
 _SUMMARY = re.compile(r"totals?|sum|average|mean", re.IGNORECASE)
 
 
@@ -139,8 +140,8 @@ class Layout:
         cells = [found for key, found in line.fields.items() if key != PREFIX_TIME]
         width = len(self.keys - {PREFIX_TIME})
         said = [found.shape for c in self.channels if (found := line.fields.get(c.key))]
-        is_away = len(cells) == width > 1 and any(said)
-        is_away = is_away and all(_AWAY.fullmatch(word) for word in said if word)
+        is_away = len(cells) == width > 1 and any(map(_AWAY.fullmatch, said))
+        is_away = is_away and all(map(_NO_READING.fullmatch, said))
         if not (line.has_number or named or is_away):
             # `t:21 w:300` is no row, but nor is it a message.
             other_form = re.search(

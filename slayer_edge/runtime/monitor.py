@@ -102,6 +102,7 @@ class Monitor:
     def carry_on(self, before: "Monitor") -> None:
         """After an edit, which makes another tracker."""
         self.presence.outage = before.presence.outage
+        self._line.needs = before._line.needs
         self.rhythm.is_vouched_for = before.rhythm.is_vouched_for
         self._speedometer.carry_on(before._speedometer)
 
@@ -194,7 +195,8 @@ class Monitor:
         self._strangeness.interrupt()
         yield from self.presence.restart(now, away)
         yield from self._pass(now)
-        self.timeline.regain()
+        if self.presence.outage is None:
+            self.timeline.regain()
         self._last.rows = 0  # the time that it was away is no gap of the sensor's
 
     def _catch_up(self, state: int, since: float, until: float) -> None:

@@ -77,9 +77,14 @@ class Presence:
         line, now, outage = self._line, self._timeline.now, self.outage
         if is_said and line.needs == "online":
             line.needs, line.awaited = "", now
-        if outage and not line.needs and now - line.awaited < self._rhythm.silence:
+        if outage is None or line.needs:
+            return
+        if now - line.awaited < self._rhythm.silence:
             self._timeline.regain()
             yield from self._end_outage()
+        elif not outage.is_said:  # the fault is now the sensor's
+            outage.why, outage.is_said = self._how_quiet(), True
+            yield {"event": "silent", "time": now, "since": line.awaited, "message": outage.why}
 
     def restart(self, now: float, away: float) -> Iterator[Event]:
         """Nothing has listened for so long, until now."""
@@ -101,10 +106,12 @@ class Presence:
         """For how long a state outlasts a sensor that is out of reach."""
         return max(self._timeline.pause, min(least, self._rhythm.silence))
 
+    def _how_quiet(self) -> str:
+        return f"Nothing has arrived for {how_long(self._timeline.now - self._line.awaited)}."
+
     def _fall_silent(self) -> Iterator[Event]:
-        since = self._line.awaited
-        why = f"Nothing has arrived for {how_long(self._timeline.now - since)}."
-        yield self._mute(since, why, " Still listening; check that the sensor has power.")
+        advice = " Still listening; check that the sensor has power."
+        yield self._mute(self._line.awaited, self._how_quiet(), advice)
         self._timeline.lose(self._line.heard, holds=False)
 
     def _give_up(self, since: float) -> Iterator[Event]:
@@ -112,11 +119,12 @@ class Presence:
         span = how_long(self._timeline.now - since)
         why = f"Nothing has arrived since an outage {span} ago, in which the run may have ended."
         if self.outage is None:
+            self._line.needs = "row"
             yield self._mute(since, why)
         yield from self._end(since)
 
     def _mute(self, since: float, why: str, advice: str = "") -> Event:
-        self.outage, self._line.needs = Outage(since, why, is_mute=True, is_said=True), "row"
+        self.outage = Outage(since, why, is_mute=True, is_said=True)
         message = why + advice * self._line.live
         return {"event": "silent", "time": self._timeline.now, "since": since, "message": message}
 

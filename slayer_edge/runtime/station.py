@@ -125,6 +125,8 @@ class Station:
         self.feed.stop()
         if self._monitor:
             self._monitor.stop()
+            if self._keeper and self.tracker and self.live:
+                self._keeper.checkpoints.changed()
         is_saved = self._keeper and self._keeper.close(self.tracker)
         if self.samples:
             saved = f" Saved {self.state_path}." if is_saved else ""
@@ -311,7 +313,8 @@ class Station:
         self._quiet_since = None
         try:
             if isinstance(item, bytes):
-                if self.live and self._monitor and not (self.samples or self.rejected):
+                is_first = item.strip() and not (self.samples or self.rejected)
+                if self.live and self._monitor and is_first:
                     # The reader is still learning the layout, so this is no silence.
                     self._monitor.timeline.line.awaited = self._monitor.timeline.now
                 return reader.feed(item)

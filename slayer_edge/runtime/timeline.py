@@ -107,7 +107,7 @@ class Timeline:
     def begin(self, now: float, n: int, state: int = UNKNOWN) -> None:
         """Forget what went before, as it is not known to lead up to this."""
         line = self.line
-        line.blind, line.unsure, line.needs, line.awaited = [], None, "", now
+        line.blind, line.unsure, line.awaited = [], None, now
         line.now = line.heard = line.counted = line.since = line.decided = now
         line.lost, line.absent, line.continues, line.since_n = None, state == UNKNOWN, False, n
         self._place(state)

@@ -100,6 +100,12 @@ def test_a_log_line_that_says_offline_is_no_reading(mark, line):
     assert (len(result.rows), result.absences) == (18, [])
 
 
+@pytest.mark.parametrize("cells", ["unavailable,unknown", "offline,nan", ",unavailable"])
+def test_one_unavailable_channel_is_enough_where_no_other_has_a_reading(cells):
+    rows = (f"2026-03-04T10:00:0{i}Z,{cells if i == 5 else f'{i % 3},2.{i}'}\n" for i in range(9))
+    assert len(read("time,power,current\n" + "".join(rows)).absences) == 1
+
+
 def test_but_another_reading_is_not_taken_for_it():
     with pytest.raises(SlayerError, match="name it in --columns"):
         read("time,temperature\n" + "2026-03-04T10:00:00Z,21.5\n" * 9, expect=["power"])

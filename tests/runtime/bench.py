@@ -1,6 +1,7 @@
 """A station driven by hand, on a clock that the test moves."""
 
 import threading
+from types import SimpleNamespace
 
 from slayer_edge.runtime.feed import Feed
 from slayer_edge.runtime.outputs.base import Output
@@ -21,6 +22,8 @@ class World:
         monkeypatch.setattr("time.time", lambda: self.wall)
         for module in "backlog", "clock":
             monkeypatch.setattr(f"slayer_edge.runtime.{module}.steady_time", lambda: self.steady)
+        clock = SimpleNamespace(monotonic=lambda: self.steady)
+        monkeypatch.setattr("slayer_edge.storage.checkpoints.time", clock)
 
     @property
     def wall(self):

@@ -228,12 +228,67 @@ def test_the_runs_between_the_last_save_and_a_kill_all_count(bench, meter):
 
 
 def test_a_model_that_is_copied_in_counts_no_time_again(bench, meter):
-    other, run = meter.read_bytes(), bench(meter)
+    other, run = meter.read_bytes(), bench(meter, checkpoint_every=1e6)
     run.report(RUNNING, 100, every=1)
-    run.station.command({})  # which writes the journal
+    run.add_rule("state", "off")  # which writes the state and the journal
     run.report(RUNNING, 30, every=1)
     meter.write_bytes(other)
     run.report(RUNNING, 100, every=1)
     run.close()
     report = json.loads(cli("report", meter, "--json").stdout)
     assert run.events("state_replaced") and report["total_no_sensor_hours"] < 5 / 3600
+
+
+def test_a_restart_does_not_keep_a_dead_meter_running(bench, washer):
+    before = bench(washer, silent_after=15)
+    before.add_rule("too_long", "running", 3000)
+    before.report(RUNNING, 1000, every=5)
+    before.wait(30)
+    before.close()
+    run = bench(washer, header=b"\n", silent_after=15)
+    run.wait(86_400)
+    assert [change[0] for change in run.changes] == [None] and not run.alarms
+    assert run.seconds["running"] == 995
+
+
+def test_restarts_do_not_put_off_a_plugs_silence(bench, washer):
+    run, alarms = bench(washer, TOPIC, silent_after=5000), []
+    run.report(2000, 2000)
+    for _ in range(3):
+        run.close()
+        run = bench(washer, TOPIC, b"\n", silent_after=5000)
+        run.wait(2000)
+        alarms.append(len(run.alarms))
+    assert alarms == [0, 1, 0]
+
+
+def test_an_online_that_comes_late_brings_back_a_quiet_plug(bench, meter):
+    before = bench(meter, TOPIC)
+    before.notice("online")
+    before.report(0, 20_000)
+    before.close()
+    run = bench(meter, TOPIC, b"\n")
+    run.wait(60)
+    run.notice("online")
+    assert run.cleared == [("silent", 60)]
+
+
+def test_a_plug_stays_offline_for_a_model_that_is_copied_in(bench, meter):
+    other, run = meter.read_bytes(), bench(meter, TOPIC, checkpoint_every=1e6)
+    run.report(0, 5)
+    run.add_rule("state", "running")
+    run.notice("offline")
+    meter.write_bytes(other)
+    for _ in range(8):
+        run.wait(1)
+    blink(run, 20, 20)
+    assert run.events("state_replaced") and run.alarms and not run.cleared
+
+
+def test_a_broker_that_is_back_is_not_blamed_for_a_mute_plug(bench, washer):
+    run = bench(washer, TOPIC, silent_after=120)
+    run.report(RUNNING, 1000, every=10)
+    run.report(0, 200)
+    blink(run, 2, 2000)
+    assert "Nothing has arrived" in run.events("alarm")[0]["message"]
+    assert run.station.trouble == "silent"
