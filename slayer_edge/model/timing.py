@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from slayer_edge.core.patience import AGE, STATE, WATCH_LENGTH, hold
+from slayer_edge.core.patience import STATE, WATCH_LENGTH, hold
 from slayer_edge.model.method import Label
 
 
@@ -94,11 +94,6 @@ class Watch:
     @property
     def state(self) -> Label | None:
         return self._labels[int(self.values[STATE])]
-
-    @property
-    def age(self) -> float:
-        """Since the rival first showed, which just after a change is since the state began."""
-        return self.values[AGE]
 
     def _number(self, label: Label | None) -> int:
         if label not in self._labels:

@@ -136,13 +136,15 @@ class Layout:
             self.times.keys() - {PREFIX_TIME}
         )
 
+    def _is_away(self, line: Line) -> bool:
+        """Whether a channel says so, and no other has a reading or a log line's word."""
+        said = [found.shape for c in self.channels if (found := line.fields.get(c.key))]
+        return any(map(_AWAY.fullmatch, said)) and all(map(_NO_READING.fullmatch, said))
+
     def _check_cells(self, line: Line, named: bool) -> None:
         cells = [found for key, found in line.fields.items() if key != PREFIX_TIME]
         width = len(self.keys - {PREFIX_TIME})
-        said = [found.shape for c in self.channels if (found := line.fields.get(c.key))]
-        is_away = len(cells) == width > 1 and any(map(_AWAY.fullmatch, said))
-        is_away = is_away and all(map(_NO_READING.fullmatch, said))
-        if not (line.has_number or named or is_away):
+        if not (line.has_number or named or (len(cells) == width > 1 and self._is_away(line))):
             # `t:21 w:300` is no row, but nor is it a message.
             other_form = re.search(
                 rf"(?:[:=]|{NUMBER}\W)\s*+{NUMBER}", "".join(c.shape for c in cells)

@@ -16,7 +16,7 @@ from slayer_edge.runtime.health import Events, Health, after
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook
 from slayer_edge.runtime.presence import Due, Presence
 from slayer_edge.runtime.rhythm import Rhythm
-from slayer_edge.runtime.scribe import Scribe
+from slayer_edge.runtime.scribe import Journalled, Scribe
 from slayer_edge.runtime.sentry import Sentry
 from slayer_edge.runtime.showing import Showing
 from slayer_edge.runtime.speedometer import Speedometer
@@ -76,9 +76,9 @@ class Monitor:
         is_same_kind = line.live == clock.live and clock.is_real and clock.is_dated
         line.live = clock.live
         journalled = self.scribe.live_since(line.counted if is_same_kind else now)
-        if journalled and not is_same_kind and 0 <= now - journalled[-1][2] < LONGEST_BREAK:
-            self._forget(journalled[-1][1])  # it was killed before its first save
-            self._sentry.begin(journalled[-1][2])
+        if journalled and not is_same_kind and 0 <= now - journalled[-1].until < LONGEST_BREAK:
+            self._forget(journalled[-1].since)  # it was killed before its first save
+            self._sentry.begin(journalled[-1].until)
             yield from self._restart(now, journalled)
         elif not (is_same_kind and line.now is not None and line.now <= now):
             self._forget(now, self._logbook.number(None if clock.is_real else self._tracker.state))
@@ -186,7 +186,7 @@ class Monitor:
         yield from self._health.reconcile(now)
         yield from self._pass(now)
 
-    def _restart(self, now: float, journalled: list[tuple[int, float, float]]) -> Events:
+    def _restart(self, now: float, journalled: list[Journalled]) -> Events:
         for state, since, until in journalled:
             if until > self._line.counted + 1e-3:
                 self._catch_up(state, since, min(until, now))

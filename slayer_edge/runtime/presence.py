@@ -64,7 +64,8 @@ class Presence:
     def lose(self, why: str, *, is_said: bool = False) -> None:
         """It is out of reach, or says that it is away."""
         self.outage = self.outage or Outage(self._timeline.now, why, False, is_said)
-        self._line.needs = "online" if is_said else self._line.needs
+        if is_said:
+            self._line.needs = "online"
         self.leave()
 
     def leave(self) -> None:
@@ -84,7 +85,7 @@ class Presence:
             yield from self._end_outage()
         elif not outage.is_said:  # the fault is now the sensor's
             outage.why, outage.is_said = self._how_quiet(), True
-            yield {"event": "silent", "time": now, "since": line.awaited, "message": outage.why}
+            yield self._silent(line.awaited, outage.why)
 
     def restart(self, now: float, away: float) -> Iterator[Event]:
         """Nothing has listened for so long, until now."""
@@ -125,7 +126,9 @@ class Presence:
 
     def _mute(self, since: float, why: str, advice: str = "") -> Event:
         self.outage = Outage(since, why, is_mute=True, is_said=True)
-        message = why + advice * self._line.live
+        return self._silent(since, why + advice * self._line.live)
+
+    def _silent(self, since: float, message: str) -> Event:
         return {"event": "silent", "time": self._timeline.now, "since": since, "message": message}
 
     def _raise(self, outage: Outage) -> Iterator[Event]:

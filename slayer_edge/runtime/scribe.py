@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from slayer_edge.storage.journal import Journal, State
 from slayer_edge.tracker import Tracker
 
 KEPT_OTHERWISE = ("state_changed", "alarm", "alarm_cleared")  # as runs and alarms
+
+
+class Journalled(NamedTuple):
+    counter: int  # NO_SENSOR if it was another model's
+    since: float
+    until: float
 
 
 class Scribe:
@@ -41,13 +48,10 @@ class Scribe:
             counters = map(self._logbook.number, [None, *self._tracker.classes])
             self._journal.name_states(state_of(self._logbook, counter) for counter in counters)
 
-    def live_since(self, time: float) -> list[tuple[int, float, float]]:
-        """The counter, start and end of the journal's runs since then, and at least of its last.
-
-        Another model's are NO_SENSOR.
-        """
+    def live_since(self, time: float) -> list[Journalled]:
+        """The journal's runs since then, and at least its last."""
         runs = self._journal.live_since(time) if self._journal and self._clock.live else []
-        return [(self._counter(run.state), run.since, run.until) for run in runs]
+        return [Journalled(self._counter(run.state), run.since, run.until) for run in runs]
 
     def is_replayed(self, time: float) -> bool:
         before = self._counted_before if self._clock.is_recording and self._clock.is_dated else ()

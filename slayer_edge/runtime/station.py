@@ -125,7 +125,7 @@ class Station:
         self.feed.stop()
         if self._monitor:
             self._monitor.stop()
-            if self._keeper and self.tracker and self.live:
+            if self._keeper and self.live:  # or the journal is ahead, as after a kill
                 self._keeper.checkpoints.changed()
         is_saved = self._keeper and self._keeper.close(self.tracker)
         if self.samples:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from slayer_edge import SlayerError, Tracker
+from slayer_edge.core.patience import AGE
 from slayer_edge.model.timing import Habit, Timing, Watch
 from slayer_edge.sources.virtual import VirtualSensor
 from tests.appliances import KINDS, history, labels
@@ -20,7 +21,7 @@ def told_runs(tracker, times, x):
     watch, changes = Watch(tracker.timing), []
     for label, end, held in zip(tracker.track(x), times[1:], np.diff(times), strict=False):
         if watch.hold(label, held) >= 0:
-            changes.append((end - watch.age, watch.state))
+            changes.append((end - watch.values[AGE], watch.state))
     pairs = pairwise(changes)
     return np.array([(a, b) for (a, state), (b, _) in pairs if state == "running"])
 
