@@ -99,8 +99,7 @@ def keep(m: Memory, ring: Floats, n: int) -> None:
     for i in range(m.directions):
         ring[at + 1 + i] = m.scratch.point[i] - carried * cluster.centre[i]
     for j in range(m.channels):
-        usual = m.drift.leftover[j] + cluster.leftover[j]
-        ring[at + 1 + m.directions + j] = m.scratch.leftover[j] - carried * usual
+        ring[at + 1 + m.directions + j] = m.stream.values[j] - carried * cluster.usual[j]
 
 
 def label_late(m: Memory, ring: Floats, n: int, label: int) -> int:
@@ -111,11 +110,12 @@ def label_late(m: Memory, ring: Floats, n: int, label: int) -> int:
     for i in range(m.directions):
         m.scratch.point[i] = ring[at + 1 + i] + carried * cluster.centre[i]
     for j in range(m.channels):
-        usual = m.drift.leftover[j] + cluster.leftover[j]
-        m.scratch.leftover[j] = ring[at + 1 + m.directions + j] + carried * usual
+        m.stream.values[j] = ring[at + 1 + m.directions + j] + carried * cluster.usual[j]
+        m.stream.deviation[j] = 0.0
     leave = m.stream.leave
     m.stream.leave = 1.0  # the samples since then say nothing of its class
     m.stream.held = 0
+    m.stream.alarm = 0.0
     measure(m)
     weigh(m)
     m.stream.leave = leave

@@ -6,7 +6,9 @@ before it as the stream earns freedom.
 
 # How long things are remembered
 ALARM_MEMORY = 6.0  # that samples were unknown, to tell a spike from a new state
-LEFTOVER_MEMORY = 40.0  # what the view leaves over
+DEVIATION_MEMORY = 5.0  # how far samples are from their clusters, by channel
+USUAL_MEMORY = 100.0  # where a cluster reads, in its own samples
+NOISE_MEMORY = 400.0  # and with what noise
 SHORT_MEMORY = 200.0  # how often the class changes, how clear samples are, and which places fit
 SHAPE_MEMORY = 300.0  # the shape of a free cluster, in its own samples
 LONG_MEMORY = 700.0  # how loud the noise is, and how many samples were unknown
@@ -33,6 +35,30 @@ FASTEST_DRIFT = 0.005  # in one sample. Anything faster is followed, but may be 
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
 TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
 CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places
+
+# Gaps in one channel, in the cluster's own noise
+ORDINARY = 3.0  # for one sample
+STEP = 6.0  # past which a lasting one is unknown
+NOISE_OVER_GAP = 1.25  # a Gaussian's standard deviation, over its mean absolute gap
+ROOM = 3.0  # that an absent class gets, over the drift that it has missed
+UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
+MOST_ROOM = 30.0  # in values
+ODD_PULL = 0.0
+ODD_STRAIN = 0.5
+ALL_VOTE = 0
+HOLD2 = 0.35
+SHRINK = 0.7
+YOUNG = 200.0
+AGREE_PULL = 1.0
+LAG = 0.4
+LEAVE_ODD = 1
+PRESENT = 0.25
+RIVAL = 6.0
+HOLD = 0.6
+ASIDE = 1.2
+CARRY = 0.0
+DEAD = 0.6
+SETTLING = 60
 
 # Shapes, as variances over those at calibration
 LOUDEST = 5.0  # for all clusters together
@@ -62,3 +88,4 @@ REQUEST_GAP = 50  # density checks between label requests,
 REQUEST_BURST = 3  # after this many at once
 
 LARGEST_READING = 1e30
+LARGEST_VALUE = 1e6  # so that squares stay finite

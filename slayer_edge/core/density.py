@@ -3,17 +3,26 @@
 from math import sqrt
 
 from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import APART, LEAST_SHARE, LONG_MEMORY, SAME_PLACE, STRETCH, TWINS
+from slayer_edge.core.defaults import (
+    APART,
+    LEAST_SHARE,
+    LONG_MEMORY,
+    ROOM,
+    SAME_PLACE,
+    STRETCH,
+    TWINS,
+    UNEVEN,
+)
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.records import (
-    CONSTANT,
     ESTABLISHED,
     FOUND,
-    FREE,
     HEARSAY,
     JUMPED,
+    NOWHERE,
     UNNAMED,
+    UNUSED,
     Cluster,
     Memory,
 )
@@ -27,14 +36,14 @@ def check_density(m: Memory) -> None:
         if used and m.classes[cluster.owner].standing == HEARSAY:
             m.classes[cluster.owner].standing = ESTABLISHED
         for j in range(m.stream.top):
-            if j != k and cluster.part and m.clusters[j].part:
+            if j != k and min(cluster.owner, m.clusters[j].owner) >= UNNAMED:
                 merge_if_needless(m, k, m.clusters[j])
-        if cluster.part and cluster.owner == UNNAMED:
-            if m.stream.untaught:
+        if cluster.owner == UNNAMED and k == m.answer.group:
+            if m.stream.untaught and m.answer.unknown:
                 name_by_itself(m, k)
-            elif k == m.answer.cluster and m.stream.follows and not m.stream.stuck:
+            elif m.stream.follows and not m.stream.stuck:
                 follow_jump(m, cluster)
-        elif cluster.part and m.stream.freedom > 0.5 and m.stream.follows:
+        elif cluster.owner > UNNAMED and m.stream.freedom > 0.5 and m.stream.follows:
             split_if_stretched(m, cluster)
 
 
@@ -66,7 +75,7 @@ def split_if_stretched(m: Memory, cluster: Cluster) -> None:
         if cluster.scatter[i] > 1.3 * cluster.scatter[longest]:
             longest = i
     stretched = spread > STRETCH * usual
-    room = m.slots - m.stream.top + count_clusters(m, FREE) > 1  # one slot is for a new group
+    room = m.slots - m.stream.top + count_clusters(m, UNUSED) > 1  # one slot is for a new group
     if stretched and room and count_clusters(m, cluster.owner) < 4:
         k = found(m, UNNAMED)
         twin = m.clusters[k]
@@ -83,7 +92,8 @@ def split_if_stretched(m: Memory, cluster: Cluster) -> None:
             twin.shape[i] = cluster.shape[i]
             twin.scatter[i] = cluster.scatter[i] = min(cluster.scatter[i], cluster.shape[i])
         for j in range(m.channels):
-            twin.leftover[j] = cluster.leftover[j]
+            twin.usual[j] = cluster.usual[j]
+            twin.noise[j] = cluster.noise[j]
         twin.doubt = cluster.doubt = 0.12
         adopt(m, k, cluster.owner)
         twin.part = cluster.part = 0.5 * cluster.part
@@ -100,32 +110,38 @@ def name_by_itself(m: Memory, k: int) -> None:
 
 def follow_jump(m: Memory, group: Cluster) -> None:
     """If the groups stand just as the classes do, the whole sensor has jumped."""
-    origin = FREE
+    origin = NOWHERE
     # Among many classes in few directions, two strangers could too easily stand as two of them do.
-    most = int(m.stream.class_top > m.directions + 2)
+    crowded = m.stream.class_top > m.directions + 2
+    most = 0
     for k in range(m.stream.top):
-        if m.clusters[k].owner > UNNAMED:
-            matches = count_matches(m, group, m.clusters[k])
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED:
+            matches = count_matches(m, group, cluster)
+            if (
+                crowded
+                and squared_distance(m, cluster, group.centre, cluster.centre) > SAME_PLACE**2
+            ):
+                matches -= 1
             if matches >= most:
-                origin = k if matches > most else FREE
+                origin = k if matches > most else NOWHERE
                 most = matches
-    if origin == FREE:
+    if origin == NOWHERE:
         return
-    for j in range(m.channels):  # a channel that never moved before has failed, not jumped
-        jump = group.leftover[j] - m.clusters[origin].leftover[j]
-        if m.view.role[j] == CONSTANT and jump * jump > m.view.gate:
-            return
     m.notice.kind = JUMPED
+    m.stream.strain = m.stream.alarm = 0.0
     for i in range(m.directions):
         jump = group.centre[i] - m.clusters[origin].centre[i]
         for k in range(m.stream.top):
             if m.clusters[k].owner > UNNAMED:
                 m.clusters[k].centre[i] += jump
     for j in range(m.channels):
-        jump = group.leftover[j] - m.clusters[origin].leftover[j]
+        jump = group.usual[j] - m.clusters[origin].usual[j]
+        m.stream.deviation[j] = 0.0
         for k in range(m.stream.top):
             if m.clusters[k].owner > UNNAMED:
-                m.clusters[k].leftover[j] += jump
+                m.clusters[k].usual[j] += jump
+                m.clusters[k].missed[j] += UNEVEN * jump / ROOM
 
 
 def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
@@ -134,11 +150,18 @@ def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
     before = m.scratch.shift
     for g in range(m.stream.top):
         other = m.clusters[g]
-        if other.owner == UNNAMED and other.part:
+        if other.owner == UNNAMED:
             for i in range(m.directions):
                 before[i] = other.centre[i] - group.centre[i] + origin.centre[i]
             for k in range(m.stream.top):
                 cluster = m.clusters[k]
                 if cluster.owner > UNNAMED and cluster.owner != origin.owner:
-                    matches += squared_distance(m, cluster, before, cluster.centre) < SAME_PLACE**2
+                    alike = squared_distance(m, cluster, before, cluster.centre) < SAME_PLACE**2
+                    for j in range(m.channels):
+                        jump = group.usual[j] - origin.usual[j]
+                        noise = max(cluster.noise[j], origin.noise[j])
+                        room = m.view.limit[j] * noise + UNEVEN * abs(jump)
+                        room += ROOM * (abs(cluster.missed[j]) + abs(origin.missed[j]))
+                        alike = alike and abs(other.usual[j] - cluster.usual[j] - jump) < room
+                    matches += alike
     return matches

@@ -1,10 +1,17 @@
 """Clusters appear within the slots that the model was made with. Unknown samples form groups."""
 
-from slayer_edge.core.belief import squared_distance
-from slayer_edge.core.defaults import FREE_AT, GROUP_SAMPLES, LEAST_SHARE
+from slayer_edge.core.belief import misfit, squared_distance
+from slayer_edge.core.defaults import (
+    APART,
+    FREE_AT,
+    GROUP_SAMPLES,
+    LEAST_SHARE,
+    SHRINK,
+    USUAL_MEMORY,
+)
 from slayer_edge.core.kmeans import refresh_shape
-from slayer_edge.core.records import FREE, NEW_CLASS, UNNAMED, Cluster, Memory
-from slayer_edge.core.view import squared_leftover
+from slayer_edge.core.records import FORMING, NEW_CLASS, NOWHERE, UNNAMED, UNUSED, Cluster, Memory
+from slayer_edge.core.steady import follow_noise, is_apart
 
 
 def count_clusters(m: Memory, owner: int) -> int:
@@ -15,24 +22,24 @@ def count_clusters(m: Memory, owner: int) -> int:
 
 
 def retire(m: Memory, k: int) -> None:
-    m.clusters[k].owner = FREE
-    m.clusters[k].part = m.clusters[k].count = 0.0
+    m.clusters[k].owner = UNUSED
+    m.clusters[k].count = 0.0
     m.fits[k].likelihood = m.fits[k].weight = 0.0
     if m.stream.forming == k:
-        m.stream.forming = FREE
+        m.stream.forming = NOWHERE
 
 
 def spare_slot(m: Memory, owner: int) -> int:
     """A free slot, or that of the least used group. For a class, also of a cluster with kin."""
-    slot = FREE
+    slot = NOWHERE
     least = 1e30
     for k in range(m.slots):
         cluster = m.clusters[k]
-        if cluster.owner == FREE:
+        if cluster.owner == UNUSED:
             m.stream.top = max(m.stream.top, k + 1)
             return k
         worth = cluster.samples
-        if cluster.owner != UNNAMED:
+        if cluster.owner > UNNAMED:
             has_kin = count_clusters(m, cluster.owner) > 1
             worth = worth * 100.0 if has_kin and (owner or worth < GROUP_SAMPLES) else 1e30
         if worth < least:
@@ -42,20 +49,23 @@ def spare_slot(m: Memory, owner: int) -> int:
 
 
 def found(m: Memory, owner: int) -> int:
-    """Start a cluster at the current sample, shaped like the likeliest. FREE if none is spare."""
+    """Start a cluster at the current sample, shaped like the likeliest. NOWHERE if none is spare."""
     k = spare_slot(m, owner)
-    if k != FREE:
+    if k != NOWHERE:
         retire(m, k)
         cluster = m.clusters[k]
         like = m.clusters[m.answer.cluster]
         for i in range(m.directions):
             cluster.shape[i] = cluster.scatter[i] = like.shape[i]
             cluster.velocity[i] = cluster.residuals[i] = cluster.slope[i] = 0.0
-        m.fits[k].distance = m.fits[k].excess = 0.0
+        for j in range(m.channels):
+            cluster.noise[j] = like.noise[j]
+        m.fits[k].distance = 0.0
         m.stream.numbered += 1
         cluster.number = m.stream.numbered
-        cluster.owner = cluster.rival = UNNAMED
-        cluster.samples = cluster.leeway = cluster.doubt = 1.0
+        cluster.owner = FORMING
+        cluster.claimant = owner
+        cluster.samples = cluster.votes = cluster.doubt = 1.0
         cluster.coupling = cluster.velocity_doubt = 0.0
         pull(m, cluster, 1.0)
         refresh_shape(m, cluster)
@@ -76,10 +86,10 @@ def adopt(m: Memory, k: int, owner: int) -> None:
         cluster.home[i] = cluster.proven[i] = cluster.centre[i]
         cluster.own[i] = 0.0
     for j in range(m.channels):
-        cluster.home_leftover[j] = cluster.leftover[j] + m.drift.leftover[j]
+        cluster.first[j] = cluster.usual[j]
     m.classes[owner].prior = max(m.classes[owner].prior, 30.0 * LEAST_SHARE)
     if m.stream.forming == k:
-        m.stream.forming = FREE
+        m.stream.forming = NOWHERE
     refresh_shape(m, cluster)
 
 
@@ -88,50 +98,54 @@ def pull(m: Memory, cluster: Cluster, part: float) -> None:
     for i in range(m.directions):
         cluster.centre[i] += part * (m.scratch.point[i] - cluster.centre[i])
     for j in range(m.channels):
-        change = m.scratch.leftover[j] - m.drift.leftover[j] - cluster.leftover[j]
-        cluster.leftover[j] += part * change
+        cluster.missed[j] *= 1.0 - part
+        cluster.usual[j] += part * (m.stream.values[j] - cluster.usual[j])
 
 
 def gap_between(m: Memory, cluster: Cluster, other: Cluster) -> float:
-    """Squared, in the other's spreads, within the view and outside it."""
-    total = squared_distance(m, other, cluster.centre, other.centre)
-    for j in range(m.channels):
-        total += (cluster.leftover[j] - other.leftover[j]) ** 2 / other.leeway
-    return total
+    """Squared, in the other's spreads. A step in any channel sets them apart."""
+    gap = squared_distance(m, other, cluster.centre, other.centre)
+    return gap + APART * APART * is_apart(m, cluster, other)
 
 
 def gather(m: Memory) -> None:
-    """Give an unknown sample to the group that it fits, or to the one that is forming."""
-    k = m.answer.cluster
-    if m.clusters[k].owner != UNNAMED or m.fits[k].distance + m.fits[k].excess > m.view.gate:
+    """Give an odd sample to the group that it is in, or to the one that is forming."""
+    k = m.answer.group
+    # Where classes last, misfits in a row are one state, and the first few show how loud it is.
+    lost = m.stream.strain > 0.5 and not count_clusters(m, UNNAMED)  # and no tight group forms
+    in_runs = lost or m.stream.leave < FREE_AT
+    if k == NOWHERE:
         k = m.stream.forming
-        if k == FREE:
+        if k == NOWHERE:
             m.stream.forming = found(m, UNNAMED)
             return
+        forming = m.clusters[k]
+        in_a_row = in_runs and m.stream.alarm > 0.25 and forming.votes < 8.0
+        near = misfit(m, k) * (1.0 + m.stream.leave) < m.view.gate
+        if forming.claimant != UNNAMED or not (in_a_row or near):
+            forming.votes -= 1.0 - 0.8 * m.stream.leave
+            if forming.votes < 0.0:
+                retire(m, k)
+            return
+        forming.votes += 1.0
     group = m.clusters[k]
-    leftover = squared_leftover(m, group) / m.view.allowance
-    distance = squared_distance(m, group, m.scratch.point, group.centre) / m.view.gate
-    # Where classes last, misfits in a row are one state, and the first few show how loud it is.
-    lost = m.stream.strain > 0.5 and count_clusters(m, UNNAMED) == 1  # and no tight group forms
-    in_runs = lost or m.stream.leave < FREE_AT
-    in_a_row = in_runs and m.stream.alarm > 0.25 and group.samples < 8.0
-    near = max(distance * (1.0 + m.stream.leave), leftover / group.leeway) < 1.0
-    if not group.part and (group.rival or not (in_a_row or near)):
-        group.samples -= 1.0 - 0.8 * m.stream.leave
-        if group.samples < 0.0:
-            retire(m, k)
-        return
-    group.samples += 1.0
-    rate = max(1.0 / group.samples, 0.01)
     # Where classes interleave, a group that could swell would swallow its like.
-    if in_runs:
+    take_in(m, group, in_runs)
+    if group.owner == FORMING and group.votes >= GROUP_SAMPLES:
+        adopt(m, k, UNNAMED)
+
+
+def take_in(m: Memory, group: Cluster, reshape: bool) -> None:
+    """Add the current sample to a group's means and, with `reshape`, to its spreads."""
+    group.samples += 1.0
+    rate = max(1.0 / group.samples, 1.0 / USUAL_MEMORY)
+    if reshape:
         for i in range(m.directions):
             residual = m.scratch.point[i] - group.centre[i]
             group.scatter[i] += rate * ((1.0 - rate) * residual * residual - group.scatter[i])
-            group.shape[i] = max(group.scatter[i], group.shape[i] * (1.0 - 0.3 * rate), 0.01)
-        group.leeway = max(group.leeway + rate * (8.0 * leftover - group.leeway), 1.0)
+            group.shape[i] = max(group.scatter[i], group.shape[i] * (1.0 - SHRINK * rate), 0.01)
+        for j in range(m.channels):
+            follow_noise(m, group, j, m.stream.values[j] - group.usual[j], min(rate, 0.2))
     group.doubt = rate
     pull(m, group, rate)
     refresh_shape(m, group)
-    if not group.part and group.samples >= GROUP_SAMPLES:
-        adopt(m, k, UNNAMED)

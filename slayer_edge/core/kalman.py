@@ -11,14 +11,14 @@ from slayer_edge.core.defaults import (
     TETHER,
     UNSEEN_DOUBT,
 )
-from slayer_edge.core.records import FREE, Cluster, Memory
+from slayer_edge.core.records import UNNAMED, Cluster, Memory
 
 
 def move(m: Memory) -> None:
     size = share_motion(m)
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.owner != FREE:
+        if cluster.owner > UNNAMED:
             # What is a small drift for a loud class could carry a quiet one out of its place.
             carried = 1.0 if cluster.count > 1.0 else min(3.0 * sqrt(cluster.size / size), 1.0)
             move_cluster(m, cluster, carried)

@@ -9,6 +9,8 @@ from slayer_edge.core.defaults import (
     LONG_MEMORY,
     LOUDEST,
     MOST_STRAIN,
+    ODD_PULL,
+    PRESENT,
     SHAPE_MEMORY,
     SHARE_MEMORY,
     STRAY_PULL,
@@ -17,7 +19,7 @@ from slayer_edge.core.defaults import (
     TAILS_FREE,
     THINNEST,
 )
-from slayer_edge.core.records import UNNAMED, Cluster, Memory
+from slayer_edge.core.records import Cluster, Memory
 
 
 def absorb(m: Memory) -> None:
@@ -27,12 +29,15 @@ def absorb(m: Memory) -> None:
         k = m.fits[n].shortlist
         cluster = m.clusters[k]
         fit = m.fits[k]
-        if fit.weight > 0.02 and cluster.owner != UNNAMED:
+        if fit.weight > 0.02:
             # Under Student's density, the farther a sample lies the less it pulls.
             weight = fit.weight * twice / (twice - m.directions + fit.distance)
             rate = fit.weight * m.stream.follows / SHAPE_MEMORY
             if m.answer.unknown:
                 weight *= STRAY_PULL * m.view.gate / max(fit.distance, m.view.gate)
+                rate = 0.0
+            elif m.answer.odd:
+                weight *= ODD_PULL
                 rate = 0.0
             cluster.count += weight
             before = 0.0
@@ -51,7 +56,9 @@ def absorb(m: Memory) -> None:
 
 def follow_loudness(m: Memory) -> None:
     """One factor widens every cluster alike, so that none can grow over its neighbours."""
-    ratio = m.fits[m.answer.cluster].distance / m.directions
+    ratio = (
+        max(m.fits[m.answer.cluster].distance - m.stream.aside * m.answer.odd, 0.0) / m.directions
+    )
     rate = STRIDE * m.drift.loudness / LONG_MEMORY  # so that it soon comes down from a loud spell
     loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * rate)
     m.drift.loudness = min(max(loudness, 1.0), LOUDEST)
@@ -82,20 +89,25 @@ def refresh_priors(m: Memory) -> None:
     m.stream.power = int(0.5 * (TAILS + freedom * (TAILS_FREE - TAILS) + m.directions + 1))
     # A class that sits out a long run is no less likely to come next, so shares need freedom too.
     rate = freedom * m.stream.follows / SHARE_MEMORY
-    for c in range(m.stream.class_top):
+    for c in range(1, m.stream.class_top):
         count = parts = 0.0
         for k in range(m.stream.top):
             cluster = m.clusters[k]
-            if cluster.owner == c and cluster.part:
+            if cluster.owner == c:
                 cluster.part += 2.0 * rate * cluster.count
                 count += cluster.count
                 parts += cluster.part
         for k in range(m.stream.top):
             cluster = m.clusters[k]
-            if cluster.owner == c and cluster.part:
+            if cluster.owner == c:
                 cluster.part = max(cluster.part / parts, LEAST_SHARE)
+                if count < PRESENT * m.batch * (1.0 - m.stream.leave / FREE_FROM):
+                    # In runs, a class with so few samples is absent: they are its neighbour's.
+                    cluster.count = 0.0
+                    for i in range(m.directions):
+                        cluster.residuals[i] = 0.0
         known = m.classes[c]
-        even = (1.0 - freedom) * m.batch / (m.stream.class_top - 1) if c else 0.0
+        even = (1.0 - freedom) * m.batch / (m.stream.class_top - 1)
         change = (freedom * count + even - m.batch * known.prior) * m.stream.follows / SHARE_MEMORY
         known.prior = max(known.prior + change, LEAST_SHARE)
         known.unlabelled += m.batch

@@ -2,8 +2,9 @@
 
 from math import sqrt
 
-from slayer_edge.core.belief import squared_distance
+from slayer_edge.core.belief import measure, misfit, squared_distance
 from slayer_edge.core.defaults import (
+    AGREE_PULL,
     APART,
     GROUP_SAMPLES,
     LABEL_GAP,
@@ -11,22 +12,25 @@ from slayer_edge.core.defaults import (
     LONG_HOLD,
     PROOF_MEMORY,
     VOTES_TO_RELABEL,
+    YOUNG,
 )
-from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire
+from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire, take_in
 from slayer_edge.core.places import compare_places
 from slayer_edge.core.records import (
     ESTABLISHED,
     FOUND,
-    FREE,
     HEARSAY,
     LEVELS,
     NEW_CLASS,
+    NOWHERE,
     RELABELLED,
     UNNAMED,
+    UNUSED,
     VACANT,
     Cluster,
     Memory,
 )
+from slayer_edge.core.steady import excess
 
 NEW_NAME = -1  # a label that is no class yet
 
@@ -47,8 +51,8 @@ def open_class(m: Memory) -> int:
         for k in range(m.stream.top):
             if m.clusters[k].owner == slot:
                 retire(m, k)
-            if m.clusters[k].rival == slot:
-                m.clusters[k].rival = UNNAMED
+            if m.clusters[k].claimant == slot:
+                m.clusters[k].claimant = UNNAMED
         m.stream.class_top = max(m.stream.class_top, slot + 1)
         m.classes[slot].standing = HEARSAY
         m.classes[slot].unlabelled = LABEL_GAP
@@ -59,10 +63,10 @@ def open_class(m: Memory) -> int:
 def teach(m: Memory, label: int) -> int:
     """Apply a label to the sample just weighed. Returns its class, or 0 if there is no room."""
     m.stream.untaught = 0
-    k = m.answer.cluster
+    fits = m.answer.group != NOWHERE
+    k = m.answer.group if fits else m.answer.cluster
+    fits = fits or not m.answer.odd
     owner = m.clusters[k].owner
-    fits = m.fits[k].distance + m.fits[k].excess < m.view.gate
-    fits = fits and (owner == UNNAMED or not m.answer.unknown)
     if label == NEW_NAME:
         if fits and m.classes[owner].standing == FOUND:
             m.classes[owner].standing = ESTABLISHED
@@ -73,7 +77,7 @@ def teach(m: Memory, label: int) -> int:
         if not label:
             return 0
         m.stream.held = 0
-        fits = fits and m.clusters[k].owner != FREE
+        fits = fits and m.clusters[k].owner != UNUSED
     if label != m.stream.held:
         m.stream.streak = 0
     if fits and owner == label:
@@ -84,18 +88,21 @@ def teach(m: Memory, label: int) -> int:
 
     if fits and owner != label and m.classes[owner].standing <= FOUND:
         adopt(m, k, label)
+        measure(m)
     own = nearest_own(m, label)
-    if m.view.still == LEVELS and own != FREE:  # a labelled run has pauses, and a range no centre
+    if (
+        m.view.still == LEVELS and own != NOWHERE
+    ):  # a labelled run has pauses, and a range no centre
         return label
     # One sample in a class's tail is no grounds for a new cluster.
-    if own == FREE and m.fits[k].distance + m.fits[k].excess < 2.0 * m.view.gate:
+    if own == NOWHERE and misfit(m, k) < 2.0 * m.view.gate:
         if not try_apart(m, label) and fits:
             vote(m, k, label, own)
     elif fits:
         vote(m, k, label, own)
     elif not follow_far_label(m, label, own):
         return 0
-    if own != FREE and m.clusters[own].owner == label:
+    if own != NOWHERE and m.clusters[own].owner == label:
         own = nearest_own(m, label)
         pull_class(m, label, own)
     m.classes[label].unlabelled = -float(m.stream.fill)
@@ -111,20 +118,20 @@ def label_weight(m: Memory, label: int) -> float:
 
 def is_far(m: Memory, own: int) -> bool:
     gate = m.view.gate
-    return own == FREE or m.fits[own].distance > 4.0 * gate or m.fits[own].excess > gate
+    return own == NOWHERE or m.fits[own].distance > 4.0 * gate or excess(m, m.clusters[own]) > gate
 
 
 def follow_far_label(m: Memory, label: int, own: int) -> bool:
     """Far from all, it starts a cluster, unless it is a spike amid labels. False if no room."""
-    if own != FREE:
+    if own != NOWHERE:
         cluster = m.clusters[own]
         distance = squared_distance(m, cluster, m.scratch.point, cluster.proven)
         if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
             pull(m, cluster, 1.0)
             return True
-    if is_far(m, own) and (own == FREE or label_weight(m, label) == 1.0 or m.stream.alarm > 0.5):
+    if is_far(m, own) and (own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > 0.5):
         k = found(m, label)
-        if k == FREE:
+        if k == NOWHERE:
             return False
         adopt(m, k, label)
     return True
@@ -143,12 +150,15 @@ def pull_class(m: Memory, label: int, own: int) -> None:
     cluster = m.clusters[own]
     if m.answer.label != label:
         m.drift.drifting = int(0.5 * PROOF_MEMORY)
-        if not m.answer.unknown and is_unsupported(m, label, cluster):
+        if not m.answer.odd and is_unsupported(m, label, cluster):
             apart = 1.0 - sqrt(m.view.gate / max(m.fits[own].distance, m.view.gate))
             pull(m, cluster, min(part, apart) * (label != m.stream.held))
             return
-    if not (m.answer.unknown and is_far(m, own)):
-        pull(m, cluster, part)
+    if not (m.answer.odd and is_far(m, own)):
+        if cluster.number > m.view.seeded and cluster.samples < YOUNG and label == m.stream.held:
+            take_in(m, cluster, True)
+        else:
+            pull(m, cluster, part if m.answer.odd or m.answer.label != label else AGREE_PULL * part)
     for c in range(m.stream.class_top):
         m.classes[c].belief = 1.0 if c == label else 0.0
 
@@ -159,34 +169,30 @@ def try_apart(m: Memory, label: int) -> bool:
     Once noise cannot explain that, they become its cluster.
     """
     k = m.stream.forming
-    if k == FREE or m.clusters[k].rival != label:
-        if k != FREE:
+    if k == NOWHERE or m.clusters[k].claimant != label:
+        if k != NOWHERE:
             retire(m, k)
-        k = m.stream.forming = found(m, label)
-        if k != FREE:
-            m.clusters[k].rival = label
+        m.stream.forming = found(m, label)
         return False
     trial = m.clusters[k]
-    trial.samples += 1.0
-    trial.doubt = 1.0 / trial.samples
-    pull(m, trial, trial.doubt)
+    take_in(m, trial, False)
     gap = 1e30
     for j in range(m.stream.top):
-        if m.clusters[j].part:
-            gap = min(gap, gap_between(m, trial, m.clusters[j]) - 0.05 * m.view.allowance)
-    if gap > APART * APART + (m.view.gate + m.view.allowance) * m.view.colour * trial.doubt / 2.0:
+        if m.clusters[j].owner > UNNAMED:
+            gap = min(gap, gap_between(m, trial, m.clusters[j]))
+    if gap >= APART * APART and trial.samples >= 4.0 * m.view.colour:
         adopt(m, k, label)
-    return gap > APART * APART
+    return gap >= APART * APART
 
 
 def nearest_own(m: Memory, label: int) -> int:
     """The likeliest cluster of the class or, if none is within reach, the nearest."""
-    own = FREE
+    own = NOWHERE
     most = -1e30
     for k in range(m.stream.top):
         fit = m.fits[k]
         merit = fit.likelihood if fit.likelihood else -fit.distance
-        if m.clusters[k].owner == label and (own == FREE or merit > most):
+        if m.clusters[k].owner == label and (own == NOWHERE or merit > most):
             most = merit
             own = k
     return own
@@ -201,11 +207,11 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
         if cluster.samples >= GROUP_SAMPLES:
             m.classes[label].standing = ESTABLISHED
         return
-    if own != FREE and m.fits[own].likelihood > 0.05 * m.fits[k].likelihood:
+    if own != NOWHERE and m.fits[own].likelihood > 0.05 * m.fits[k].likelihood:
         return  # where classes overlap, such a label is no surprise
-    if cluster.rival != label:
+    if cluster.claimant != label:
         cluster.votes = min(cluster.votes, 0.0)
-    cluster.rival = label
+    cluster.claimant = label
     cluster.votes += weight
     if cluster.votes > VOTES_TO_RELABEL:
         m.notice.kind = RELABELLED

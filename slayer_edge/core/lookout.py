@@ -10,13 +10,14 @@ from slayer_edge.core.defaults import (
     REQUEST_GAP,
     SAME_PLACE,
 )
+from slayer_edge.core.groups import gap_between
 from slayer_edge.core.records import (
     COLLISION,
-    FREE,
     LEVELS,
     LOST,
     MOVED,
     NEW_GROUP,
+    NOWHERE,
     SCATTERED,
     STUCK,
     UNNAMED,
@@ -30,14 +31,14 @@ def look_out(m: Memory) -> None:
     lookout.budget = max(lookout.budget - 1, 0)
     if m.stream.stuck <= lookout.stuck or ask(m, STUCK, 0):
         lookout.stuck = m.stream.stuck
-    if m.stream.alarm < 0.5 or m.clusters[m.answer.cluster].owner == UNNAMED:
+    if m.stream.alarm < 0.5 or m.answer.group != NOWHERE:
         lookout.adrift = 0
     elif lookout.adrift != 3 or ask(m, LOST, 0):
         lookout.adrift = min(lookout.adrift, 3) + 1
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         told = m.told[k]
-        if not cluster.part:
+        if cluster.owner < UNNAMED:
             continue
         if told.number != cluster.number:
             if cluster.owner == UNNAMED and not ask(m, NEW_GROUP, k):
@@ -57,19 +58,12 @@ def look_out(m: Memory) -> None:
 def note_values(m: Memory, readings: Floats, start: int) -> None:
     """Keep what each cluster really reads. Where none follows, unknown samples count too."""
     k = m.answer.cluster
-    if m.answer.unknown:
-        if m.stream.forming != FREE:
-            m.told[m.stream.forming].seen = 0.0
-        if m.clusters[k].owner == UNNAMED and m.fits[k].distance + m.fits[k].excess < m.view.gate:
-            note_group(m, k, readings, start)
-        if m.stream.follows or m.stream.alarm < 0.5:  # a stranger, or a spike
-            return
-        least = 1e30
-        for j in range(m.stream.top):
-            distance = m.fits[j].distance + m.fits[j].excess
-            if m.clusters[j].owner == m.answer.label and distance < least:
-                k = j
-                least = distance
+    if m.answer.odd and m.stream.forming != NOWHERE:
+        m.told[m.stream.forming].seen = 0.0
+    if m.answer.group != NOWHERE and m.clusters[m.answer.group].owner == UNNAMED:
+        note_group(m, m.answer.group, readings, start)
+    if m.answer.unknown and (m.stream.follows or m.stream.alarm < 0.5):  # a stranger, or a spike
+        return
     if m.view.still != LEVELS:
         told = m.told[k]
         told.seen = min(told.seen + 1.0, RECENT_MEMORY)
@@ -93,10 +87,7 @@ def look_for_change(m: Memory, k: int) -> None:
     told = m.told[k]
     largest = total = 0.0
     for j in range(m.channels):
-        change = told.recent[j] - cluster.home_leftover[j]
-        for i in range(m.directions):
-            change -= m.view.back[i * m.channels + j] * cluster.home[i]
-        change *= m.view.gain[j] > 0.0
+        change = (told.recent[j] - cluster.first[j]) * (m.view.gain[j] > 0.0)
         largest = max(largest, abs(change))
         total += change * change
     moved = max(largest, 0.5 * sqrt(total))  # many channels may each move a little
@@ -134,11 +125,7 @@ def look_for_collisions(m: Memory, k: int) -> None:
     for j in range(m.stream.top):
         other = m.clusters[j]
         if other.owner > cluster.owner:
-            gap = squared_distance(m, cluster, cluster.centre, other.centre)
-            if (
-                max(gap, squared_distance(m, other, cluster.centre, other.centre))
-                < SAME_PLACE * SAME_PLACE
-            ):
+            if max(gap_between(m, cluster, other), gap_between(m, other, cluster)) < SAME_PLACE**2:
                 if not told.collided:
                     if not ask(m, COLLISION, k):
                         return

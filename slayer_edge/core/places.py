@@ -14,7 +14,7 @@ from slayer_edge.core.defaults import (
     STRIDE,
     TAILS,
 )
-from slayer_edge.core.records import RELIED_ON, UNNAMED, Cluster, Memory
+from slayer_edge.core.records import UNNAMED, Cluster, Memory
 
 
 def compare_places(m: Memory, label: int) -> None:
@@ -117,12 +117,6 @@ def go_back(m: Memory, home: bool) -> None:
                     cluster.proven[i] = centre
                 cluster.own[i] = cluster.velocity[i] = cluster.slope[i] = 0.0
             cluster.moved = 0
-            if cluster.number <= m.view.seeded:
-                for j in range(m.channels):
-                    cluster.leftover[j] = cluster.home_leftover[j]
-    for j in range(m.channels):  # what was followed outside the view was part of the fault too
-        if m.view.role[j] == RELIED_ON:
-            m.drift.leftover[j] = m.scratch.leftover[j]
     misfit = m.drift.misfit
     if home:
         m.drift.misfit = m.drift.home_misfit

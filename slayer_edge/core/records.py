@@ -14,8 +14,12 @@ CountByChannel: TypeAlias = Annotated[Any, int, "channels"]
 ByDirection: TypeAlias = Annotated[Any, float, "directions"]
 Matrix: TypeAlias = Annotated[Any, float, "directions", "channels"]
 
-FREE = -1  # the owner of a cluster slot that is not in use
-UNNAMED = 0  # the class that owns the groups which no label has named
+NOWHERE = -1  # in place of a cluster's slot
+
+# The owners of clusters that belong to no class. Classes count from 1.
+FORMING = -2  # a group that has too few samples yet
+UNUSED = -1
+UNNAMED = 0  # a group that no label has named
 
 
 class View:
@@ -24,14 +28,13 @@ class View:
     still: int  # 0, or one of the reasons below why drift may not be followed
     seeded: int  # clusters that calibration made, which are numbered first
     gate: float  # the squared distance past which a sample fits no cluster
-    allowance: float  # the squared leftover that ordinary noise explains
     least_leave: float
     colour: float  # so many samples tell as much as one with independent noise
     origin: ByChannel  # subtracted from a reading,
     gain: ByChannel  # which is then multiplied by this to give a value
     axes: Matrix  # from values to a point in the view
-    back: Matrix  # from a point to the values that it explains; the rest is the leftover
-    noise: ByChannel  # the variance of the leftover at calibration
+    limit: ByChannel  # the lasting gap from a cluster, in its noises, past which a sample is odd
+    least_noise: ByChannel
     role: CountByChannel  # one of the roles below
     patience: CountByChannel  # repeats after which the channel is stuck; 0 for never
 
@@ -62,17 +65,16 @@ ESTABLISHED = 3
 
 
 class Cluster:
-    owner: int  # its class, or FREE
+    owner: int  # its class, or one of the owners above
     number: int  # never used twice, so that a person can point to a group
     moved: int  # 1 if it was last seen away from its proven place
-    rival: int  # the class that labels have lately claimed it for
-    votes: float  # for the rival; below 0, labels have lately agreed with the owner
+    claimant: int  # the owner that it will go to, given enough votes
+    votes: float  # for the claimant; below 0, labels have lately agreed with the owner
     samples: float  # that it has taken
-    part: float  # of its class's samples; 0 while a group is still forming
+    part: float  # of its class's samples
     clarity: float  # how sure its recent samples were, each taken on its own
     peak: float  # its density at the centre, times `part`
     size: float  # the mean of the variances in use
-    leeway: float  # its squared leftover, over that of the usual cluster
     doubt: float  # the Kalman covariance, in squared spreads: of position,
     coupling: float  # of position with velocity,
     velocity_doubt: float  # and of velocity
@@ -87,8 +89,10 @@ class Cluster:
     slope: ByDirection  # of each direction's residual on that of the direction before
     precision: ByDirection  # one over the variances in use, `doubt` included
     residuals: ByDirection  # the weighted sum of this mini-batch's
-    leftover: ByChannel  # its mean, less the part that all clusters share
-    home_leftover: ByChannel
+    usual: ByChannel  # its values lately,
+    first: ByChannel  # and at calibration
+    noise: ByChannel  # their standard deviation
+    missed: ByChannel  # the drift that other clusters have shown since it was last seen
 
 
 class Drift:
@@ -102,7 +106,7 @@ class Drift:
     swapped: int  # 1 while `proven` holds the places that were given up for it
     drifting: int  # samples until the last proof, swap or label is too old to explain a move
     disputed: int  # 1 while the class on view is nearer to another's proven place, or too fast
-    leftover: ByChannel
+    shown: ByChannel  # drift that the absent classes have not yet been given room for
 
 
 class Stream:
@@ -114,7 +118,7 @@ class Stream:
     top: int  # cluster slots from here on have never been used,
     class_top: int  # and class slots likewise
     numbered: int  # the last cluster number that was given out
-    forming: int  # the slot of the group that is forming, or FREE
+    forming: int  # the slot of the group that is forming, or NOWHERE
     untaught: int  # 1 until a label comes: new groups then become classes by themselves
     held: int  # the label of the sample before
     streak: int  # how often it has agreed with the model while it was held
@@ -123,15 +127,21 @@ class Stream:
     trust: float  # from 1 while samples fit, to 0 once many of them are unknown
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
-    alarm: float  # the share of the last few samples that were unknown, or had an excess
+    alarm: float  # the share of the last few samples that were odd
     strain: float  # the share of the last few hundred that were unknown
     values: ByChannel  # the last sample
+    spell: int
+    aside: float
+    mean: ByDirection
+    deviation: ByChannel  # the mean gap of the last few samples from their clusters
     repeats: CountByChannel
 
 
 class Answer:
     label: int
-    cluster: int  # the likeliest, which may be an unnamed group
+    cluster: int  # the likeliest of the named ones
+    group: int  # the unnamed group that an odd sample is in, or NOWHERE
+    odd: int  # 1 if the sample is unknown, or has left its cluster by a smaller step
     unknown: int
     changed: int  # 1 if this sample changed the settled state
     confidence: float
@@ -142,7 +152,6 @@ class Fit:
     """Scratch: how the current sample sits with one cluster."""
 
     distance: float  # squared, in its spreads
-    excess: float  # of the squared leftover, over what noise explains
     likelihood: float  # times the cluster's part, and up to a factor that all share
     weight: float  # the probability that the sample is its
     shortlist: int  # the first rows list the clusters that lie near enough to matter
@@ -153,7 +162,6 @@ class Scratch:
 
     listed: int  # clusters on the shortlist. The others have no likelihood and no weight.
     point: ByDirection  # the current sample in the view
-    leftover: ByChannel  # what the view leaves of it
     shift: ByDirection  # the shared motion of this mini-batch
 
 

@@ -1,6 +1,6 @@
 """One sample in, one answer out: the step that joins the parts."""
 
-from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.belief import is_settling, measure, weigh
 from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
 from slayer_edge.core.density import check_density
 from slayer_edge.core.groups import gather, retire
@@ -8,9 +8,10 @@ from slayer_edge.core.kalman import move
 from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
 from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
-from slayer_edge.core.records import FREE, OVERLAP, UNNAMED, Memory
+from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
 from slayer_edge.core.settle import settle
-from slayer_edge.core.view import follow_leftover, observe, project
+from slayer_edge.core.steady import follow_channels
+from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats
 
 
@@ -26,16 +27,16 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
-        calm = not answer.unknown and m.stream.alarm < 0.2
-        follow_leftover(m, m.clusters[answer.cluster], calm)
+        calm = not answer.odd and m.stream.alarm < 0.2
+        follow_channels(m, m.clusters[answer.cluster], calm)
         if m.stream.follows and not answer.unknown:
             follow_loudness(m)
     if label:
         label = teach(m, label)
-    elif answer.unknown:
+    elif answer.unknown or (answer.odd and not is_settling(m)):
         gather(m)
     m.stream.held = label
-    if not m.stream.stuck:
+    if not m.stream.stuck and (answer.group == NOWHERE or not answer.unknown):
         absorb(m)
     m.stream.fill += 1
     if m.stream.fill >= m.batch:
@@ -61,10 +62,10 @@ def finish_batch(m: Memory) -> None:
             cluster.samples += cluster.count
             cluster.count = 0.0
             refresh_shape(m, cluster)
-    if m.stream.forming != FREE and not m.clusters[m.stream.forming].rival:
+    if m.stream.forming != NOWHERE and m.clusters[m.stream.forming].claimant == UNNAMED:
         group = m.clusters[m.stream.forming]
-        group.samples -= 0.1 * m.batch  # so a group must be a tenth of the stream
-        if group.samples < 1.0:
+        group.votes -= 0.1 * m.batch  # so a group must be a tenth of the stream
+        if group.votes < 1.0:
             retire(m, m.stream.forming)
     m.stream.batches += 1
     if m.stream.batches >= CHECK_EVERY:

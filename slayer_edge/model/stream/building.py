@@ -5,7 +5,7 @@ import numpy as np
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import PARTS, Sizes
 from slayer_edge.core import records as R
-from slayer_edge.core.defaults import LABEL_GAP, LEAST_SHARE
+from slayer_edge.core.defaults import LABEL_GAP
 from slayer_edge.core.kmeans import refresh_priors, refresh_shape
 from slayer_edge.model.stream.seeds import Seeds
 
@@ -15,22 +15,23 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
     m = arrays.records
     for name, value in seeds.view.items():
         setattr(m.view, name, value)
-    m.clusters.owner = R.FREE
+    m.clusters.owner = R.UNUSED
     rows = np.bincount([s.owner for s in seeds.clusters], [s.rows for s in seeds.clusters])
     for k, seed in enumerate(seeds.clusters):
         cluster = m.clusters[k]
         cluster.owner, cluster.number = seed.owner, k + 1
         cluster.samples, cluster.part = seed.rows, seed.rows / rows[seed.owner]
         cluster.centre = cluster.proven = cluster.home = seed.centre
-        cluster.leftover = cluster.home_leftover = seed.leftover
+        cluster.usual = cluster.first = seed.usual
         cluster.shape, cluster.scatter = seed.shape, seed.scatter
-        cluster.leeway, cluster.clarity = seed.leeway, seed.clarity
+        cluster.noise, cluster.clarity = seed.noise, seed.clarity
         cluster.slope, cluster.doubt = seed.slope, 0.02
         m.told[k].number = k + 1
     m.stream.top = m.stream.numbered = m.view.seeded = len(seeds.clusters)
-    m.stream.class_top, m.stream.forming = len(rows), R.FREE
+    m.stream.class_top, m.stream.forming = len(rows), R.NOWHERE
     m.stream.leave, m.stream.untaught = seeds.leave, standing == R.FOUND
     m.stream.follows = not m.view.still
+    m.stream.aside = 1e-6
     m.drift.doubt, m.drift.loudness = 0.02, 1.0
     refresh_priors(m)
     # People hold each state for about as long, whether or not the machine runs that way.
@@ -39,7 +40,7 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         known = m.classes[c]
         known.standing, known.unlabelled = standing, LABEL_GAP
         known.prior = known.belief = known.share = shares[c - 1]
-    m.classes[R.UNNAMED].prior = LEAST_SHARE
+    m.answer.group = R.NOWHERE
     for k in range(m.stream.top):
         refresh_shape(m, m.clusters[k])
     return arrays
@@ -49,15 +50,16 @@ def repack(old: Arrays, slots: int, batch: int) -> Arrays:
     """The same model with room for so many clusters. Unnamed groups go first if they must."""
     new = Arrays.empty(old.sizes._replace(slots=slots, batch=batch))
     clusters = old.records.clusters
-    used = np.flatnonzero(clusters.part)
+    used = np.flatnonzero(clusters.owner >= R.UNNAMED)
     kept = np.sort(used[np.argsort(clusters.owner[used] == R.UNNAMED, kind="stable")][:slots])
     m = new.records
-    m.clusters.owner = R.FREE
+    m.clusters.owner = R.UNUSED
     for name, part in PARTS.items():
         rows = kept if name in ("clusters", "told") else slice(slots)
         for field, column in old.columns(part).items():
             new.columns(part)[field][: len(column[rows])] = column[rows]
-    m.stream.top, m.stream.forming, m.stream.fill = len(kept), R.FREE, m.stream.fill % batch
+    m.stream.top, m.stream.forming, m.stream.fill = len(kept), R.NOWHERE, m.stream.fill % batch
     m.answer.cluster = int(np.argmax(kept == old.records.answer.cluster))
+    m.answer.group = R.NOWHERE
     m.notice.kind = m.notice.cluster = 0
     return new

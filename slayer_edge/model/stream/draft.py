@@ -51,7 +51,7 @@ class Draft:
         self.axes, self.back = np.zeros((2, self.discriminant.count, len(used)))
         self.axes[:, used], self.back[:, used] = self.discriminant.axes()
         self.z = x @ self.axes.T
-        self.leftover = x - self.z @ self.back
+        self.values = x
         self.blur = least**2 @ self.axes.T**2 + 1e-6  # the least variance in each direction
         self.owners, self.k = cut_classes(self.z, self.y, np.sqrt(self.blur), most_clusters)
 

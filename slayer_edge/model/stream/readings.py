@@ -42,20 +42,20 @@ def summary(m: Any, names: Sequence[Label | None]) -> list[ClassSummary]:
 
 def groups(m: Any) -> list[Group]:
     clusters = m.clusters
-    found = np.flatnonzero((clusters.owner == R.UNNAMED) & (clusters.part > 0))
+    found = np.flatnonzero(clusters.owner == R.UNNAMED)
     means = np.where(m.told.seen[found, None] > 0, _measured(m, found), _at_first(m, found))
     return [
-        Group(clusters[k].number, int(clusters[k].samples), centre, spread, k == m.answer.cluster)
+        Group(clusters[k].number, int(clusters[k].samples), centre, spread, k == m.answer.group)
         for k, centre, spread in zip(found.tolist(), means, spreads(m, found), strict=True)
     ]
 
 
 def centres(m: Any, which: np.ndarray) -> np.ndarray:
-    return in_units(m, m.clusters.centre[which], m.clusters.leftover[which] + m.drift.leftover)
+    return in_units(m, m.clusters.usual[which])
 
 
 def homes(m: Any, which: np.ndarray) -> np.ndarray:
-    return in_units(m, m.clusters.home[which], m.clusters.home_leftover[which])
+    return in_units(m, m.clusters.first[which])
 
 
 def recent(m: Any, which: np.ndarray) -> np.ndarray:
@@ -90,17 +90,20 @@ def moves(m: Any, which: np.ndarray) -> list[Move]:
 
 
 def spreads(m: Any, which: np.ndarray) -> np.ndarray:
-    variances = m.clusters.scatter[which] @ _matrix(m, m.view.back) ** 2
-    return np.sqrt(variances + np.outer(m.clusters.leeway[which], m.view.noise)) * _unit(m)
+    return m.clusters.noise[which] * _unit(m)
 
 
 def uses(m: Any) -> list[FeatureUse]:
     """A feature's weight is its part of the squared distances between the classes' clusters."""
     named = m.clusters.owner > R.UNNAMED
     points = m.clusters.home[named] - m.clusters.home[named].mean(axis=0)
-    weights = np.abs((points @ _matrix(m, m.view.axes) * (points @ _matrix(m, m.view.back))).sum(0))
+    first, noise = m.clusters.first[named], m.clusters.noise[named].min(axis=0)
+    axes = m.view.axes.reshape(m.directions, m.channels).astype(float)
+    weights = np.abs((points @ axes * (first - first.mean(axis=0))).sum(axis=0))
     # Labels can show that a channel outside the view tells a new class from the others.
-    apart = np.ptp(m.clusters.home_leftover[named], axis=0) ** 2 > m.view.allowance
+    seeded = m.clusters.number[named] <= m.view.seeded
+    news = np.ptp(first, axis=0) - np.ptp(first[seeded | ~seeded.any()], axis=0)
+    apart = news > m.view.limit * noise
     weights = np.where(apart & (m.view.role != R.RELIED_ON), weights.max() or 1, weights)
     why_not = {R.WANDERS: _BY_LEVEL} if m.view.still == R.LEVELS else _WHY_NOT
     return [
@@ -111,13 +114,9 @@ def uses(m: Any) -> list[FeatureUse]:
     ]
 
 
-def _matrix(m: Any, flat: np.ndarray) -> np.ndarray:
-    return flat.reshape(m.directions, m.channels).astype(float)
-
-
 def _unit(m: Any) -> np.ndarray:
     return 1 / np.where(m.view.gain > 0, m.view.gain.astype(float), np.inf)
 
 
-def in_units(m: Any, points: np.ndarray, leftovers: np.ndarray) -> np.ndarray:
-    return (points @ _matrix(m, m.view.back) + leftovers) * _unit(m) + m.view.origin
+def in_units(m: Any, values: np.ndarray) -> np.ndarray:
+    return values * _unit(m) + m.view.origin

@@ -10,13 +10,13 @@ from slayer_edge.model.stream import channels
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.draft import Draft
 from slayer_edge.model.stream.modes import autocorrelation, cut_classes, find_groups
+from slayer_edge.model.stream.steadiness import Steadiness, room_to_wander, steadiness
 
 INTERLEAVED = 0.5  # the chance of a fresh draw, from which classes count as interleaved
 LATEST_ROWS = 300  # of each class, where they interleave: more would smear a class that drifts
 HOPELESS_OVERLAP = 0.135  # the error of even the clearest class
 CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
 OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
-ALLOWANCE = 1.6  # times the largest squared leftover that was ordinary in calibration
 MOST_COLOUR = 40.0
 
 
@@ -27,9 +27,9 @@ class Seed:
     centre: np.ndarray
     shape: np.ndarray
     scatter: np.ndarray
-    leftover: np.ndarray
+    usual: np.ndarray
+    noise: np.ndarray
     slope: np.ndarray | float = 0.0
-    leeway: float = 1.0
     clarity: float = 1.0
 
 
@@ -51,12 +51,14 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     y = y if labelled else find_groups(x, quantum, most_clusters)
     leave = _leave(y)
     in_runs = leave < INTERLEAVED
-    if in_runs and labelled:
+    if labelled and not y.any():
+        draft = Draft(x, y, np.hypot(least, room_to_wander(x)), most_clusters, True)
+    elif in_runs and labelled:
         draft = _draft_of_runs(x, y, least, most_clusters)
     else:
         draft = Draft(*((x, y) if in_runs else _as_at_the_end(x, y)), least, most_clusters, in_runs)
     overlap = labelled and draft.least_error() > HOPELESS_OVERLAP
-    if in_runs and not overlap:
+    if in_runs and y.any() and not overlap:
         # Mislabelled rows make good channels seem to lag, so they are sought in every channel.
         lagging = np.any(draft.role == WANDERS)
         strays = (Draft(x, y, least, most_clusters, False) if lagging else draft).strays()
@@ -66,25 +68,19 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
         draft = Draft(x, y, least, y.max() + 1, in_runs)
 
     residuals = draft.z - means(draft.z, draft.k)[draft.k]
-    leftovers = draft.leftover - means(draft.leftover, draft.k)[draft.k]
-    squared = (leftovers**2).sum(axis=1)
-    clusters = _clusters(draft, residuals, overlap)
-    for seed, own in zip(clusters, means(squared, draft.k), strict=True):
-        seed.leeway = max(own / (squared.mean() + 1), 1.0)
-    # A view that the classes' differences chose has few directions, and takes in little noise.
-    spill = 1.0 if in_runs and y.any() else draft.discriminant.spill()
+    steady = steadiness(draft.values, draft.k, draft.owners, draft.role, least * draft.gain)
+    clusters = _clusters(draft, residuals, overlap, steady)
     view = {
         "still": OVERLAP if overlap else ONE_CLASS * (labelled and not y.any()),
         "gate": gate_for(len(draft.axes)),
-        "allowance": ALLOWANCE * (spill * np.quantile(squared, 0.99) + 3) + _room_outside(draft),
         # Where classes overlap, the samples alone say too little of how long they last.
         "least_leave": min(max(leave * overlap, LEAST_LEAVE), 0.99),
         "colour": min(_colour(draft, residuals), MOST_COLOUR),
         "origin": draft.origin,
         "gain": draft.gain,
         "axes": draft.axes.ravel(),
-        "back": draft.back.ravel(),
-        "noise": leftovers.var(axis=0),
+        "limit": steady.limit,
+        "least_noise": steady.least_noise,
         "role": draft.role,
         "patience": channels.patience(x, y) * (draft.role == RELIED_ON),
     }
@@ -147,13 +143,6 @@ def _as_at_the_end(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return x[kept], y[kept]
 
 
-def _room_outside(draft: Draft) -> float:
-    """As within the view, a class may stray a small part of the way to the next."""
-    centres = means(draft.z, draft.y) @ draft.back
-    gap = _gaps_to_rivals(centres, np.arange(len(centres))).min()
-    return float((2.5 * CLASS_ROOM) ** 2 * gap) if draft.in_runs else 0.0
-
-
 def _colour(draft: Draft, residuals: np.ndarray) -> float:
     """From one row to the next or, if that shows more, from one stretch to the next."""
     r = autocorrelation(*split(residuals, draft.k))
@@ -162,9 +151,9 @@ def _colour(draft: Draft, residuals: np.ndarray) -> float:
     return max((1 + r) / (1 - r), 1.4 * slow * draft.in_runs)
 
 
-def _clusters(draft: Draft, residuals: np.ndarray, overlap: bool) -> list[Seed]:
+def _clusters(draft: Draft, residuals: np.ndarray, overlap: bool, steady: Steadiness) -> list[Seed]:
     k, owners, blur = draft.k, draft.owners, draft.blur
-    centres, leftovers, rows = means(draft.z, k), means(draft.leftover, k), np.bincount(k)
+    centres, rows = means(draft.z, k), np.bincount(k)
     before = np.pad(residuals[:, :-1], ((0, 0), (1, 0)))
     slopes = means(residuals * before, k) / (means(before**2, k) + np.r_[1, blur[:-1]])
     slopes *= (rows / (rows + 10))[:, None] * (not (overlap or draft.in_runs))
@@ -180,7 +169,8 @@ def _clusters(draft: Draft, residuals: np.ndarray, overlap: bool) -> list[Seed]:
     answers = draft.discriminant.answers(k)
     return [
         Seed(
-            *(owners[i] + 1, rows[i], centres[i], shapes[i], scatters[i], leftovers[i], slopes[i]),
+            *(owners[i] + 1, rows[i], centres[i], shapes[i], scatters[i]),
+            *(steady.usual[i], steady.noise[i], slopes[i]),
             clarity=(np.sum(draft.y[answers == i] == owners[i]) + 1) / (np.sum(answers == i) + 1),
         )
         for i in range(len(owners))
