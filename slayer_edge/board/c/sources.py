@@ -18,6 +18,7 @@ from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.compiler.c import structs, text
 from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.values import VIEW
+from slayer_edge.compiler.fixed import fixed_fields
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import labels, records
 from slayer_edge.core.defaults import LARGEST_READING
@@ -61,6 +62,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         "soft_float": _template("soft_float.c", kinds).rstrip(),
         "memory_types": structs.memory_types(program),
         "view_type": text.join(structs.struct(program, VIEW)),
+        "constants": structs.constants(program, arrays),
         "pass_ints": structs.passes(program, "ints"),
         "pass_floats": structs.passes(program, "floats"),
     }
@@ -83,7 +85,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 def translated(kind: str, patient: bool = False) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
     entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
-    program = Program(entries, in_flash=["plan", "tables", "rules"])
+    program = Program(entries, in_flash=["plan", "tables", "rules"], fixed=fixed_fields())
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program

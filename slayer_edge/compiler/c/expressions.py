@@ -161,13 +161,20 @@ class Expressions:
             return Value("view" if part is V.VIEW else spelled, record)
         if owner.of.is_array or (owner.of.type, name) not in self.program.fields:
             self.refuse(node, "is no field of a record that a device has")
-        return Value(spelled, self.program.fields[owner.of.type, name])
+        field = self.program.fields[owner.of.type, name]
+        if constant := self.program.fixed.get((owner.of.type, name)):
+            return Value(constant, Variable(field.type))
+        return Value(spelled, field)
 
     def _item(self, node: ast.Subscript, owner: Value, index: Value) -> Value:
         if not owner.of.is_array or index.of.type == FLOAT or index.text.startswith("-"):
             self.refuse(node)
         owner.of.is_written |= isinstance(node.ctx, ast.Store) or isinstance(owner.of.type, type)
         item = Variable(owner.of.type, in_flash=owner.of.in_flash, widest=str(owner.of.type))
+        if isinstance(item.type, type):
+            helper = self.program.helper(V.row_of(item.type))
+            row = f"(int){index.within(V.UNARY)}" if index.of.type == LONG else index.text
+            return Value(f"{helper}({owner.text}, {row})", item, is_pointer=True)
         return Value(f"{owner.text}[{index.text}]", item)
 
     def _comparison(self, node: ast.Compare) -> Value:

@@ -21,11 +21,29 @@ from slayer_edge.compiler.c.values import (
     Variable,
     field_variable,
     is_record,
+    row_of,
+    spell,
 )
+from slayer_edge.compiler.fixed import Name
 from slayer_edge.compiler.lowering import CORE, SOURCES, parse, reachable
 from slayer_edge.compiler.schema import PARTS
 
+_PREAMBLE = """\
+/* On an AVR, a float operation or an index takes more flash than a call to it. Arduino's linker
+ * drops a function that a sketch never reaches only if it has a section to itself.
+ */
+#ifdef __AVR__
+#define SHARED static __attribute__((noinline, unused))
+#define SHARED_ROW static __attribute__((noinline, unused, const))
+#define OWN_SECTION(name) __attribute__((section(".text." #name)))
+#else
+#define SHARED static inline
+#define SHARED_ROW static inline
+#define OWN_SECTION(name)
+#endif
+"""
 _HELPERS = {
+    "add_to": "SHARED void add_to(float x, float *total) { *total += x; }",
     "square_of": "static inline float square_of(float x) { return x * x; }",
     "power_of": """
 /* x to a whole power that is not negative, by squaring: far quicker than powf. */
@@ -40,17 +58,30 @@ static float power_of(float x, long n)
     }
     return result;
 }""",
-} | {
-    f"{name}_{c}": f"static inline {c} {name}_{c}({c} a, {c} b) {{ return b {sign} a ? b : a; }}"
-    for c in (INT, LONG, FLOAT)
+}
+_HELPERS |= {
+    f"{name}_{c}": f"{how} {c} {name}_{c}({c} a, {c} b) {{ return b {sign} a ? b : a; }}"
+    for c, how in ((INT, "static inline"), (LONG, "static inline"), (FLOAT, "SHARED"))
     for name, sign in (("min", "<"), ("max", ">"))
+}
+_HELPERS |= {
+    row_of(record): f"SHARED_ROW {c} *{row_of(record)}({c} *rows, int i) {{ return rows + i; }}"
+    for record, c in ((part.record, spell(part.record)) for part in PARTS.values() if part.rows)
 }
 
 
 class Program:
-    """`in_flash` names the entry points' parameters that are constant tables."""
+    """`in_flash` names the entry points' parameters that are constant tables.
 
-    def __init__(self, entries: Sequence[Any], in_flash: Sequence[str] = ()) -> None:
+    The `fixed` fields are read from constants, which `structs.constants` defines for a model.
+    """
+
+    def __init__(
+        self, entries: Sequence[Any], in_flash: Sequence[str] = (), fixed: Sequence[Name] = ()
+    ) -> None:
+        self.fixed: dict[tuple[object, str], str] = {
+            (PARTS[part].record, name): f"{part}_{name}" for part, name in fixed
+        }
         functions = dict.fromkeys(f for entry in entries for f in reachable(entry))
         in_order = sorted(functions, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
         self.trees = {function: parse(function) for function in in_order}
@@ -100,14 +131,15 @@ class Program:
                 path = module.removeprefix("slayer_edge.").replace(".", "/")
                 functions += ["", *text.comment(f"---- {path}.py ----\n{about}")]
             functions += ["", *translator.definition()]
-        lines = []
+        lines = _PREAMBLE.split("\n")
         for name, (value, note) in sorted(self._constants.items()):
             lines += text.remark(
                 f"#define {name} {f'({value})' if '-' in value[0] else value}", note
             )
         helpers = [code for name, code in sorted(_HELPERS.items()) if name in self._helpers]
         lines += ["", *"\n".join(sorted(helpers, key=lambda code: "\n" in code)).splitlines(), ""]
-        return text.join(lines + [f"{t.head()};" for t in self._translators] + functions)
+        lines += [f"OWN_SECTION({t.function.__name__}) {t.head()};" for t in self._translators]
+        return text.join(lines + functions)
 
     def _settle(self) -> None:
         """A type depends on code in any function, so translate until none changes."""

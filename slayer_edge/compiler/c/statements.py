@@ -6,7 +6,7 @@ import re
 from slayer_edge.compiler.c import text
 from slayer_edge.compiler.c import values as V
 from slayer_edge.compiler.c.expressions import Expressions
-from slayer_edge.compiler.c.values import INT, LONG, Value, Variable
+from slayer_edge.compiler.c.values import FLOAT, INT, LONG, Value, Variable
 
 Block = list[ast.stmt]
 
@@ -104,7 +104,9 @@ class Statements(Expressions):
         value = self.given_to(place.of, source)
         if isinstance(target, ast.Name) and target.id not in declared:
             declared.add(target.id)
-            return f"{place.of.declare(place.text)} = {value};"
+            line = f"{place.of.declare(place.text)} = {value};"
+            may_go_unread = any(place.of.type is record for record, _ in self.program.fixed)
+            return line + f" (void){place.text};" * may_go_unread
         return f"{place.text} = {value};"
 
     def _assign_each(
@@ -121,7 +123,10 @@ class Statements(Expressions):
         if not (short := re.fullmatch(rf"{re.escape(place.text)} ([-+*/%]) (.*)", result)):
             return f"{place.text} = {result};"
         sign, operand = short.groups()
-        return f"{place.text} {sign}= {change.text if operand == f'({change.text})' else operand};"
+        operand = change.text if operand == f"({change.text})" else operand
+        if sign == "+" and place.of.type == FLOAT and not place.text.isidentifier():
+            return f"{self.program.helper('add_to')}({operand}, &{place.text});"
+        return f"{place.text} {sign}= {operand};"
 
     def _target(self, node: ast.expr) -> Value:
         place = self.value(node)

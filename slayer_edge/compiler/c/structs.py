@@ -9,6 +9,7 @@ import numpy as np
 from slayer_edge.compiler.c import text
 from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.values import INT, VIEW, size_name, spell
+from slayer_edge.compiler.fixed import fixed_values
 from slayer_edge.compiler.lowering import CORE, SOURCES
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import PARTS, Lengths, Part
@@ -33,6 +34,16 @@ def struct(program: Program, part: Part) -> list[str]:
         members += text.remark(f"{kind} {text.identifier(name)}{bounds};", note)
     about = text.comment(inspect.getdoc(part.record) or "")
     return [*about, "typedef struct {", *text.indent(members), f"}} {spell(part.record)};"]
+
+
+def constants(program: Program, arrays: Arrays) -> str:
+    """The compiler drops each branch that they rule out, and each function that it alone calls."""
+    lines = []
+    for (part, name), value in fixed_values(arrays).items():
+        key = PARTS[part].record, name
+        kind = spell(program.fields[key].type)
+        lines.append(f"static const {kind} {program.fixed[key]} = {text.number(value)};")
+    return text.join(lines)
 
 
 def memory_values(arrays: Arrays) -> str:

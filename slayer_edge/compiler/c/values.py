@@ -55,6 +55,11 @@ def spell(kind: str | type) -> str:
     return INT if kind in (BOOL, KEPT) else kind
 
 
+def row_of(record: type) -> str:
+    """The helper that finds a row in a table of these."""
+    return f"{record.__name__.lower()}_at"
+
+
 def wider(*kinds: str | type) -> str:
     return NUMBERS[max(NUMBERS.index(str(kind)) for kind in kinds)]
 
