@@ -49,7 +49,12 @@ def resume(node: slayer_node.Tracker) -> None:
     except (MemoryError, ValueError) as error:
         print("# starting from the exported model:", error)
         if STATE in os.listdir():
-            os.rename(STATE, STATE + ".unused")
+            aside, n = STATE + ".unused", 1
+            while aside in os.listdir():
+                n += 1
+                aside = STATE + ".unused" + str(n)
+            os.rename(STATE, aside)
+            print("# kept the old state as", aside)
 
 
 def save_if_due(node: slayer_node.Tracker, saved: float) -> float:

@@ -15,18 +15,24 @@ PATIENT: bool  # whether any class has a rule for its time
 TICKS: int  # a second
 RULES: tuple[int, ...]  # as board/waiting.py takes them
 NAMES: tuple[object, ...]  # by class number, from 1
-INTS: bytes  # most are 0, so for each other: a byte to add to the index, then its value
-FLOATS: bytes  # likewise
+APPENDED: bool  # whether DATA follows the code in the module's file, to stay off the heap
+DATA: bytes  # the ints, the floats, a state file's JSON up to its list of classes, then DATA_CHECK
+DATA_CHECK: bytes
+DATA_LENGTH: int
+FLOATS_AT: int  # most numbers are 0, so for each other: a byte to add to the index, then its value
+META_AT: int
+META_LENGTH: int
 INT_COUNT: int
 FLOAT_COUNT: int
 FIRST_INT: int  # that is saved; the sizes come before it
 SAVED_INTS: int  # where those that are saved end
 SAVED_FLOATS: int
-ORIGIN: int  # where the floats start by which a calibration is known
+SAME_INTS: tuple[int, ...]  # the positions at which a state must have the export's values
+SAME_FLOATS: tuple[int, ...]
 FILE_START: bytes  # a state file's magic and version
+OLDEST_FORMAT: int  # that has the same fields
 NEWEST_FORMAT: int
-META: bytes  # a state file's JSON, up to the list of classes
 BEFORE_TIMING: bytes  # it ends the line, so that the classes can be read alone
 TIMING: bytes  # as JSON
-SAME: tuple[int, ...]  # the start and the end of each piece of it that a state must have
+SAME: tuple[int, ...]  # the start and the end of each piece of DATA that a state must have
 STAMP: int  # tells whether slayer_node and slayer_ulab come from one export

@@ -14,10 +14,10 @@ from firmware_port.model import (
     FEATURE_COUNT,
     FIRST_INT,
     FLOAT_COUNT,
-    FLOATS,
+    FLOATS_AT,
     INT_COUNT,
-    INTS,
-    META,
+    META_AT,
+    META_LENGTH,
     NAMES,
     NATIVE,
     PATIENT,
@@ -39,6 +39,7 @@ from firmware_port.storage import (
     find_section,
     open_state,
     read_classes,
+    read_data,
     read_section,
     section_of,
     write_state,
@@ -83,7 +84,7 @@ def label_key(label: Any) -> str:
     return key if key.strip() else ""
 
 
-def unpack(kind: str, count: int, packed: bytes) -> Any:
+def unpack(kind: str, count: int, start: int, stop: int) -> Any:
     if FAST:
         values: Any = [0.0 if kind == "f" else 0] * count
     else:
@@ -91,9 +92,10 @@ def unpack(kind: str, count: int, packed: bytes) -> Any:
         for i in range(count):
             values[i] = 0
     at = 0
-    for i in range(0, len(packed), 5):
-        at += packed[i]
-        values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
+    for packed in read_data(start, stop):
+        for i in range(0, len(packed), 5):
+            at += packed[i]
+            values[at] = struct.unpack_from(kind, packed[i + 1 : i + 5])[0]
     return values
 
 
@@ -104,8 +106,8 @@ class Tracker:
     _waited: Any = None  # set here, as one more attribute of a node's own would slow each step
 
     def __init__(self) -> None:
-        self._floats = unpack("f", FLOAT_COUNT, FLOATS)
-        self._ints = unpack("i", INT_COUNT, INTS)
+        self._floats = unpack("f", FLOAT_COUNT, FLOATS_AT, META_AT)
+        self._ints = unpack("i", INT_COUNT, 0, FLOATS_AT)
         self._names: list[Any] = list(NAMES)
         self._samples = array("H", bytes(8))  # 64 bits, with no long integer on the heap
         self._window_label = None
@@ -190,11 +192,12 @@ class Tracker:
 
     def save(self, path: str) -> None:
         """A power cut at any moment leaves this state or the one before."""
-        meta = [META, json.dumps(self._names[1:]).encode(), b"}"]
+        rest = [json.dumps(self._names[1:]).encode(), b"}"]
         if TIMED:
-            meta[2:2] = BEFORE_TIMING, self._timing if PATIENT else TIMING
+            rest[1:1] = BEFORE_TIMING, self._timing if PATIENT else TIMING
+        meta = read_data(META_AT, META_AT + META_LENGTH)
         sections = (
-            (b"meta\0\0\0B", sum(map(len, meta)), meta),
+            (b"meta\0\0\0B", META_LENGTH + sum(map(len, rest)), meta, rest),
             (b"samplesq", 8, (self._samples,)),
             (b"window\0d", 8, (bytes(8),)),  # an open window is stale by the time it is loaded
             section_of(b"ints\0\0\0i", self._ints, FIRST_INT, SAVED_INTS),
@@ -206,7 +209,7 @@ class Tracker:
     def load(self, path: str) -> None:
         """Raises OSError if there is no state, and ValueError if it cannot be used."""
         with open_state(path) as file:
-            names = [None] + read_classes(file, self._floats)  # noqa: RUF005
+            names = [None] + read_classes(file, self._ints, self._floats)  # noqa: RUF005
             if PATIENT:
                 self._rules, self._timing = read_rules(file, names)
                 self._watch = None

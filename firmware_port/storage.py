@@ -7,13 +7,20 @@ from array import array
 from typing import Any
 
 from firmware_port.model import (
-    FEATURE_COUNT,
+    APPENDED,
+    DATA,
+    DATA_CHECK,
+    DATA_LENGTH,
     FILE_START,
-    META,
+    FIRST_INT,
+    META_AT,
+    META_LENGTH,
     NAMES,
     NEWEST_FORMAT,
-    ORIGIN,
+    OLDEST_FORMAT,
     SAME,
+    SAME_FLOATS,
+    SAME_INTS,
 )
 
 try:
@@ -31,6 +38,25 @@ except ImportError:  # ESP8266 firmware may lack it
                 if odd:
                     low, high = low ^ 0x8320, high ^ 0xEDB8
         return (high ^ 0xFFFF) << 16 | low ^ 0xFFFF
+
+
+if APPENDED:  # in full, as a program may change its folder
+    MODULE = __file__ if __file__[0] == "/" else os.getcwd().rstrip("/") + "/" + __file__
+
+
+def read_data(start: int, stop: int) -> Any:
+    """Yields a part of DATA in short pieces, each of which holds whole packed numbers."""
+    if APPENDED:
+        with open(MODULE, "rb") as file:
+            file.seek(-4, 2)
+            if file.read(4) != DATA_CHECK:
+                raise OSError("slayer_node.mpy has changed")
+            file.seek(start - DATA_LENGTH, 2)
+            for at in range(start, stop, 60):
+                yield file.read(min(60, stop - at))
+    else:
+        for at in range(start, stop, 60):
+            yield DATA[at : min(at + 60, stop)]
 
 
 def checksum(file: Any, size: int) -> bytes:
@@ -55,7 +81,7 @@ def read_section(file: Any, head: bytes, values: Any, start: int, stop: int) -> 
 
 
 def write_state(path: str, sections: Any) -> None:
-    """A section is 8 bytes of name and type, its length in bytes, and its pieces of data."""
+    """A section is 8 bytes of name and type, its length in bytes, and its lists of pieces."""
     size = 16
     for section in sections:
         size += 12 + section[1]
@@ -63,15 +89,19 @@ def write_state(path: str, sections: Any) -> None:
         file.write(FILE_START + struct.pack("<I", size))
         for section in sections:
             file.write(section[0] + struct.pack("<I", section[1]))
-            for data in section[2]:
-                file.write(data)
+            for pieces in section[2:]:
+                for data in pieces:
+                    file.write(data)
         crc = checksum(file, size - 4)
         if file.tell() != size - 4 or file.write(crc) != 4:  # FAT only writes less
             raise OSError(28)
     # FAT cannot replace a file in one step, but this way one whole copy is always there.
     try:
-        os.stat(path)
-        os.rename(path, path + ".previous")
+        with open(path, "rb") as file:
+            head = file.read(5)
+        # Only a host can convert another release's state, so the next save must not replace it.
+        other = head[:-1] == FILE_START[:4] and not OLDEST_FORMAT <= head[4] <= NEWEST_FORMAT
+        os.rename(path, path + (".format" + str(head[4]) if other else ".previous"))
     except OSError:
         pass
     os.rename(path + ".new", path)
@@ -99,31 +129,36 @@ def open_state(path: str) -> Any:
 def find_section(file: Any, name: bytes) -> int:
     """Move to a section's data, and return its length."""
     file.seek(0)
-    if 2 <= file.read(12)[4] <= NEWEST_FORMAT:
-        while len(head := file.read(12)) == 12:
-            length = struct.unpack_from("<I", head, 8)[0]
-            if head.startswith(name):
-                return length
-            file.seek(length, 1)
+    if not OLDEST_FORMAT <= file.read(12)[4] <= NEWEST_FORMAT:
+        raise ValueError("the state is from another release: use `slayer-edge flash`")
+    while len(head := file.read(12)) == 12:
+        length = struct.unpack_from("<I", head, 8)[0]
+        if head.startswith(name):
+            return length
+        file.seek(length, 1)
     raise ValueError("the state is for another model")
 
 
-def read_classes(file: Any, floats: Any) -> list[Any]:
+def read_classes(file: Any, ints: Any, floats: Any) -> list[Any]:
     """Raises ValueError unless the state comes from the calibration that was exported."""
-    find_section(file, b"floats")
-    file.seek(4 * ORIGIN, 1)
-    same = True
-    for i in range(ORIGIN, ORIGIN + FEATURE_COUNT):
-        same = same and struct.unpack("<f", file.read(4))[0] == floats[i]
-    size, at = find_section(file, b"meta"), 0
-    while at < len(META) and file.read(len(piece := META[at : at + 64])) == piece:
-        at += 64
-    if at >= len(META):  # a board wrote it, so spare the heap all but the classes
-        classes = json.loads(file.readline(size - len(META) - 1))
+    same = is_own = True
+    for name, values, first, positions in (
+        (b"ints", ints, FIRST_INT, SAME_INTS),
+        (b"floats", floats, 0, SAME_FLOATS),
+    ):
+        for i in positions:
+            same = same and find_section(file, name) > 4 * (i - first)
+            file.seek(4 * (i - first), 1)
+            same = same and struct.unpack(chr(name[0]), file.read(4))[0] == values[i]
+    size = find_section(file, b"meta")
+    for piece in read_data(META_AT, META_AT + META_LENGTH):
+        is_own = is_own and file.read(len(piece)) == piece
+    if is_own:  # a board wrote it, so spare the heap all but the classes
+        classes = json.loads(file.readline(size - META_LENGTH - 1))
     else:
         meta = file.read(find_section(file, b"meta"))
         for i in range(0, len(SAME), 2):
-            same = same and META[SAME[i] : SAME[i + 1]] in meta
+            same = same and b"".join(read_data(SAME[i], SAME[i + 1])) in meta
         meta = json.loads(meta) if same else {}
         classes = meta.get("classes")
         # Another module wrote it: the same rows may since have been calibrated under other names.

@@ -27,7 +27,9 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, source))
     arrays = window + state * (form is export.Form.SMALL)
     data = state + window + max(arrays - SHORT_ARRAYS, 0)
-    instructions = COST_OF_FORM[form] * instructions_per_row(source, tracker)
+    # The small .mpy reads its own file, so only its plain twin runs here.
+    traced = export.sources(tracker, mpy=form is not export.Form.SMALL)[export.NODE]
+    instructions = COST_OF_FORM[form] * instructions_per_row(traced, tracker)
     hertz = 1e6 * tracker.profile.clock_mhz
     return {
         "heap_bytes": int(round(HEADROOM * (code + data + OTHER_HEAP), -2)),

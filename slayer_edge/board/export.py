@@ -22,6 +22,7 @@ from slayer_edge.compiler.optimiser.shrinking import shrink
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.model.stream import sizing
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
+from slayer_edge.storage import state_file
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
@@ -35,11 +36,15 @@ C_ONLY = ("atmega328p",)
 FAST_HEAP, NATIVE_HEAP = (20_000, 350), (45_000, 1500)
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
+UPGRADE = (
+    "This export cannot load a state that a board saved under an earlier release. To keep what a "
+    "board has learned, copy its state here and export from that, or use `flash` for MicroPython."
+)
 Files = dict[str, bytes]
 
 
 class Form(enum.Enum):
-    SMALL = enum.auto()  # the state in arrays, and the shortest code
+    SMALL = enum.auto()  # the state in arrays, the shortest code, and its data left in the file
     FAST = enum.auto()  # the state in lists, and loops unrolled
     NATIVE = enum.auto()  # that, and slayer_native
 
@@ -81,6 +86,15 @@ def load_for_board(
     if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
     return tracker
+
+
+def is_upgrade(tracker: Tracker, state: Path, folder: Path) -> bool:
+    """Whether the state, or an export in the folder, has a format that this export cannot load."""
+    formats = [state_file.decode(state_file.read(state))[0]["format"]] if state.is_file() else []
+    for path in filter(Path.is_file, [folder / f"{NODE}.py", *folder.glob("*_node.c")]):
+        found = re.search(rb"%s\\(?:x0|00)(\d)" % state_file.MAGIC, path.read_bytes())
+        formats += [int(found[1])] if found else []
+    return any(number < image.constants(tracker)["OLDEST_FORMAT"] for number in formats)
 
 
 def why_no_refit(saved: Tracker, wanted: Profile, refusal: str) -> str:
@@ -146,7 +160,10 @@ def probe(mpy: bool) -> Files:
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
     """With slayer_node last, for a tracker that is within a board's profile."""
-    return _files(sources(tracker, mpy), mpy)
+    files = _files(sources(tracker, mpy), mpy)
+    if mpy and form_of(tracker) is Form.SMALL:  # a board stops reading where the code ends
+        files[f"{NODE}.mpy"] += image.constants(tracker)["DATA"]
+    return files
 
 
 def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
@@ -159,7 +176,9 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     tracker = Tracker.from_bytes(state)
     sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
     fast, native = form is not Form.SMALL, form is Form.NATIVE
-    linker = Linker(image.constants(tracker) | {"FAST": fast, "NATIVE": native}, sizes)
+    constants = image.constants(tracker)
+    constants |= {"FAST": fast, "NATIVE": native, "APPENDED": mpy and not fast}
+    linker = Linker(constants, sizes, image.folded(tracker))
     node = linker.link("firmware_port.node")
     ulab = linker.link("firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3
@@ -167,7 +186,8 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     node = optimise(node, sizes, hot)
     texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
     if mpy:
-        texts[NODE] = shrink(texts[NODE], to_the_least=not fast)
+        gap = 0 if fast else 4 * constants["FLOAT_COUNT"]  # for the node's longest array
+        texts[NODE] = shrink(texts[NODE], to_the_least=not fast, gap=gap)
     return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
 
 

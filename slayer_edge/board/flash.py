@@ -34,8 +34,8 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     present = board.value("os.listdir()")
     best, saved = carrying.read_state(board, present)
     adapted = None if choices.replace_state else carrying.adapted_from(model, saved)
-    # The module is built for one set of sizes, and the state's are the ones that must hold.
-    resized = adapted and image.arrays_of(adapted).sizes != image.arrays_of(model).sizes
+    # The module is built for one shape, and the state's is the one that must hold.
+    resized = adapted and image.shape(adapted) != image.shape(model)
     exported = adapted if adapted and resized else model
     check = Check(exported, mpy)
     install = dict(check.modules)
@@ -80,9 +80,10 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
             "from this model, flash with --replace-state."
         )
         if resized:
-            tell("It has other sizes than this model, so the module was made from it too.")
+            tell("It has other sizes or settings than this model, so the module is made from it.")
     elif best:
-        why = "" if choices.replace_state else ", as it is not from this calibration"
+        reason = "it is not from this calibration" if saved else "this release cannot read it"
+        why = "" if choices.replace_state else f", as {reason}"
         tell(f"Set the board's {STATE} aside as {aside}{why}. The board starts from this model.")
 
 

@@ -4,10 +4,12 @@ import dataclasses
 import json
 import math
 import struct
+import zlib
 from typing import Any
 
 import numpy as np
 
+from slayer_edge.compiler.fixed import Name, fixed_values
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import ARRAYS, PARTS, span
 from slayer_edge.core.records import ESTABLISHED, HOST_ONLY, UNSAVED
@@ -31,6 +33,17 @@ def arrays_of(tracker: Tracker) -> Arrays:
 def origin(tracker: Tracker) -> bytes:
     """Tells one calibration from another. Learning, a refit and a new format leave it as it is."""
     return arrays_of(tracker).records.view.origin.astype("<f4").tobytes()
+
+
+def folded(tracker: Tracker) -> dict[Name, float]:
+    """The fields that a module has as constants. Another float would take more heap as one."""
+    fixed = fixed_values(arrays_of(tracker))
+    return {name: value for name, value in fixed.items() if isinstance(value, int) or not value}
+
+
+def shape(tracker: Tracker) -> tuple[object, ...]:
+    """What a module is built for, so that it can run no state that has another."""
+    return arrays_of(tracker).sizes, folded(tracker)
 
 
 def names(tracker: Tracker) -> list[Any]:
@@ -80,7 +93,7 @@ def saved_state(tracker: Tracker, exported: Tracker) -> bytes:
     if timing:
         text += BEFORE_TIMING + b"{%s}" % _json(timing["timing"])
     sections["meta"] = np.frombuffer(b"{%s}" % text, np.uint8)  # in place of what `encode` writes
-    return state_file.encode(timing, sections | {"ring": np.zeros(0, np.float32)})
+    return state_file.encode(_meta(exported) | timing, sections | {"ring": np.zeros(0, np.float32)})
 
 
 def meta_start(tracker: Tracker) -> bytes:
@@ -92,10 +105,12 @@ def constants(tracker: Tracker) -> dict[str, Any]:
     """The values of firmware_port/model.py."""
     arrays, meta = arrays_of(tracker), _meta(tracker)
     ints, floats = _start(arrays, "ints", SAVED), _start(arrays, "floats", SAVED)
-    text, timing = _json(meta) + b',"classes":', _timing(tracker.timing)
+    text, timing = b'{%s,"classes":' % _json(meta), _timing(tracker.timing)
+    packed_ints = _sparse(ints, "<Bi")
+    numbers = packed_ints + _sparse(floats, "<Bf")
+    check = struct.pack("<I", zlib.crc32(numbers + text))
     same = [_json({key: meta[key]}) for key in SHARED_KEYS]
     same += [_json(listing) for listing in meta["fields"].values()]
-    positions = Arrays(arrays.ints, np.arange(len(arrays.floats)))
     return {
         "CHANNELS": tracker.channels,
         "CHANNEL_COUNT": len(tracker.channels or ()),
@@ -105,21 +120,38 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "TICKS": ticks_per_second(tracker),
         "RULES": tuple(value for row in rules(tracker) for value in row),
         "NAMES": (None, *names(tracker)),
-        "INTS": _sparse(ints, "<Bi"),
-        "FLOATS": _sparse(floats, "<Bf"),
+        "DATA": numbers + text + check,
+        "DATA_CHECK": check,
+        "DATA_LENGTH": len(numbers + text + check),
+        "FLOATS_AT": len(packed_ints),
+        "META_AT": len(numbers),
+        "META_LENGTH": len(text),
         "INT_COUNT": len(_start(arrays, "ints", KEPT)),
         "FLOAT_COUNT": len(_start(arrays, "floats", KEPT)),
         "FIRST_INT": len(arrays.sizes),
         "SAVED_INTS": len(ints),
         "SAVED_FLOATS": len(floats),
-        "ORIGIN": int(positions.records.view.origin[0]),
-        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(timing)),
+        "SAME_INTS": _positions(tracker, "ints"),
+        "SAME_FLOATS": _positions(tracker, "floats"),
+        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(meta | timing)),
+        "OLDEST_FORMAT": state_file.format_of(meta),
         "NEWEST_FORMAT": state_file.VERSION,
-        "META": b"{" + text,
         "BEFORE_TIMING": BEFORE_TIMING,
         "TIMING": b"{%s}" % _json(timing.get("timing", {})),
-        "SAME": tuple(1 + text.index(piece) + end for piece in same for end in (0, len(piece))),
+        "SAME": tuple(len(numbers) + text.index(s) + end for s in same for end in (0, len(s))),
     }
+
+
+def _positions(tracker: Tracker, array: str) -> tuple[int, ...]:
+    """Of the numbers that tell its calibration, and of those that are folded."""
+    arrays, found = arrays_of(tracker), list[int]()
+    arrays.floats[:] = range(len(arrays.floats))
+    first = len(arrays.sizes)
+    arrays.ints[first:] = range(first, len(arrays.ints))
+    for part, field in ("view", "origin"), *folded(tracker):
+        if PARTS[part].fields[field].array == array:
+            found += map(int, arrays.columns(PARTS[part])[field].flat)
+    return tuple(found)
 
 
 def _start(arrays: Arrays, array: str, parts: list[str]) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import Any
 
 from slayer_edge import bundled
 from slayer_edge.compiler import lowering
-from slayer_edge.compiler.optimiser.folding import code, fold, substitute
+from slayer_edge.compiler.fixed import Name
+from slayer_edge.compiler.optimiser.folding import code, fold, rewrite, substitute
 from slayer_edge.compiler.schema import ARRAYS, Sizes
 
 PACKAGES = ("slayer_edge.", "firmware_port.")
@@ -18,17 +19,22 @@ Functions = dict[str, ast.FunctionDef]
 
 
 class Linker:
-    """`model` holds the values of firmware_port/model.py."""
+    """`model` holds the values of firmware_port/model.py, and `fixed` those of fields to fold."""
 
-    def __init__(self, model: Mapping[str, Any], sizes: Sizes | None = None) -> None:
-        self._model, self._sizes = model, sizes
+    def __init__(
+        self,
+        model: Mapping[str, Any],
+        sizes: Sizes | None = None,
+        fixed: Mapping[Name, float] | None = None,
+    ) -> None:
+        self._model, self._sizes, self._fixed = model, sizes, fixed or {}
         self._statements: list[ast.stmt] = []
         self._seen: set[object] = {MODEL}
         self._linked: set[str] = set()
 
     def link(self, root: str, library: str = "") -> str:
         """The source of `root`. What an earlier call has linked, it imports from `library`."""
-        body = [fold(line) for line in self._read(root)]
+        body = fold(ast.Module(self._read(root), [])).body
         self._statements += body
         functions = _functions(self._statements)
         kept = [line for line in body if not _is_optional(line)]
@@ -70,11 +76,15 @@ class Linker:
         for function in lowering.reachable(value) if inspect.isfunction(value) else ():
             if function not in self._seen:
                 self._seen.add(function)
-                body.append(ast.parse(ast.unparse(lowering.lower(function, self._sizes))).body[0])
+                lowered = rewrite(lowering.lower(function, self._sizes), self._as_constant)
+                body.append(ast.parse(ast.unparse(lowered)).body[0])
                 for name in function.__code__.co_names:
                     if inspect.isbuiltin(called := function.__globals__.get(name)):
                         body += ast.parse(f"from {called.__module__} import {name}").body
         return body
+
+    def _as_constant(self, node: Any) -> ast.AST:
+        return code(self._fixed[node.field]) if getattr(node, "field", 0) in self._fixed else node
 
 
 def source_of(module: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.board.check import Check, parse
-from slayer_edge.board.export import load_for_board
+from slayer_edge.board.export import NODE, load_for_board, sources
 from slayer_edge.sources.virtual import VirtualSensor
 from tests.board.models import blobs, cli, install, plain, pump
 from tests.board.parts import needs_micropython, needs_ulab
@@ -215,3 +215,11 @@ def test_the_check_samples_cover_every_class_and_both_paths(tmp_path, window):
     findings = parse(run_ulab(tmp_path, check.script(".")).encode())
     assert {0, 1, 2} <= set(check.expected) and check.agreement(findings, "step") == 1
     assert check.agreement(findings, "track") == (window > 1)
+
+
+def test_what_a_model_never_runs_is_left_out():
+    tracker = pump()[0]
+    whole = sources(tracker, mpy=False)[NODE]
+    tracker.freeze = True
+    frozen = sources(tracker, mpy=False)[NODE]
+    assert frozen.count("def ") < whole.count("def ") and len(frozen) < 0.9 * len(whole)

@@ -23,21 +23,25 @@ def load(source):
 
 
 @functools.cache
-def forms(sizes, constants):
-    source = Linker(dict(constants), sizes).link("firmware_port.node")
+def forms(sizes, constants, fixed):
+    whole = Linker(dict(constants), sizes).link("firmware_port.node")
+    source = Linker(dict(constants), sizes, dict(fixed)).link("firmware_port.node")
     every = frozenset(line.name for line in ast.parse(source).body if is_core(line))
-    texts = source, optimise(source, sizes), optimise(source, sizes, every)
+    texts = whole, optimise(source, sizes), optimise(source, sizes, every)
     return [load(text)["step"] for text in texts]
 
 
-@pytest.mark.parametrize(("run", "labelled"), [(1, True), (60, True), (60, False)])
-def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled):
+@pytest.mark.parametrize(
+    ("run", "labelled", "freeze"),
+    [(1, True, False), (60, True, False), (60, False, False), (60, True, True)],
+)
+def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled, freeze):
     """With drift, a jump, a stuck channel, a stranger, and labels that are right, wrong and new."""
     rng = np.random.default_rng(run)
     y = rng.permutation(np.arange(3000) % 3)[np.arange(3000) // run]
     y[:180] = np.arange(180) // run % 3
     x = 9 * np.eye(3, 4)[y] + rng.normal(size=(3000, 4))
-    tracker = Tracker(plain("esp8266")).fit(x[:180], y[:180] if labelled else None)
+    tracker = Tracker(plain("esp8266"), freeze=freeze).fit(x[:180], y[:180] if labelled else None)
     x += np.arange(3000)[:, None] / 400
     x[700:1200] += [30, 0, 20, 0]
     x[1400:1500, 1], x[1700:1900:2] = 4.0, rng.normal(-20, 1, (100, 4))
@@ -46,8 +50,8 @@ def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled
     labels[2600:2700:5], labels[2800:2900:20] = 1, NEW_NAME
 
     arrays, results = image.arrays_of(tracker), []
-    constants = image.constants(tracker) | {"FAST": True, "NATIVE": False}
-    for step in forms(arrays.sizes, tuple(constants.items())):
+    constants = image.constants(tracker) | {"FAST": True, "NATIVE": False, "APPENDED": False}
+    for step in forms(arrays.sizes, tuple(constants.items()), tuple(image.folded(tracker).items())):
         ints, floats = arrays.ints.tolist(), arrays.floats.tolist()
         for row, label in zip(x.tolist(), labels.tolist(), strict=True):
             step(ints, floats, row, 0, label)
@@ -67,6 +71,10 @@ def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled
         "a = 0\n for i in range(3):\n  if i: a += b\n  b = floats[i]\n  floats[1] = a\n return a",
         "a = 1\n for i in range(3):\n  a = i\n  if i == n: break\n  a = 9\n return a",
         "a = 1\n for i in range(3):\n  a = 5\n  if i == 2: continue\n  a = 9\n return a",
+        "a = 0\n if n and a: return 1 / a\n for i in range(a): n += 1\n return n",
+        "a = 0\n if change(ints, floats) and a: n = 5\n return n + floats[1]",
+        "a = 2\n if not (n > 3 or a): return 7\n if n and a: return n and a\n return 9",
+        "a = 0\n for i in range(3):\n  if a: n += 1\n return n",
         "return floats[1] + change(ints, floats) + floats[1]",
         "return min(floats[2], floats[1]) ** 3 / 4.0 + floats[1] ** ints[2] + int(n)",
     ],

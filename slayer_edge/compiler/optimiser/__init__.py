@@ -6,7 +6,7 @@ The results stay the same, but for the last bit of a power or a quotient in the 
 import ast
 
 from slayer_edge.compiler.optimiser.folding import is_core
-from slayer_edge.compiler.optimiser.inlining import inline_calls
+from slayer_edge.compiler.optimiser.inlining import drop_unused, inline_calls
 from slayer_edge.compiler.optimiser.rewriting import (
     POWER,
     cheapen,
@@ -37,5 +37,6 @@ def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> st
         else:
             shorten_offsets(function)
         allocate(function)
+    drop_unused(module)
     module.body += ast.parse(POWER).body if hot else []
     return ast.unparse(ast.fix_missing_locations(module))

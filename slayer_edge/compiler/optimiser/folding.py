@@ -69,6 +69,10 @@ def is_simple(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) or number(node) is not None
 
 
+def has_effect(tree: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(tree))
+
+
 def terms(index: ast.expr) -> list[ast.expr]:
     if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Add):
         return terms(index.left) + terms(index.right)
@@ -81,12 +85,22 @@ def fold(tree: ast.AST) -> Any:
 
 
 def _fold(node: ast.AST) -> Any:
+    if isinstance(node, ast.If | ast.IfExp | ast.While):
+        node.test = _decided(node.test)
+    if isinstance(node, ast.If | ast.For | ast.While | ast.FunctionDef):
+        node.body = _until_it_leaves(node.body) or [ast.Pass()]
     match node:
+        case ast.BinOp(_, ast.Div() | ast.FloorDiv() | ast.Mod(), ast.Constant(0)):
+            pass  # in a branch that is about to be dropped
+        case ast.For(_, ast.Call(ast.Name("range"), [ast.Constant(0)])):
+            return []
         case ast.BinOp(a, _, b) | ast.Compare(a, _, [b]) if None not in (number(a), number(b)):
             return code(eval(ast.unparse(node)))
         case ast.BinOp(ast.Constant(0), ast.Add(), rest):
             return rest
         case ast.BinOp(rest, ast.Add() | ast.Sub(), ast.Constant(0)):
+            return rest
+        case ast.BinOp(rest, ast.Mult(), ast.Constant(int(1))):
             return rest
         case ast.BinOp(ast.Subscript(_, ast.Constant() | ast.BinOp()), ast.Mult(), ast.Constant(0)):
             return node.right  # the state is finite
@@ -101,3 +115,26 @@ def _fold(node: ast.AST) -> Any:
                 " + ".join([*others, str(offset)] if offset or not others else others)
             )
     return node
+
+
+def _decided(test: ast.expr) -> ast.expr:
+    """A condition without the terms that are constant."""
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _fold(ast.UnaryOp(test.op, _decided(inner)))
+        case ast.BoolOp(operator, values):
+            decides, kept = isinstance(operator, ast.Or), list[ast.expr]()
+            for value in map(_decided, values):
+                if number(value) is None:
+                    kept.append(value)
+                elif bool(number(value)) == decides:
+                    kept = [*kept, value] if any(map(has_effect, kept)) else [value]
+                    break
+            kept = kept or [ast.Constant(not decides)]
+            return ast.BoolOp(operator, kept) if kept[1:] else kept[0]
+    return test
+
+
+def _until_it_leaves(lines: list[ast.stmt]) -> list[ast.stmt]:
+    exits = (i for i, line in enumerate(lines, 1) if isinstance(line, ast.Return | ast.Continue))
+    return lines[: next(exits, None)]

@@ -48,6 +48,11 @@ def inline_calls(module: ast.Module, hot: Collection[str]) -> None:
 
     for function in functions.values():
         finish(function)
+    drop_unused(module)
+
+
+def drop_unused(module: ast.Module) -> None:
+    functions = {function.name: function for function in filter(is_core, module.body)}
     while unused := functions.keys() - set(names([module])):
         gone = [functions.pop(name) for name in unused]
         module.body = [line for line in module.body if line not in gone]

@@ -9,8 +9,11 @@ from slayer_edge.compiler.optimiser.folding import is_core
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 
 
-def shrink(source: str, to_the_least: bool) -> str:
-    """`to_the_least` costs time, and leaves no other module a way to name the core's functions."""
+def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
+    """`to_the_least` costs time, and leaves no other module a way to name the core's functions.
+
+    `gap` bytes are kept in one piece while the module runs, as its names would break them up.
+    """
     tree = ast.parse(source)
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
     if to_the_least:
@@ -25,6 +28,8 @@ def shrink(source: str, to_the_least: bool) -> str:
     if pool.values:
         packed = struct.pack(f"<{len(pool.values)}f", *pool.values)
         lines += ["from array import array", f"_f = array('f', {packed!r})"]
+    if gap:
+        return "\n".join([*lines, f"_gap = bytearray({gap})", ast.unparse(tree), "del _gap"])
     return "\n".join([*lines, ast.unparse(tree)])
 
 

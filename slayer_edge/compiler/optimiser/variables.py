@@ -7,7 +7,7 @@ import ast
 import itertools
 from collections import Counter, defaultdict
 
-from slayer_edge.compiler.optimiser.folding import names, parameters, rewrite
+from slayer_edge.compiler.optimiser.folding import fold, has_effect, names, parameters, rewrite
 
 
 def allocate(function: ast.FunctionDef) -> None:
@@ -21,12 +21,15 @@ def allocate(function: ast.FunctionDef) -> None:
             taken = {slots.get(other) for other in liveness.clashes[name]}
             slots[name] = next(i for i in itertools.count(len(given)) if i not in taken)
 
-    def rule(node: ast.AST) -> ast.AST:
+    def rule(node: ast.AST) -> ast.AST | None:
+        match node:
+            case ast.Assign([ast.Name(target)], ast.Name(source)) if target == source:
+                return None
         if isinstance(node, ast.Name) and node.id in slots and node.id not in given:
             node.id = f"v{slots[node.id]}"
         return node
 
-    rewrite(function, rule)
+    fold(rewrite(function, rule))
 
 
 class _Liveness:
@@ -74,6 +77,5 @@ class _Liveness:
 def _is_needless(line: ast.stmt, live: set[str]) -> bool:
     match line:
         case ast.Assign(targets, value) if all(isinstance(t, ast.Name) for t in targets):
-            has_effect = any(isinstance(n, ast.Call | ast.NamedExpr) for n in ast.walk(value))
-            return not (has_effect or live & set(names(targets, ast.Store)))
+            return not (has_effect(value) or live & set(names(targets, ast.Store)))
     return False
