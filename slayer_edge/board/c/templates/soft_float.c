@@ -12,6 +12,10 @@ typedef unsigned int bits_t; /* of a float */
 #define NOT_A_NUMBER 0x7FC00000u
 #define EXPONENT(x) ((int)((x) << 1 >> 24))
 #define DIGITS(x) (((x) << 8 | SIGN_BIT) >> 8) /* the 24 bits of a normal float */
+/* Between 2^-39 and 2^25, no product or quotient is out of range, so signs add with exponents. */
+#define LEAST_USUAL 88
+#define HEAD(x) (((x) >> 23) - LEAST_USUAL)
+#define ARE_USUAL(a, b) (!((HEAD(a) | HEAD(b)) & 0xC0))
 #define INLINE static inline __attribute__((always_inline))
 #define SELDOM static __attribute__((noinline))
 #define ROUTINE static __attribute__((used))
@@ -90,24 +94,15 @@ SELDOM bits_t multiply_odd(bits_t a, bits_t b)
 ROUTINE bits_t multiply_bits(bits_t a, bits_t b)
 {
     SERVE_AS(__aeabi_fmul, multiply_bits);
-    bits_t head = (bits_t)(EXPONENT(a) + EXPONENT(b) - 127);
-    if ((bits_t)EXPONENT(a) - 1 > 253 || (bits_t)EXPONENT(b) - 1 > 253 || head - 1 > 252) {
+    if (!ARE_USUAL(a, b)) {
         return (!a && b < INFINITE) || (!b && a < INFINITE) ? 0 : multiply_odd(a, b);
     }
-    return rounded(head + ((a ^ b) >> 31 << 8), product(DIGITS(a), DIGITS(b)));
+    return rounded(HEAD(a) + HEAD(b) + 2 * LEAST_USUAL - 127, product(DIGITS(a), DIGITS(b)));
 }
 
 /* Long division in digits of 9 bits. Each is guessed from a reciprocal that is a little too small. */
-ROUTINE bits_t divide_bits(bits_t a, bits_t b)
+INLINE bits_t ratio(bits_t a, bits_t b)
 {
-    SERVE_AS(__aeabi_fdiv, divide_bits);
-    bits_t sign = (a ^ b) & SIGN_BIT;
-    a &= ~SIGN_BIT;
-    b &= ~SIGN_BIT;
-    if (a - 1 >= INFINITE - 1 || b - 1 >= INFINITE - 1) {
-        return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : sign | (a > b ? INFINITE : 0);
-    }
-    int exponent = unpack(&a) - unpack(&b) + 126;
     bits_t top = (b >> 8) + 1, reciprocal = 95492 - top, quotient = 0;
     reciprocal = reciprocal * ((0 - top * reciprocal) >> 16) >> 15; /* Newton's step, twice */
     reciprocal = reciprocal * ((0 - top * reciprocal) >> 16) >> 15;
@@ -120,7 +115,28 @@ ROUTINE bits_t divide_bits(bits_t a, bits_t b)
         a -= b;
         quotient++;
     }
-    return sign | rounded_odd(exponent, quotient << 4 | (a != 0));
+    return quotient << 4 | (a != 0);
+}
+
+SELDOM bits_t divide_odd(bits_t a, bits_t b)
+{
+    bits_t sign = (a ^ b) & SIGN_BIT;
+    a &= ~SIGN_BIT;
+    b &= ~SIGN_BIT;
+    if (a - 1 >= INFINITE - 1 || b - 1 >= INFINITE - 1) {
+        return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : sign | (a > b ? INFINITE : 0);
+    }
+    int exponent = unpack(&a) - unpack(&b) + 126;
+    return sign | rounded_odd(exponent, ratio(a, b));
+}
+
+ROUTINE bits_t divide_bits(bits_t a, bits_t b)
+{
+    SERVE_AS(__aeabi_fdiv, divide_bits);
+    if (!ARE_USUAL(a, b)) {
+        return divide_odd(a, b);
+    }
+    return rounded(HEAD(a) - HEAD(b) + 126, ratio(DIGITS(a), DIGITS(b)));
 }
 
 /* Of two floats' digits, where `b` is the smaller, and its exponent less by `gap`. */
@@ -148,19 +164,15 @@ SELDOM bits_t add_odd(bits_t a, bits_t b)
     return (a & SIGN_BIT) | rounded_odd(exponent, sum);
 }
 
-INLINE bits_t added(bits_t a, bits_t b)
+/* `a` is the larger. */
+INLINE bits_t added_in_order(bits_t a, bits_t b)
 {
-    if (a << 1 < b << 1) {
-        bits_t larger = b;
-        b = a;
-        a = larger;
-    }
     int gap = EXPONENT(a) - EXPONENT(b);
-    if (gap > 25 || (!(b << 1) && a << 1)) {
+    if (gap > 25) {
         return a;
     }
-    if (EXPONENT(a) > 253 || EXPONENT(b) < 26) {
-        return add_odd(a, b);
+    if ((bits_t)EXPONENT(b) - 26 > 200) {
+        return a | b ? add_odd(a, b) : 0;
     }
     bits_t sum = sum_of(DIGITS(a) << 7, DIGITS(b) << 7, gap, (a ^ b) >> 31), head = a >> 23;
     for (; !(sum >> 30); head--) {
@@ -170,6 +182,12 @@ INLINE bits_t added(bits_t a, bits_t b)
         sum <<= 1;
     }
     return rounded(head, sum);
+}
+
+/* Two copies, as a swap takes several instructions. */
+INLINE bits_t added(bits_t a, bits_t b)
+{
+    return a << 1 < b << 1 ? added_in_order(b, a) : added_in_order(a, b);
 }
 
 ROUTINE bits_t add_bits(bits_t a, bits_t b)
