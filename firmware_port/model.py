@@ -30,8 +30,6 @@ SAVED_FLOATS: int
 SAME_INTS: tuple[int, ...]  # the positions at which a state must have the export's values
 SAME_FLOATS: tuple[int, ...]
 FILE_START: bytes  # a state file's magic and version
-OLDEST_FORMAT: int  # that has the same fields
-NEWEST_FORMAT: int
 BEFORE_TIMING: bytes  # it ends the line, so that the classes can be read alone
 TIMING: bytes  # as JSON
 SAME: tuple[int, ...]  # the start and the end of each piece of DATA that a state must have

@@ -16,8 +16,6 @@ from firmware_port.model import (
     META_AT,
     META_LENGTH,
     NAMES,
-    NEWEST_FORMAT,
-    OLDEST_FORMAT,
     SAME,
     SAME_FLOATS,
     SAME_INTS,
@@ -100,7 +98,7 @@ def write_state(path: str, sections: Any) -> None:
         with open(path, "rb") as file:
             head = file.read(5)
         # Only a host can convert another release's state, so the next save must not replace it.
-        other = head[:-1] == FILE_START[:4] and not OLDEST_FORMAT <= head[4] <= NEWEST_FORMAT
+        other = head[:-1] == FILE_START[:4] and head[4] != FILE_START[4]
         os.rename(path, path + (".format" + str(head[4]) if other else ".previous"))
     except OSError:
         pass
@@ -129,7 +127,7 @@ def open_state(path: str) -> Any:
 def find_section(file: Any, name: bytes) -> int:
     """Move to a section's data, and return its length."""
     file.seek(0)
-    if not OLDEST_FORMAT <= file.read(12)[4] <= NEWEST_FORMAT:
+    if file.read(12)[4] != FILE_START[4]:
         raise ValueError("the state is from another release: use `slayer-edge flash`")
     while len(head := file.read(12)) == 12:
         length = struct.unpack_from("<I", head, 8)[0]

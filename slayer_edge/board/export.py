@@ -88,13 +88,13 @@ def load_for_board(
     return tracker
 
 
-def is_upgrade(tracker: Tracker, state: Path, folder: Path) -> bool:
+def is_upgrade(state: Path, folder: Path) -> bool:
     """Whether the state, or an export in the folder, has a format that this export cannot load."""
     formats = [state_file.decode(state_file.read(state))[0]["format"]] if state.is_file() else []
     for path in filter(Path.is_file, [folder / f"{NODE}.py", *folder.glob("*_node.c")]):
         found = re.search(rb"%s\\(?:x0|00)(\d)" % state_file.MAGIC, path.read_bytes())
         formats += [int(found[1])] if found else []
-    return any(number < image.constants(tracker)["OLDEST_FORMAT"] for number in formats)
+    return any(number < state_file.VERSION for number in formats)
 
 
 def why_no_refit(saved: Tracker, wanted: Profile, refusal: str) -> str:

@@ -27,7 +27,7 @@ LONGEST_RULE = 1 << 21  # ticks: half of what an ESP8266's floats can count exac
 
 def arrays_of(tracker: Tracker) -> Arrays:
     """A copy of the records of a calibrated tracker of the stream method."""
-    return saving.read(*state_file.decode(tracker.to_bytes()))
+    return saving.filled(*saving.read_columns(*state_file.decode(tracker.to_bytes())))
 
 
 def origin(tracker: Tracker) -> bytes:
@@ -133,9 +133,7 @@ def constants(tracker: Tracker) -> dict[str, Any]:
         "SAVED_FLOATS": len(floats),
         "SAME_INTS": _positions(tracker, "ints"),
         "SAME_FLOATS": _positions(tracker, "floats"),
-        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.format_of(meta | timing)),
-        "OLDEST_FORMAT": state_file.format_of(meta),
-        "NEWEST_FORMAT": state_file.VERSION,
+        "FILE_START": state_file.MAGIC + struct.pack("<I", state_file.VERSION),
         "BEFORE_TIMING": BEFORE_TIMING,
         "TIMING": b"{%s}" % _json(timing.get("timing", {})),
         "SAME": tuple(len(numbers) + text.index(s) + end for s in same for end in (0, len(s))),

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from slayer_edge.board.image import arrays_of, longest_rule
-from slayer_edge.core.records import UNNAMED
+from slayer_edge.core.records import CONSTANT, UNNAMED
 from slayer_edge.model.imitation import imitate
 from slayer_edge.model.stream import readings
 from slayer_edge.model.windows import Windows
@@ -34,11 +34,14 @@ def check_samples(tracker: Tracker, count: int) -> np.ndarray:
     m, rng = arrays_of(tracker).records, np.random.default_rng(0)
     named = np.flatnonzero(m.clusters.owner > UNNAMED)
     k = named[np.arange(count) // min(RUN, max(count // len(named), 1)) % len(named)]
-    axes, back = (matrix.reshape(m.directions, -1) for matrix in (m.view.axes, m.view.back))
+    axes = m.view.axes.reshape(m.directions, -1)
     drift = np.arange(count)[:, None] * DRIFT / np.sqrt(m.directions)
     points = drift + rng.normal(size=(count, m.directions)) * np.sqrt(m.clusters.scatter[k])
-    leftover = rng.normal(size=(count, m.channels)) * np.sqrt(m.view.noise)
-    values = (points - leftover @ axes.T) @ back + leftover
+    noise = m.clusters.noise[k] * (m.view.role != CONSTANT)
+    # Each channel's own noise, changed as little as puts the sample on its point.
+    values = rng.normal(size=(count, m.channels)) * noise
+    back = np.linalg.pinv(axes * noise[:, None]) * noise[:, :, None]
+    values += np.einsum("nji,ni->nj", back, points - values @ axes.T)
     return readings.centres(m, k) + values / np.where(m.view.gain > 0, m.view.gain, np.inf)
 
 

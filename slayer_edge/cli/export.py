@@ -32,7 +32,7 @@ def command(
     from slayer_edge.messages import say
 
     tracker = export.load_for_board(state, profile, say, target)
-    if export.is_upgrade(tracker, state, out):
+    if export.is_upgrade(state, out):
         say(export.UPGRADE)
     if export.target_for(tracker.profile, target) == "c":
         return _export_c(tracker, out, mpy, name)

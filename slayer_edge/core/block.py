@@ -1,8 +1,9 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import LARGEST_READING, STRIDE
+from slayer_edge.core.defaults import INTERLEAVED, LARGEST_READING, STRIDE
 from slayer_edge.core.groups import gather
+from slayer_edge.core.kalman import forecast
 from slayer_edge.core.labels import NEW_NAME, teach
 from slayer_edge.core.lookout import look_out, note_group, note_values
 from slayer_edge.core.records import Memory
@@ -78,8 +79,10 @@ def predict(m: Memory, readings: Floats, beliefs: Floats, in_order: bool) -> Non
     for i in range(len(beliefs) // classes):
         if not in_order:
             m.stream.leave = 1.0
+        elif m.stream.follows:
+            forecast(m)
         observe(m, readings, i * m.channels)
-        project(m)
+        project(m, m.stream.values, m.scratch.point)
         measure(m)
         weigh(m)
         for c in range(classes):
@@ -94,7 +97,7 @@ def keep(m: Memory, ring: Floats, n: int) -> None:
     """Keep sample n for a late label. A free cluster may drift fast, so its samples go with it."""
     at = n * ring_entry(m) % len(ring)
     cluster = m.clusters[m.answer.cluster]
-    carried = m.stream.freedom > 0.5 and not m.answer.unknown
+    carried = m.stream.freedom > INTERLEAVED and not m.answer.unknown
     ring[at] = m.answer.cluster + 1 if carried else IN_PLACE
     for i in range(m.directions):
         ring[at + 1 + i] = m.scratch.point[i] - carried * cluster.centre[i]
@@ -116,6 +119,8 @@ def label_late(m: Memory, ring: Floats, n: int, label: int) -> int:
     m.stream.leave = 1.0  # the samples since then say nothing of its class
     m.stream.held = 0
     m.stream.alarm = 0.0
+    for i in range(m.directions):
+        m.stream.mean[i] = m.clusters[m.answer.cluster].centre[i]
     measure(m)
     weigh(m)
     m.stream.leave = leave

@@ -5,25 +5,63 @@ before it as the stream earns freedom.
 """
 
 # How long things are remembered
-ALARM_MEMORY = 6.0  # that samples were unknown, to tell a spike from a new state
-DEVIATION_MEMORY = 5.0  # how far samples are from their clusters, by channel
-USUAL_MEMORY = 100.0  # where a cluster reads, in its own samples
-NOISE_MEMORY = 400.0  # and with what noise
+DEVIATION_MEMORY = 5.0  # where samples lie beside their cluster, to tell a step from noise
+ALARM_MEMORY = 6.0  # that samples were odd, to tell a spike from a new state
+USUAL_MEMORY = 100.0  # where a cluster reads in each channel, in its own samples
 SHORT_MEMORY = 200.0  # how often the class changes, how clear samples are, and which places fit
 SHAPE_MEMORY = 300.0  # the shape of a free cluster, in its own samples
-LONG_MEMORY = 700.0  # how loud the noise is, and how many samples were unknown
+NOISE_MEMORY = 400.0  # a cluster's noise in each channel, likewise
+LONG_MEMORY = 700.0  # how loud the noise is, and how many samples were odd
 SHARE_MEMORY = 2700.0  # how common each class is
 PROOF_MEMORY = 4000.0  # that drift is under way, so that a class on the move is not wear
 
 # Weighing a sample
 TAILS = 10.0  # Student's degrees of freedom
 TAILS_FREE = 70.0
+NEGLIGIBLE = 50.0  # sets the distance at which a density is under a millionth of the nearest's
+LARGEST_RATIO = 20.0  # caps the logarithm of a density over the nearest's, at about half this
+CHANNEL_ODDS = 10.0  # the most that the channels favour one cluster, before CHANNEL_POWER
+CHANNEL_POWER = 5
+LEAST_WEIGHT = 0.02  # of a sample, for a cluster to learn from it
+STRAY_PULL = 0.3  # the most that a sample outside the gate counts for
+PRESENT = 0.25  # of a mini-batch. In runs, a class with fewer samples is absent.
+LEAST_SHARE = 0.004
+
+# Runs and freedom
 LEAST_LEAVE = 0.002  # the least chance that a sample draws its class anew
+MOST_LEAVE = 0.99
+LEAVE_PUSH = 0.05  # the step that lifts that chance off a low value,
+LEAVE_SURPRISE = 3.0  # times at most this
 FREE_FROM = 0.1  # the chance of that at which freedom starts,
 FREE_AT = 0.3  # and at which it is complete
-MOST_STRAIN = 0.2  # the share of unknown samples at which the stream has earned nothing
-LEAST_SHARE = 0.004
-STRAY_PULL = 0.3  # the most that an unknown sample counts for
+INTERLEAVED = 0.5  # the freedom from which classes count as interleaved
+MOST_STRAIN = 0.2  # the strain at which the stream has earned nothing
+
+# Steps, in a cluster's own noise in one channel
+ORDINARY = 3.0  # for one sample
+SPIKE = 4.0  # past the limit, at which one sample alone is odd
+STEP = 6.0  # past which a lasting gap is unknown, and not only odd
+HOLD = 0.65  # of its limit, which a gap must fall below for the step to end
+SETTLING = 60  # samples after a change of state, in which a channel may still be on its way
+SHOWN = 0.6  # that a cluster must move, for that to count as drift
+ROOM = 3.0  # that an absent class gets, over the drift that it has missed
+UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
+NOISE_OVER_GAP = 1.25  # a Gaussian's standard deviation, over its mean absolute gap
+
+# Steps in the view
+ASIDE = 1.1  # from its centre, that a cluster's samples may lie for long
+RIVAL = 2.45  # times that gap, within which another class makes it matter
+LAG = 0.25  # of the drift that a cluster has missed, which its centre may not have followed
+
+# Confidence. The first three are levels of the share of the last few samples that were odd.
+CALM = 0.2  # below which the channels are followed
+LASTING = 0.5  # from which it is no spike
+STILL_ODD = 0.6  # from which one sample that fits is not believed
+ODD_STRAIN = 0.5  # what an odd sample inside the gate adds to the strain
+GROUP_STRAIN = 0.4  # the most that a group leaves
+RELIEF = 0.7  # of the strain, which outlasts a change from one known state to another
+UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
+UNSURE = 0.5  # the most confidence in an odd sample
 
 # Drift. The first four are standard deviations of the change in one sample.
 SHARED_DRIFT = 0.007
@@ -31,50 +69,63 @@ OWN_DRIFT = 0.0028
 OWN_DRIFT_FREE = 0.0046
 ACCELERATION = 3e-05  # of a free cluster
 MOMENTUM = 3300.0  # samples for which a cluster that is not seen keeps its velocity
-FASTEST_DRIFT = 0.005  # in one sample. Anything faster is followed, but may be a fault.
+SEEN = 30.0  # a cluster with one sample in so many is half seen
+CARRIED = 3.0  # times its own spread, that a quiet cluster moves for each spread of a loud one
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
 TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
-CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places
+FASTEST_DRIFT = 0.005  # in one sample. Anything faster is followed, but may be a fault.
 
-# Gaps in one channel, in the cluster's own noise
-ORDINARY = 3.0  # for one sample
-STEP = 6.0  # past which a lasting one is unknown
-NOISE_OVER_GAP = 1.25  # a Gaussian's standard deviation, over its mean absolute gap
-ROOM = 3.0  # that an absent class gets, over the drift that it has missed
-UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
-MOST_ROOM = 30.0  # in values
-ODD_PULL = 0.0
-ODD_STRAIN = 0.5
-ALL_VOTE = 0
-HOLD2 = 0.35
-SHRINK = 0.7
-YOUNG = 200.0
-AGREE_PULL = 1.0
-LAG = 0.4
-LEAVE_ODD = 1
-PRESENT = 0.25
-RIVAL = 6.0
-HOLD = 0.6
-ASIDE = 1.2
-CARRY = 0.0
-DEAD = 0.6
-SETTLING = 60
+# Going back
+CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier places,
+GOOD_FIT = 0.5  # if samples lie within this part of the gate there
+LABEL_WORTH = 25.0  # the most samples that a label counts for, when places are compared
+WITNESS = 0.1  # of a mini-batch, for a cluster to show that it has moved
+ON_VIEW = 0.5  # of a mini-batch, for a class to be the one that is running
+ARRIVED = 1.5  # from another's place,
+ARRIVED_PART = 0.1  # and this part of the squared way that it has come, at which a class has worn
 
 # Shapes, as variances over those at calibration
 LOUDEST = 5.0  # for all clusters together
 THINNEST = 0.06  # for a free cluster
-STRETCH = 1.5  # at which a free cluster splits
+SLOPE_MEMORY = 100.0  # mini-batches in which a cluster that is not free loses its slope
 
-# Distances between clusters
+# Splitting and merging
+STRETCH = 1.5  # the variance, over that at calibration, at which a free cluster splits
+CLEARLY_LONGER = 1.3  # for a later direction to be the one that it splits along
+TWIN_OFFSET = 0.85  # of the spread that it has gained
+TWIN_SLOPE = 0.25  # of its slope, which the twins keep
+TWIN_DOUBT = 0.12
+MOST_KIN = 4  # clusters of one class that splitting makes
 TWINS = 0.7  # two of one class merge within this
 SAME_PLACE = 1.2  # a cluster has not moved, or stands where another stood
 APART = 3.0  # a group or a new name can be told from the classes
+FAR = 4.0  # times the gate, past which a sample says nothing of a cluster
 
-# Groups and labels
-GROUP_SAMPLES = 30.0  # unknown samples in one place that make a group
+# Groups
+GROUP_SAMPLES = 30.0  # odd samples in one place that make a group
+GROUP_SHARE = 0.1  # of the stream, that they must be
+IN_A_ROW = 0.25  # the share of the last few samples that were odd, for them to be one state
+FIRST_FEW = 8.0  # samples that join a group wherever they lie, and so show how loud it is
+STRAY_EXCUSE = 0.8  # of a vote against a group, which is excused where classes interleave
+SHRINK = 0.7  # how fast a group's shape may narrow, over how fast it moves
+NARROWEST = 0.01  # its least variance
+FASTEST_NOISE = 0.2  # the most that one sample counts for in its noise
+NEW_PRIOR = 0.12  # the least for a class that gains a cluster
+NEW_PART = 0.5  # and that cluster's part of the class, and its clarity
+NAMED_WORTH = 100.0  # of a class's sample over a group's, when one must give up its slot
+
+# Labels
 LABEL_PULL = 0.7  # of the way to its sample, for a label that comes alone
+LABEL_PULL_FREE = 0.07
+LONE = 1.0
 LABEL_GAP = 12.0  # samples since a class's last label, for the next to count in full
+YOUNG = 200.0  # samples for which a held label also shapes the cluster that it made
+TRIAL_SAMPLES = 4.0  # independent ones, before a new name beside a class gets a cluster
+SURPRISE = 0.05  # a label votes if its class is this much less likely than the answer
+VOTES_TO_SUPPORT = 1.5  # after which a label may pull its class into another's place
 VOTES_TO_RELABEL = 2.5
+MOST_AGREEMENT = 10.0  # votes that labels which agree can store up,
+AGREEMENT_KEPT = 0.7  # and the part that outlasts a density check
 LONG_HOLD = 100.0  # samples of a held label that count as one more vote
 
 # Pace
@@ -83,9 +134,15 @@ CHECK_EVERY = 5  # mini-batches between density checks
 
 # Events
 FIRST_DRIFT = 3.0  # the distance from home that is first reported
+MANY_CHANNELS = 0.5  # of the distance over all channels, which counts if no one has moved as far
+SCATTER_CHANGE = 4.0  # the change of variance that is reported
 RECENT_MEMORY = 30.0  # samples that show where a cluster reads now
+ADRIFT = 3  # density checks of odd samples in no group, before a label is asked for
 REQUEST_GAP = 50  # density checks between label requests,
 REQUEST_BURST = 3  # after this many at once
 
+# Arithmetic
+HUGE = 1e30
+TINY = 1e-9  # keeps a divisor above zero, and a running mean out of slow, denormal numbers
 LARGEST_READING = 1e30
 LARGEST_VALUE = 1e6  # so that squares stay finite

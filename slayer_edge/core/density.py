@@ -2,36 +2,42 @@
 
 from math import sqrt
 
-from slayer_edge.core.belief import squared_distance
 from slayer_edge.core.defaults import (
+    AGREEMENT_KEPT,
     APART,
+    CLEARLY_LONGER,
+    INTERLEAVED,
     LEAST_SHARE,
     LONG_MEMORY,
-    ROOM,
+    MOST_KIN,
     SAME_PLACE,
     STRETCH,
+    TWIN_DOUBT,
+    TWIN_OFFSET,
+    TWIN_SLOPE,
     TWINS,
-    UNEVEN,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
+from slayer_edge.core.jumps import follow_jump
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.records import (
     ESTABLISHED,
     FOUND,
     HEARSAY,
-    JUMPED,
-    NOWHERE,
     UNNAMED,
     UNUSED,
+    VACANT,
     Cluster,
     Memory,
 )
+from slayer_edge.core.steady import is_apart
+from slayer_edge.core.view import project, squared_distance
 
 
 def check_density(m: Memory) -> None:
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        cluster.votes *= 0.7 if cluster.votes < 0.0 else 1.0
+        cluster.votes *= AGREEMENT_KEPT if cluster.votes < 0.0 else 1.0
         used = cluster.owner > UNNAMED and cluster.samples >= LONG_MEMORY
         if used and m.classes[cluster.owner].standing == HEARSAY:
             m.classes[cluster.owner].standing = ESTABLISHED
@@ -39,17 +45,19 @@ def check_density(m: Memory) -> None:
             if j != k and min(cluster.owner, m.clusters[j].owner) >= UNNAMED:
                 merge_if_needless(m, k, m.clusters[j])
         if cluster.owner == UNNAMED and k == m.answer.group:
-            if m.stream.untaught and m.answer.unknown:
+            if m.answer.unknown and is_untaught(m):
                 name_by_itself(m, k)
             elif m.stream.follows and not m.stream.stuck:
                 follow_jump(m, cluster)
-        elif cluster.owner > UNNAMED and m.stream.freedom > 0.5 and m.stream.follows:
+        elif cluster.owner > UNNAMED and m.stream.freedom > INTERLEAVED and m.stream.follows:
             split_if_stretched(m, cluster)
 
 
 def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
     """A twin joins its kin. A group, hearsay or a starved cluster gives way to a class."""
     cluster = m.clusters[k]
+    if cluster.owner == UNNAMED and other.owner > UNNAMED and m.stream.follows:
+        take_back(m, cluster, other)
     gap = gap_between(m, cluster, other)
     unproved = cluster.owner == UNNAMED or m.classes[cluster.owner].standing == HEARSAY
     needless = cluster.part < 2.0 * LEAST_SHARE or (unproved and cluster.owner != other.owner)
@@ -64,6 +72,16 @@ def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
         retire(m, k)
 
 
+def take_back(m: Memory, group: Cluster, cluster: Cluster) -> None:
+    """A group that stands where a cluster was last seen is that one, which others carried off."""
+    last_seen = m.scratch.work
+    project(m, cluster.usual, last_seen)
+    is_there = squared_distance(m, cluster, group.centre, last_seen) < SAME_PLACE * SAME_PLACE
+    if is_there and not is_apart(m, group, cluster):
+        for i in range(m.directions):
+            cluster.centre[i] = group.centre[i]
+
+
 def split_if_stretched(m: Memory, cluster: Cluster) -> None:
     """The twins start a little apart along the direction that grew most. K-means does the rest."""
     longest = 0
@@ -72,19 +90,19 @@ def split_if_stretched(m: Memory, cluster: Cluster) -> None:
         variance = cluster.scatter[i] + cluster.slope[i] ** 2 * variance
         spread += variance
         usual += cluster.shape[i]
-        if cluster.scatter[i] > 1.3 * cluster.scatter[longest]:
+        if cluster.scatter[i] > CLEARLY_LONGER * cluster.scatter[longest]:
             longest = i
     stretched = spread > STRETCH * usual
     room = m.slots - m.stream.top + count_clusters(m, UNUSED) > 1  # one slot is for a new group
-    if stretched and room and count_clusters(m, cluster.owner) < 4:
+    if stretched and room and count_clusters(m, cluster.owner) < MOST_KIN:
         k = found(m, UNNAMED)
         twin = m.clusters[k]
         offset = 0.0
         for i in range(m.directions):
             offset *= cluster.slope[i]
             if i == longest:
-                offset = 0.85 * sqrt(cluster.scatter[i] * (1.0 - usual / spread))
-            cluster.slope[i] *= 0.25
+                offset = TWIN_OFFSET * sqrt(cluster.scatter[i] * (1.0 - usual / spread))
+            cluster.slope[i] *= TWIN_SLOPE
             twin.slope[i] = cluster.slope[i]
             twin.centre[i] = cluster.centre[i] + offset
             cluster.centre[i] -= offset
@@ -94,11 +112,19 @@ def split_if_stretched(m: Memory, cluster: Cluster) -> None:
         for j in range(m.channels):
             twin.usual[j] = cluster.usual[j]
             twin.noise[j] = cluster.noise[j]
-        twin.doubt = cluster.doubt = 0.12
+        twin.doubt = cluster.doubt = TWIN_DOUBT
         adopt(m, k, cluster.owner)
-        twin.part = cluster.part = 0.5 * cluster.part
+        twin.part = cluster.part = cluster.part / 2.0
         for i in range(m.directions):
             twin.home[i] = cluster.home[i]
+
+
+def is_untaught(m: Memory) -> bool:
+    """Until a label comes, new groups become classes by themselves."""
+    most = VACANT
+    for c in range(m.stream.class_top):
+        most = max(most, m.classes[c].standing)
+    return most == FOUND
 
 
 def name_by_itself(m: Memory, k: int) -> None:
@@ -106,62 +132,3 @@ def name_by_itself(m: Memory, k: int) -> None:
     if c:
         m.classes[c].standing = FOUND
         adopt(m, k, c)
-
-
-def follow_jump(m: Memory, group: Cluster) -> None:
-    """If the groups stand just as the classes do, the whole sensor has jumped."""
-    origin = NOWHERE
-    # Among many classes in few directions, two strangers could too easily stand as two of them do.
-    crowded = m.stream.class_top > m.directions + 2
-    most = 0
-    for k in range(m.stream.top):
-        cluster = m.clusters[k]
-        if cluster.owner > UNNAMED:
-            matches = count_matches(m, group, cluster)
-            if (
-                crowded
-                and squared_distance(m, cluster, group.centre, cluster.centre) > SAME_PLACE**2
-            ):
-                matches -= 1
-            if matches >= most:
-                origin = k if matches > most else NOWHERE
-                most = matches
-    if origin == NOWHERE:
-        return
-    m.notice.kind = JUMPED
-    m.stream.strain = m.stream.alarm = 0.0
-    for i in range(m.directions):
-        jump = group.centre[i] - m.clusters[origin].centre[i]
-        for k in range(m.stream.top):
-            if m.clusters[k].owner > UNNAMED:
-                m.clusters[k].centre[i] += jump
-    for j in range(m.channels):
-        jump = group.usual[j] - m.clusters[origin].usual[j]
-        m.stream.deviation[j] = 0.0
-        for k in range(m.stream.top):
-            if m.clusters[k].owner > UNNAMED:
-                m.clusters[k].usual[j] += jump
-                m.clusters[k].missed[j] += UNEVEN * jump / ROOM
-
-
-def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
-    """How many other groups are classes, if every class has jumped as from `origin` to `group`."""
-    matches = 0
-    before = m.scratch.shift
-    for g in range(m.stream.top):
-        other = m.clusters[g]
-        if other.owner == UNNAMED:
-            for i in range(m.directions):
-                before[i] = other.centre[i] - group.centre[i] + origin.centre[i]
-            for k in range(m.stream.top):
-                cluster = m.clusters[k]
-                if cluster.owner > UNNAMED and cluster.owner != origin.owner:
-                    alike = squared_distance(m, cluster, before, cluster.centre) < SAME_PLACE**2
-                    for j in range(m.channels):
-                        jump = group.usual[j] - origin.usual[j]
-                        noise = max(cluster.noise[j], origin.noise[j])
-                        room = m.view.limit[j] * noise + UNEVEN * abs(jump)
-                        room += ROOM * (abs(cluster.missed[j]) + abs(origin.missed[j]))
-                        alike = alike and abs(other.usual[j] - cluster.usual[j] - jump) < room
-                    matches += alike
-    return matches

@@ -1,17 +1,26 @@
-"""Clusters appear within the slots that the model was made with. Unknown samples form groups."""
+"""Clusters appear within the slots that the model was made with. Odd samples form groups."""
 
-from slayer_edge.core.belief import misfit, squared_distance
 from slayer_edge.core.defaults import (
     APART,
+    FASTEST_NOISE,
+    FIRST_FEW,
     FREE_AT,
     GROUP_SAMPLES,
-    LEAST_SHARE,
+    HUGE,
+    IN_A_ROW,
+    LASTING,
+    NAMED_WORTH,
+    NARROWEST,
+    NEW_PART,
+    NEW_PRIOR,
     SHRINK,
+    STRAY_EXCUSE,
     USUAL_MEMORY,
 )
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.records import FORMING, NEW_CLASS, NOWHERE, UNNAMED, UNUSED, Cluster, Memory
-from slayer_edge.core.steady import follow_noise, is_apart
+from slayer_edge.core.steady import follow_noise, is_apart, misfit
+from slayer_edge.core.view import squared_distance
 
 
 def count_clusters(m: Memory, owner: int) -> int:
@@ -30,9 +39,9 @@ def retire(m: Memory, k: int) -> None:
 
 
 def spare_slot(m: Memory, owner: int) -> int:
-    """A free slot, or that of the least used group. For a class, also of a cluster with kin."""
+    """An unused slot, or that of the least used group. For a class, also of a cluster with kin."""
     slot = NOWHERE
-    least = 1e30
+    least = HUGE
     for k in range(m.slots):
         cluster = m.clusters[k]
         if cluster.owner == UNUSED:
@@ -41,7 +50,7 @@ def spare_slot(m: Memory, owner: int) -> int:
         worth = cluster.samples
         if cluster.owner > UNNAMED:
             has_kin = count_clusters(m, cluster.owner) > 1
-            worth = worth * 100.0 if has_kin and (owner or worth < GROUP_SAMPLES) else 1e30
+            worth = worth * NAMED_WORTH if has_kin and (owner or worth < GROUP_SAMPLES) else HUGE
         if worth < least:
             least = worth
             slot = k
@@ -49,7 +58,7 @@ def spare_slot(m: Memory, owner: int) -> int:
 
 
 def found(m: Memory, owner: int) -> int:
-    """Start a cluster at the current sample, shaped like the likeliest. NOWHERE if none is spare."""
+    """Start a cluster at the current sample, shaped like the likeliest. It may be NOWHERE."""
     k = spare_slot(m, owner)
     if k != NOWHERE:
         retire(m, k)
@@ -79,7 +88,7 @@ def adopt(m: Memory, k: int, owner: int) -> None:
         m.notice.kind = NEW_CLASS
         m.notice.cluster = k
     cluster.owner = owner
-    cluster.part = cluster.clarity = 0.5
+    cluster.part = cluster.clarity = NEW_PART
     cluster.votes = 0.0
     cluster.moved = 0
     for i in range(m.directions):
@@ -87,7 +96,7 @@ def adopt(m: Memory, k: int, owner: int) -> None:
         cluster.own[i] = 0.0
     for j in range(m.channels):
         cluster.first[j] = cluster.usual[j]
-    m.classes[owner].prior = max(m.classes[owner].prior, 30.0 * LEAST_SHARE)
+    m.classes[owner].prior = max(m.classes[owner].prior, NEW_PRIOR)
     if m.stream.forming == k:
         m.stream.forming = NOWHERE
     refresh_shape(m, cluster)
@@ -112,7 +121,7 @@ def gather(m: Memory) -> None:
     """Give an odd sample to the group that it is in, or to the one that is forming."""
     k = m.answer.group
     # Where classes last, misfits in a row are one state, and the first few show how loud it is.
-    lost = m.stream.strain > 0.5 and not count_clusters(m, UNNAMED)  # and no tight group forms
+    lost = m.stream.strain > LASTING and not count_clusters(m, UNNAMED)  # no tight one forms
     in_runs = lost or m.stream.leave < FREE_AT
     if k == NOWHERE:
         k = m.stream.forming
@@ -120,10 +129,10 @@ def gather(m: Memory) -> None:
             m.stream.forming = found(m, UNNAMED)
             return
         forming = m.clusters[k]
-        in_a_row = in_runs and m.stream.alarm > 0.25 and forming.votes < 8.0
+        in_a_row = in_runs and m.stream.alarm > IN_A_ROW and forming.votes < FIRST_FEW
         near = misfit(m, k) * (1.0 + m.stream.leave) < m.view.gate
         if forming.claimant != UNNAMED or not (in_a_row or near):
-            forming.votes -= 1.0 - 0.8 * m.stream.leave
+            forming.votes -= 1.0 - STRAY_EXCUSE * m.stream.leave
             if forming.votes < 0.0:
                 retire(m, k)
             return
@@ -143,9 +152,11 @@ def take_in(m: Memory, group: Cluster, reshape: bool) -> None:
         for i in range(m.directions):
             residual = m.scratch.point[i] - group.centre[i]
             group.scatter[i] += rate * ((1.0 - rate) * residual * residual - group.scatter[i])
-            group.shape[i] = max(group.scatter[i], group.shape[i] * (1.0 - SHRINK * rate), 0.01)
+            group.shape[i] = max(
+                group.scatter[i], group.shape[i] * (1.0 - SHRINK * rate), NARROWEST
+            )
         for j in range(m.channels):
-            follow_noise(m, group, j, m.stream.values[j] - group.usual[j], min(rate, 0.2))
+            follow_noise(m, group, j, m.stream.values[j] - group.usual[j], min(rate, FASTEST_NOISE))
     group.doubt = rate
     pull(m, group, rate)
     refresh_shape(m, group)

@@ -4,11 +4,14 @@ from math import sqrt
 
 from slayer_edge.core.defaults import (
     ACCELERATION,
+    CARRIED,
     MOMENTUM,
     OWN_DRIFT,
     OWN_DRIFT_FREE,
+    SEEN,
     SHARED_DRIFT,
     TETHER,
+    TINY,
     UNSEEN_DOUBT,
 )
 from slayer_edge.core.records import UNNAMED, Cluster, Memory
@@ -20,16 +23,16 @@ def move(m: Memory) -> None:
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
             # What is a small drift for a loud class could carry a quiet one out of its place.
-            carried = 1.0 if cluster.count > 1.0 else min(3.0 * sqrt(cluster.size / size), 1.0)
+            carried = 1.0 if cluster.count > 1.0 else min(CARRIED * sqrt(cluster.size / size), 1.0)
             move_cluster(m, cluster, carried)
 
 
 def share_motion(m: Memory) -> float:
     """A Kalman filter for the shared position. Returns the size of the clusters that moved it."""
-    shift = m.scratch.shift
+    shift = m.scratch.work
     for i in range(m.directions):
         shift[i] = 0.0
-    evidence = total = 1e-12
+    evidence = total = TINY * TINY
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.count:
@@ -48,8 +51,8 @@ def share_motion(m: Memory) -> float:
 def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
     """A constant-velocity Kalman filter, with one 2x2 covariance for all directions."""
     freedom = m.stream.freedom
-    count = cluster.count + 1e-9
-    unseen = 1.0 / (1.0 + 30.0 * count / m.batch)
+    count = cluster.count + TINY
+    unseen = 1.0 / (1.0 + SEEN * count / m.batch)
     noise = m.view.colour / count
     gain = cluster.doubt / (cluster.doubt + noise)
     velocity_gain = cluster.coupling / (cluster.doubt + noise)
@@ -58,7 +61,7 @@ def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
     tether = (1.0 - freedom) * (count + 2.0 * m.batch * m.stream.strain) / TETHER
     squared_shift = 0.0
     for i in range(m.directions):
-        shift = carried * m.scratch.shift[i]
+        shift = carried * m.scratch.work[i]
         innovation = cluster.residuals[i] / count - shift
         velocity = cluster.velocity[i] + velocity_gain * innovation
         own = gain * innovation + velocity - tether * cluster.own[i]
@@ -77,3 +80,11 @@ def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
     cluster.coupling = keep * (coupling + velocity_doubt)
     change = freedom * ACCELERATION * m.batch
     cluster.velocity_doubt = keep * keep * velocity_doubt + (1.0 - unseen) * m.batch * change**2
+
+
+def forecast(m: Memory) -> None:
+    """Carry each cluster one sample further along its velocity."""
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        for i in range(m.directions):
+            cluster.centre[i] += cluster.velocity[i] / m.batch

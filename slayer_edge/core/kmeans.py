@@ -5,21 +5,25 @@ from math import sqrt
 from slayer_edge.core.defaults import (
     FREE_AT,
     FREE_FROM,
+    LARGEST_VALUE,
     LEAST_SHARE,
+    LEAST_WEIGHT,
     LONG_MEMORY,
     LOUDEST,
     MOST_STRAIN,
-    ODD_PULL,
     PRESENT,
     SHAPE_MEMORY,
     SHARE_MEMORY,
+    SLOPE_MEMORY,
     STRAY_PULL,
     STRIDE,
     TAILS,
     TAILS_FREE,
     THINNEST,
+    TINY,
 )
 from slayer_edge.core.records import Cluster, Memory
+from slayer_edge.core.view import squared_distance
 
 
 def absorb(m: Memory) -> None:
@@ -29,15 +33,12 @@ def absorb(m: Memory) -> None:
         k = m.fits[n].shortlist
         cluster = m.clusters[k]
         fit = m.fits[k]
-        if fit.weight > 0.02:
+        if fit.weight > LEAST_WEIGHT:
             # Under Student's density, the farther a sample lies the less it pulls.
             weight = fit.weight * twice / (twice - m.directions + fit.distance)
             rate = fit.weight * m.stream.follows / SHAPE_MEMORY
             if m.answer.unknown:
                 weight *= STRAY_PULL * m.view.gate / max(fit.distance, m.view.gate)
-                rate = 0.0
-            elif m.answer.odd:
-                weight *= ODD_PULL
                 rate = 0.0
             cluster.count += weight
             before = 0.0
@@ -45,9 +46,7 @@ def absorb(m: Memory) -> None:
                 residual = m.scratch.point[i] - cluster.centre[i]
                 cluster.residuals[i] += weight * residual
                 unexplained = residual - cluster.slope[i] * before
-                cluster.scatter[i] += rate * (
-                    unexplained * unexplained - cluster.scatter[i] + 1e-12
-                )
+                cluster.scatter[i] += rate * (unexplained * unexplained - cluster.scatter[i] + TINY)
                 if i and m.stream.freedom:
                     pull = 2.0 * rate * m.stream.freedom * cluster.precision[i - 1]
                     cluster.slope[i] += pull * before * unexplained
@@ -56,11 +55,12 @@ def absorb(m: Memory) -> None:
 
 def follow_loudness(m: Memory) -> None:
     """One factor widens every cluster alike, so that none can grow over its neighbours."""
-    ratio = (
-        max(m.fits[m.answer.cluster].distance - m.stream.aside * m.answer.odd, 0.0) / m.directions
-    )
+    distance = m.fits[m.answer.cluster].distance
+    if m.answer.odd:  # samples that lie to one side are no louder for that
+        cluster = m.clusters[m.answer.cluster]
+        distance = max(distance - squared_distance(m, cluster, m.stream.mean, cluster.centre), 0.0)
     rate = STRIDE * m.drift.loudness / LONG_MEMORY  # so that it soon comes down from a loud spell
-    loudness = m.drift.loudness * (1.0 + (ratio - 1.0) * rate)
+    loudness = m.drift.loudness * (1.0 + (distance / m.directions - 1.0) * rate)
     m.drift.loudness = min(max(loudness, 1.0), LOUDEST)
 
 
@@ -73,18 +73,22 @@ def refresh_shape(m: Memory, cluster: Cluster) -> None:
         variance = cluster.shape[i] * m.drift.loudness
         variance += freedom * (max(cluster.scatter[i], THINNEST * cluster.shape[i]) - variance)
         size += variance
-        cluster.slope[i] *= 1.0 - 0.01 * (1.0 - freedom)
+        cluster.slope[i] *= 1.0 - (1.0 - freedom) / SLOPE_MEMORY
         cluster.precision[i] = 1.0 / (variance * (1.0 + cluster.doubt))
         peak *= sqrt(cluster.precision[i])
     cluster.size = size / m.directions
-    cluster.peak = min(peak, 1e12)
+    cluster.peak = min(peak, LARGEST_VALUE * LARGEST_VALUE)
+
+
+def trust(m: Memory) -> float:
+    """From 1 while samples fit, to 0 once many of them are odd."""
+    return max(1.0 - m.stream.strain / MOST_STRAIN, 0.0)
 
 
 def refresh_priors(m: Memory) -> None:
     """Set the freedom that the stream has earned, and how common each class and cluster is."""
     freedom = min(max((m.stream.leave - FREE_FROM) / (FREE_AT - FREE_FROM), 0.0), 1.0)
-    m.stream.trust = max(1.0 - m.stream.strain / MOST_STRAIN, 0.0)
-    freedom *= m.stream.trust
+    freedom *= trust(m)
     m.stream.freedom = freedom
     m.stream.power = int(0.5 * (TAILS + freedom * (TAILS_FREE - TAILS) + m.directions + 1))
     # A class that sits out a long run is no less likely to come next, so shares need freedom too.

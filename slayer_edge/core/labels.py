@@ -2,16 +2,24 @@
 
 from math import sqrt
 
-from slayer_edge.core.belief import measure, misfit, squared_distance
+from slayer_edge.core.belief import measure
 from slayer_edge.core.defaults import (
-    AGREE_PULL,
     APART,
+    FAR,
     GROUP_SAMPLES,
+    HUGE,
     LABEL_GAP,
     LABEL_PULL,
+    LABEL_PULL_FREE,
+    LASTING,
+    LONE,
     LONG_HOLD,
+    MOST_AGREEMENT,
     PROOF_MEMORY,
+    SURPRISE,
+    TRIAL_SAMPLES,
     VOTES_TO_RELABEL,
+    VOTES_TO_SUPPORT,
     YOUNG,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire, take_in
@@ -30,7 +38,8 @@ from slayer_edge.core.records import (
     Cluster,
     Memory,
 )
-from slayer_edge.core.steady import excess
+from slayer_edge.core.steady import excess, misfit
+from slayer_edge.core.view import squared_distance
 
 NEW_NAME = -1  # a label that is no class yet
 
@@ -38,7 +47,7 @@ NEW_NAME = -1  # a label that is no class yet
 def open_class(m: Memory) -> int:
     """A vacant slot, or that of the name with least behind it. 0 if all are established."""
     slot = 0
-    least = 1e30
+    least = HUGE
     for c in range(1, m.slots):
         known = m.classes[c]
         worth = -1.0
@@ -62,8 +71,10 @@ def open_class(m: Memory) -> int:
 
 def teach(m: Memory, label: int) -> int:
     """Apply a label to the sample just weighed. Returns its class, or 0 if there is no room."""
-    m.stream.untaught = 0
-    fits = m.answer.group != NOWHERE
+    # A sample that its class explains names no group, however wide that is.
+    own = nearest_own(m, label) if label != NEW_NAME else NOWHERE
+    explained = own != NOWHERE and misfit(m, own) < m.view.gate
+    fits = m.answer.group != NOWHERE and not explained
     k = m.answer.group if fits else m.answer.cluster
     fits = fits or not m.answer.odd
     owner = m.clusters[k].owner
@@ -118,7 +129,7 @@ def label_weight(m: Memory, label: int) -> float:
 
 def is_far(m: Memory, own: int) -> bool:
     gate = m.view.gate
-    return own == NOWHERE or m.fits[own].distance > 4.0 * gate or excess(m, m.clusters[own]) > gate
+    return own == NOWHERE or m.fits[own].distance > FAR * gate or excess(m, m.clusters[own]) > gate
 
 
 def follow_far_label(m: Memory, label: int, own: int) -> bool:
@@ -129,7 +140,9 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
         if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
             pull(m, cluster, 1.0)
             return True
-    if is_far(m, own) and (own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > 0.5):
+    if is_far(m, own) and (
+        own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
+    ):
         k = found(m, label)
         if k == NOWHERE:
             return False
@@ -139,26 +152,26 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
 
 def is_unsupported(m: Memory, label: int, own: Cluster) -> bool:
     """Whether one label alone puts its class plainly in another's place, and so may be wrong."""
-    alone = label == m.stream.held or m.clusters[m.answer.cluster].votes < 1.5
+    alone = label == m.stream.held or m.clusters[m.answer.cluster].votes < VOTES_TO_SUPPORT
     return alone and squared_distance(m, own, m.scratch.point, own.proven) > m.view.gate
 
 
 def pull_class(m: Memory, label: int, own: int) -> None:
     compare_places(m, label)
     # Where classes interleave, the unlabelled samples already hold each in its place.
-    part = LABEL_PULL * label_weight(m, label) * (1.0 - 0.9 * m.stream.freedom)
+    part = label_weight(m, label) * (LABEL_PULL + m.stream.freedom * (LABEL_PULL_FREE - LABEL_PULL))
     cluster = m.clusters[own]
     if m.answer.label != label:
-        m.drift.drifting = int(0.5 * PROOF_MEMORY)
+        m.drift.drifting = int(PROOF_MEMORY / 2.0)
         if not m.answer.odd and is_unsupported(m, label, cluster):
             apart = 1.0 - sqrt(m.view.gate / max(m.fits[own].distance, m.view.gate))
-            pull(m, cluster, min(part, apart) * (label != m.stream.held))
+            pull(m, cluster, LONE * min(part, apart) * (label != m.stream.held))
             return
     if not (m.answer.odd and is_far(m, own)):
         if cluster.number > m.view.seeded and cluster.samples < YOUNG and label == m.stream.held:
             take_in(m, cluster, True)
         else:
-            pull(m, cluster, part if m.answer.odd or m.answer.label != label else AGREE_PULL * part)
+            pull(m, cluster, part)
     for c in range(m.stream.class_top):
         m.classes[c].belief = 1.0 if c == label else 0.0
 
@@ -176,11 +189,11 @@ def try_apart(m: Memory, label: int) -> bool:
         return False
     trial = m.clusters[k]
     take_in(m, trial, False)
-    gap = 1e30
+    gap = HUGE
     for j in range(m.stream.top):
         if m.clusters[j].owner > UNNAMED:
             gap = min(gap, gap_between(m, trial, m.clusters[j]))
-    if gap >= APART * APART and trial.samples >= 4.0 * m.view.colour:
+    if gap >= APART * APART and trial.samples >= TRIAL_SAMPLES * m.view.colour:
         adopt(m, k, label)
     return gap >= APART * APART
 
@@ -188,7 +201,7 @@ def try_apart(m: Memory, label: int) -> bool:
 def nearest_own(m: Memory, label: int) -> int:
     """The likeliest cluster of the class or, if none is within reach, the nearest."""
     own = NOWHERE
-    most = -1e30
+    most = -HUGE
     for k in range(m.stream.top):
         fit = m.fits[k]
         merit = fit.likelihood if fit.likelihood else -fit.distance
@@ -203,11 +216,11 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
     cluster = m.clusters[k]
     weight = 1.0 / LONG_HOLD if label == m.stream.held else 1.0
     if cluster.owner == label:
-        cluster.votes = max(cluster.votes - weight, -4.0 * VOTES_TO_RELABEL)
+        cluster.votes = max(cluster.votes - weight, -MOST_AGREEMENT)
         if cluster.samples >= GROUP_SAMPLES:
             m.classes[label].standing = ESTABLISHED
         return
-    if own != NOWHERE and m.fits[own].likelihood > 0.05 * m.fits[k].likelihood:
+    if own != NOWHERE and m.fits[own].likelihood > SURPRISE * m.fits[k].likelihood:
         return  # where classes overlap, such a label is no surprise
     if cluster.claimant != label:
         cluster.votes = min(cluster.votes, 0.0)

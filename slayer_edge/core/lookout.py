@@ -2,13 +2,17 @@
 
 from math import sqrt
 
-from slayer_edge.core.belief import squared_distance
 from slayer_edge.core.defaults import (
+    ADRIFT,
     FIRST_DRIFT,
+    HUGE,
+    LASTING,
+    MANY_CHANNELS,
     RECENT_MEMORY,
     REQUEST_BURST,
     REQUEST_GAP,
     SAME_PLACE,
+    SCATTER_CHANGE,
 )
 from slayer_edge.core.groups import gap_between
 from slayer_edge.core.records import (
@@ -23,6 +27,7 @@ from slayer_edge.core.records import (
     UNNAMED,
     Memory,
 )
+from slayer_edge.core.view import squared_distance
 from slayer_edge.core.window import Floats
 
 
@@ -31,10 +36,10 @@ def look_out(m: Memory) -> None:
     lookout.budget = max(lookout.budget - 1, 0)
     if m.stream.stuck <= lookout.stuck or ask(m, STUCK, 0):
         lookout.stuck = m.stream.stuck
-    if m.stream.alarm < 0.5 or m.answer.group != NOWHERE:
+    if m.stream.alarm < LASTING or m.answer.group != NOWHERE:
         lookout.adrift = 0
-    elif lookout.adrift != 3 or ask(m, LOST, 0):
-        lookout.adrift = min(lookout.adrift, 3) + 1
+    elif lookout.adrift != ADRIFT or ask(m, LOST, 0):
+        lookout.adrift = min(lookout.adrift, ADRIFT) + 1
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         told = m.told[k]
@@ -62,7 +67,9 @@ def note_values(m: Memory, readings: Floats, start: int) -> None:
         m.told[m.stream.forming].seen = 0.0
     if m.answer.group != NOWHERE and m.clusters[m.answer.group].owner == UNNAMED:
         note_group(m, m.answer.group, readings, start)
-    if m.answer.unknown and (m.stream.follows or m.stream.alarm < 0.5):  # a stranger, or a spike
+    if m.answer.unknown and (
+        m.stream.follows or m.stream.alarm < LASTING
+    ):  # a stranger, or a spike
         return
     if m.view.still != LEVELS:
         told = m.told[k]
@@ -90,7 +97,7 @@ def look_for_change(m: Memory, k: int) -> None:
         change = (told.recent[j] - cluster.first[j]) * (m.view.gain[j] > 0.0)
         largest = max(largest, abs(change))
         total += change * change
-    moved = max(largest, 0.5 * sqrt(total))  # many channels may each move a little
+    moved = max(largest, MANY_CHANNELS * sqrt(total))
     told.distance = min(told.distance, 2.0 * moved)
     if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
         told.distance = moved
@@ -100,7 +107,7 @@ def look_for_drift(m: Memory, k: int) -> None:
     """Each report raises the bar for the next, so that steady drift gives few of them."""
     cluster = m.clusters[k]
     told = m.told[k]
-    seen = m.scratch.shift  # not the centre, which the other classes carry along
+    seen = m.scratch.work  # not the centre, which the other classes carry along
     for i in range(m.directions):
         seen[i] = 0.0
         for j in range(m.channels):
@@ -111,9 +118,10 @@ def look_for_drift(m: Memory, k: int) -> None:
         scatter += max(cluster.scatter[i], cluster.shape[i])  # less than it allows is no news
     if not told.scatter:
         told.scatter = scatter
+    change = max(scatter / told.scatter, told.scatter / scatter)
     if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
         told.distance = moved
-    elif not 0.25 * told.scatter < scatter < 4.0 * told.scatter and report(m, SCATTERED, k):
+    elif change > SCATTER_CHANGE and report(m, SCATTERED, k):
         told.scatter = scatter
 
 
@@ -124,13 +132,15 @@ def look_for_collisions(m: Memory, k: int) -> None:
     told.collided = max(told.collided - 1, 0)
     for j in range(m.stream.top):
         other = m.clusters[j]
+        gap = HUGE
         if other.owner > cluster.owner:
-            if max(gap_between(m, cluster, other), gap_between(m, other, cluster)) < SAME_PLACE**2:
-                if not told.collided:
-                    if not ask(m, COLLISION, k):
-                        return
-                    m.notice.other = other.owner
-                told.collided = REQUEST_GAP
+            gap = max(gap_between(m, cluster, other), gap_between(m, other, cluster))
+        if gap < SAME_PLACE * SAME_PLACE:
+            if not told.collided:
+                if not ask(m, COLLISION, k):
+                    return
+                m.notice.other = other.owner
+            told.collided = REQUEST_GAP
 
 
 def report(m: Memory, kind: int, k: int) -> bool:

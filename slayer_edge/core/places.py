@@ -2,24 +2,34 @@
 
 from math import log
 
-from slayer_edge.core.belief import squared_distance
 from slayer_edge.core.defaults import (
     APART,
+    ARRIVED,
+    ARRIVED_PART,
     CLEARLY_BETTER,
+    FAR,
     FASTEST_DRIFT,
+    GOOD_FIT,
+    INTERLEAVED,
+    LABEL_WORTH,
+    LARGEST_VALUE,
     LONG_MEMORY,
+    MOST_STRAIN,
+    ON_VIEW,
     PROOF_MEMORY,
     SAME_PLACE,
     SHORT_MEMORY,
     STRIDE,
     TAILS,
+    WITNESS,
 )
 from slayer_edge.core.records import UNNAMED, Cluster, Memory
+from slayer_edge.core.view import squared_distance
 
 
 def compare_places(m: Memory, label: int) -> None:
     """Score each set of places on the current sample. A label is worth many samples."""
-    now = proven = home = 4.0 * m.view.gate
+    now = proven = home = FAR * m.view.gate
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED and (cluster.owner == label or not label):
@@ -28,7 +38,7 @@ def compare_places(m: Memory, label: int) -> None:
             home = min(home, squared_distance(m, cluster, m.scratch.point, cluster.home))
     rate = STRIDE / SHORT_MEMORY
     if label:
-        rate *= min(m.classes[label].unlabelled + m.stream.fill, SHORT_MEMORY / 8) / STRIDE
+        rate *= min(m.classes[label].unlabelled + m.stream.fill, LABEL_WORTH) / STRIDE
     m.drift.misfit += rate * (log(TAILS + now) - m.drift.misfit)
     m.drift.proven_misfit += rate * (log(TAILS + proven) - m.drift.proven_misfit)
     m.drift.home_misfit += rate * (log(TAILS + home) - m.drift.home_misfit)
@@ -36,10 +46,10 @@ def compare_places(m: Memory, label: int) -> None:
 
 def note_witnesses(m: Memory) -> None:
     """A cluster has moved only if its samples say so: it may have been carried by another's."""
-    seen = m.scratch.shift
+    seen = m.scratch.work
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.count > 0.1 * m.batch:
+        if cluster.count > WITNESS * m.batch:
             for i in range(m.directions):
                 seen[i] = cluster.centre[i] + cluster.residuals[i] / cluster.count
             before = squared_distance(m, cluster, seen, cluster.proven)
@@ -50,20 +60,24 @@ def note_witnesses(m: Memory) -> None:
 def review_places(m: Memory) -> None:
     """After a mini-batch: go back if that fits clearly better, or prove the drift."""
     drift = m.drift
-    needed = min(drift.misfit - CLEARLY_BETTER, log(TAILS + 0.5 * m.view.gate))
+    needed = min(drift.misfit - CLEARLY_BETTER, log(TAILS + GOOD_FIT * m.view.gate))
     if min(drift.home_misfit, drift.proven_misfit) < needed:
         go_back(m, drift.home_misfit < drift.proven_misfit)
     drift.drifting = max(drift.drifting - m.batch, 0)
     if drift.swapped and not drift.drifting:
         prove(m)
     drift.disputed = 0
-    reach = 1e15
-    if drift.drifting and not drift.swapped and m.stream.freedom < 0.5:
+    reach = LARGEST_VALUE
+    if drift.drifting and not drift.swapped and m.stream.freedom < INTERLEAVED:
         reach = APART + FASTEST_DRIFT * (PROOF_MEMORY - drift.drifting)
-    proved = has_two_witnesses(m) and m.stream.trust > 0.5
+    proved = has_two_witnesses(m) and m.stream.strain < MOST_STRAIN / 2.0
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.owner > UNNAMED and cluster.count > 0.5 * m.batch and m.stream.freedom < 0.5:
+        if (
+            cluster.owner > UNNAMED
+            and cluster.count > ON_VIEW * m.batch
+            and m.stream.freedom < INTERLEAVED
+        ):
             moved = squared_distance(m, cluster, cluster.centre, cluster.proven)
             if not (proved or drift.swapped) and take_as_worn(m, cluster, moved):
                 return
@@ -94,7 +108,7 @@ def take_as_worn(m: Memory, cluster: Cluster, moved: float) -> bool:
             distance = squared_distance(m, other, cluster.centre, other.proven)
             if distance < min(moved, m.view.gate):
                 m.drift.disputed = 1
-                if distance < min(0.25 * APART * APART, 0.1 * moved) and not m.drift.drifting:
+                if distance < min(ARRIVED * ARRIVED, ARRIVED_PART * moved) and not m.drift.drifting:
                     go_back(m, False)
                     for i in range(m.directions):  # it goes on from where the machine is now
                         other.centre[i] = cluster.proven[i]
@@ -134,6 +148,8 @@ def let_labels_fade(m: Memory) -> None:
         if cluster.owner > UNNAMED:
             for i in range(m.directions):
                 cluster.centre[i] += (cluster.proven[i] - cluster.centre[i]) * m.batch / LONG_MEMORY
+            for j in range(m.channels):
+                cluster.usual[j] += (cluster.first[j] - cluster.usual[j]) * m.batch / LONG_MEMORY
 
 
 def prove(m: Memory) -> None:

@@ -119,20 +119,16 @@ class Stream:
     class_top: int  # and class slots likewise
     numbered: int  # the last cluster number that was given out
     forming: int  # the slot of the group that is forming, or NOWHERE
-    untaught: int  # 1 until a label comes: new groups then become classes by themselves
     held: int  # the label of the sample before
     streak: int  # how often it has agreed with the model while it was held
     stuck: int  # channels that are stuck
     leave: float  # the chance that a sample draws its class anew
-    trust: float  # from 1 while samples fit, to 0 once many of them are unknown
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
     alarm: float  # the share of the last few samples that were odd
-    strain: float  # the share of the last few hundred that were unknown
+    strain: float  # the same of the last few hundred
     values: ByChannel  # the last sample
-    spell: int
-    aside: float
-    mean: ByDirection
+    mean: ByDirection  # of the last few points
     deviation: ByChannel  # the mean gap of the last few samples from their clusters
     repeats: CountByChannel
 
@@ -162,7 +158,7 @@ class Scratch:
 
     listed: int  # clusters on the shortlist. The others have no likelihood and no weight.
     point: ByDirection  # the current sample in the view
-    shift: ByDirection  # the shared motion of this mini-batch
+    work: ByDirection  # for any function that needs a point of its own
 
 
 class Notice:
@@ -188,7 +184,7 @@ class Lookout:
     """For hosts: what a person has been told so far."""
 
     budget: int  # spent on label requests, in density checks
-    adrift: int  # density checks in a row at which most samples were unknown
+    adrift: int  # density checks in a row at which most samples were odd
     stuck: int  # channels
 
 

@@ -1,7 +1,15 @@
 """One sample in, one answer out: the step that joins the parts."""
 
-from slayer_edge.core.belief import is_settling, measure, weigh
-from slayer_edge.core.defaults import CHECK_EVERY, SHARE_MEMORY, STRIDE
+from slayer_edge.core.belief import measure, weigh
+from slayer_edge.core.defaults import (
+    CALM,
+    CHECK_EVERY,
+    GROUP_SHARE,
+    RELIEF,
+    SHARE_MEMORY,
+    STRIDE,
+    TINY,
+)
 from slayer_edge.core.density import check_density
 from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
@@ -11,6 +19,7 @@ from slayer_edge.core.places import compare_places, let_labels_fade, note_witnes
 from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
 from slayer_edge.core.settle import settle
 from slayer_edge.core.steady import follow_channels
+from slayer_edge.core.verdict import is_settling
 from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats
 
@@ -18,25 +27,27 @@ from slayer_edge.core.window import Floats
 def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     """Answer for `readings[start:]`, then learn from it. Returns what `teach` does, or 0."""
     observe(m, readings, start)
-    project(m)
+    project(m, m.stream.values, m.scratch.point)
     measure(m)
     weigh(m)
     answer = m.answer
     answer.changed = int(settle(m.settled, answer.label, answer.confidence, answer.unknown > 0))
+    if answer.changed and m.settled.before and not answer.odd:
+        m.stream.strain *= RELIEF
     agrees = not label or label == answer.label
     if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
-        calm = not answer.odd and m.stream.alarm < 0.2
+        calm = not answer.odd and m.stream.alarm < CALM
         follow_channels(m, m.clusters[answer.cluster], calm)
-        if m.stream.follows and not answer.unknown:
+        if m.stream.follows and not answer.unknown and answer.group == NOWHERE:
             follow_loudness(m)
     if label:
         label = teach(m, label)
     elif answer.unknown or (answer.odd and not is_settling(m)):
         gather(m)
     m.stream.held = label
-    if not m.stream.stuck and (answer.group == NOWHERE or not answer.unknown):
+    if not m.stream.stuck and (not answer.odd or (answer.unknown and answer.group == NOWHERE)):
         absorb(m)
     m.stream.fill += 1
     if m.stream.fill >= m.batch:
@@ -55,7 +66,7 @@ def finish_batch(m: Memory) -> None:
         let_labels_fade(m)
     for c in range(m.stream.class_top):
         known = m.classes[c]
-        known.share += (known.belief - known.share + 1e-9) * m.batch / SHARE_MEMORY
+        known.share += (known.belief - known.share + TINY) * m.batch / SHARE_MEMORY
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
@@ -64,7 +75,7 @@ def finish_batch(m: Memory) -> None:
             refresh_shape(m, cluster)
     if m.stream.forming != NOWHERE and m.clusters[m.stream.forming].claimant == UNNAMED:
         group = m.clusters[m.stream.forming]
-        group.votes -= 0.1 * m.batch  # so a group must be a tenth of the stream
+        group.votes -= GROUP_SHARE * m.batch
         if group.votes < 1.0:
             retire(m, m.stream.forming)
     m.stream.batches += 1

@@ -1,7 +1,7 @@
 """Bring a reading into the view that calibration chose."""
 
 from slayer_edge.core.defaults import LARGEST_VALUE
-from slayer_edge.core.records import Memory
+from slayer_edge.core.records import ByChannel, ByDirection, Cluster, Memory
 from slayer_edge.core.window import Floats
 
 
@@ -23,10 +23,21 @@ def observe(m: Memory, readings: Floats, start: int) -> None:
     m.stream.stuck = stuck
 
 
-def project(m: Memory) -> None:
+def project(m: Memory, values: ByChannel, point: ByDirection) -> None:
     for i in range(m.directions):
         row = i * m.channels
         total = 0.0
         for j in range(m.channels):
-            total += m.view.axes[row + j] * m.stream.values[j]
-        m.scratch.point[i] = total
+            total += m.view.axes[row + j] * values[j]
+        point[i] = total
+
+
+def squared_distance(m: Memory, cluster: Cluster, a: ByDirection, b: ByDirection) -> float:
+    """Between two points, in the cluster's spreads."""
+    total = before = 0.0
+    for i in range(m.directions):
+        gap = a[i] - b[i]
+        unexplained = gap - cluster.slope[i] * before
+        total += unexplained * unexplained * cluster.precision[i]
+        before = gap
+    return total

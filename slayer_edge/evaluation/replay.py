@@ -7,6 +7,7 @@ Partially Labelled Data Streams".
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -75,7 +76,8 @@ class Replay:
                 feed = self._feed_and_answer if self._schedule.answer else self._feed
                 predicted = feed(x, truth, shown)
                 if ahead:
-                    predicted = self._recording.codes(self._timed(ahead.predict, x))
+                    chances = self._timed(partial(ahead.predict_proba, in_order=True), x)
+                    predicted = self._recording.codes(map(str, ahead.classes))[chances.argmax(1)]
                 self.scores.add(truth, predicted, window)
                 arrives = self._n - len(x) + np.arange(len(x)) + self._schedule.delay
                 shown[arrives >= self._recording.rows] = -1

@@ -11,7 +11,7 @@ import numpy as np
 from slayer_edge.errors import SlayerError
 
 MAGIC = b"SLYR"
-VERSION = 3  # the newest
+VERSION = 4  # the newest
 LARGEST_FILE = 1 << 29
 HEADER = struct.Struct("<4sII")  # magic, version, bytes in the file
 SECTION = struct.Struct("<7scI")  # name, type, bytes of data
@@ -26,11 +26,6 @@ class DamagedState(SlayerError):
     """The bytes are not a whole state file."""
 
 
-def format_of(meta: dict[str, Any]) -> int:
-    """The oldest that holds it all, so that a board goes on reading the state that it has saved."""
-    return VERSION if "timing" in meta else 2
-
-
 def encode(meta: dict[str, Any], arrays: Arrays) -> bytes:
     # Not escaped to ASCII, as MicroPython's json does not join the halves of an emoji.
     written = json.dumps(meta, ensure_ascii=False, separators=(",", ":"))
@@ -40,7 +35,7 @@ def encode(meta: dict[str, Any], arrays: Arrays) -> bytes:
         code = _CODES[array.dtype]
         data = array.astype(_TYPES[code]).tobytes()
         body += SECTION.pack(name.encode(), code, len(data)) + data
-    data = HEADER.pack(MAGIC, format_of(meta), HEADER.size + len(body) + CHECKSUM.size) + body
+    data = HEADER.pack(MAGIC, VERSION, HEADER.size + len(body) + CHECKSUM.size) + body
     return data + CHECKSUM.pack(zlib.crc32(data))
 
 

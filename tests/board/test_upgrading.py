@@ -17,24 +17,17 @@ STATES = Path(__file__).parents[1] / "states"
 FROM_MICROPYTHON, FROM_C = STATES / "2-micropython.state", STATES / "2-c.state"
 
 
-@pytest.fixture
-def newer(monkeypatch):
-    """The host writes a format that the fixtures' release did not."""
-    version = max(state_file.VERSION, 4)
-    monkeypatch.setattr(state_file, "VERSION", version)
-    monkeypatch.setattr(state_file, "format_of", lambda meta: version)
-    return version
-
-
 @needs_micropython
-def test_a_module_refuses_an_older_format_and_never_saves_over_it(tmp_path, newer):
+def test_a_module_refuses_an_older_format_and_never_saves_over_it(tmp_path):
     install(tmp_path, Tracker.load(FROM_MICROPYTHON))
     shutil.copy(FROM_MICROPYTHON, tmp_path / "state.bin")
     script = READ + TRY_LOAD + "for _ in range(3): node.save('state.bin')" + TRY_LOAD
     refusal, again = run_unix(tmp_path, script).splitlines()
     assert "from another release" in refusal and again.startswith("loaded")
     assert (tmp_path / "state.bin.format2").read_bytes() == FROM_MICROPYTHON.read_bytes()
-    assert state_file.decode((tmp_path / "state.bin").read_bytes())[0]["format"] == newer
+    assert (
+        state_file.decode((tmp_path / "state.bin").read_bytes())[0]["format"] == state_file.VERSION
+    )
 
     shutil.copy(FROM_MICROPYTHON, tmp_path / "state.bin")
     (tmp_path / "state.bin.unused").write_text("older")
@@ -44,7 +37,7 @@ def test_a_module_refuses_an_older_format_and_never_saves_over_it(tmp_path, newe
 
 
 @needs_micropython
-def test_flash_converts_it(tmp_path, newer):
+def test_flash_converts_it(tmp_path):
     shutil.copy(FROM_MICROPYTHON, tmp_path / "state.bin")
     with PtyBoard(tmp_path) as board:
         assert "Carried the board's" in cli("flash", board.port, "--state", FROM_MICROPYTHON).stdout
@@ -57,20 +50,20 @@ def test_flash_converts_it(tmp_path, newer):
 
 
 @needs_gcc
-def test_c_refuses_an_older_format_and_saves_the_new(tmp_path, newer):
+def test_c_refuses_an_older_format_and_saves_the_new(tmp_path):
     shutil.copy(FROM_C, tmp_path / "old")
     replies = Node(tmp_path, Tracker.load(FROM_C)).run(("r", "old"), ("w", "new"))
     assert replies.status[0] == OTHER_MODEL
-    assert state_file.decode((tmp_path / "new").read_bytes())[0]["format"] == newer
+    assert state_file.decode((tmp_path / "new").read_bytes())[0]["format"] == state_file.VERSION
 
 
-def test_export_warns_of_an_older_format(tmp_path, newer):
+def test_export_warns_of_an_older_format(tmp_path):
     Tracker.load(FROM_C).save(tmp_path / "new")
     for state, warns in (FROM_C, True), (tmp_path / "new", False):
         result = cli("export", "--state", state, "--target", "c", "--out", tmp_path / str(warns))
         assert ("earlier release" in result.stderr) == warns and result.exit_code == 0
     source = tmp_path / "False/slayer_node.c"
-    source.write_text(source.read_text().replace(f"SLYR\\{newer:03o}", "SLYR\\002"))
+    source.write_text(source.read_text().replace(f"SLYR\\{state_file.VERSION:03o}", "SLYR\\002"))
     result = cli("export", "--state", tmp_path / "new", "--target", "c", "--out", source.parent)
     assert "earlier release" in result.stderr
 

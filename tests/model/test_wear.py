@@ -342,11 +342,11 @@ def test_the_offset_of_a_sensor_that_only_shakes_may_stray():
 
 
 @pytest.mark.parametrize("make", [Pump, Fan])
-def test_a_state_with_no_baseline_finds_wear_and_stays_in_its_format(make):
+def test_a_state_with_no_baseline_finds_wear(make):
     state = "fast" if make is Fan else "running"
     rig = make(state)
     meta, arrays = state_file.decode(rig.tracker.to_bytes())
-    assert meta["format"] == 2 and rig.tracker.notes == {}
+    assert rig.tracker.notes == {}
     rig.tracker = Tracker.from_bytes(state_file.encode(meta | {"notes": {}}, arrays))
     assert not rig.run(state, 300).found and rig.run(state, 500, (0, 0.5)).story == [True]
 

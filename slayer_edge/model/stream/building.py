@@ -29,9 +29,8 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         m.told[k].number = k + 1
     m.stream.top = m.stream.numbered = m.view.seeded = len(seeds.clusters)
     m.stream.class_top, m.stream.forming = len(rows), R.NOWHERE
-    m.stream.leave, m.stream.untaught = seeds.leave, standing == R.FOUND
+    m.stream.leave = seeds.leave
     m.stream.follows = not m.view.still
-    m.stream.aside = 1e-6
     m.drift.doubt, m.drift.loudness = 0.02, 1.0
     refresh_priors(m)
     # People hold each state for about as long, whether or not the machine runs that way.
@@ -40,7 +39,7 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         known = m.classes[c]
         known.standing, known.unlabelled = standing, LABEL_GAP
         known.prior = known.belief = known.share = shares[c - 1]
-    m.answer.group = R.NOWHERE
+    m.answer.group, m.stream.mean = R.NOWHERE, seeds.clusters[0].centre
     for k in range(m.stream.top):
         refresh_shape(m, m.clusters[k])
     return arrays

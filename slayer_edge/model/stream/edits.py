@@ -6,19 +6,23 @@ import numpy as np
 
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
-from slayer_edge.core.belief import measure, squared_distance
+from slayer_edge.core.belief import measure
 from slayer_edge.core.block import ring_entry
 from slayer_edge.core.groups import adopt, found, pull, retire
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.labels import open_class
 from slayer_edge.core.places import go_back, prove
+from slayer_edge.core.steady import excess, misfit
+from slayer_edge.core.view import squared_distance
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import label_key
 from slayer_edge.model.method import NO_ROOM, Label, renumber
 from slayer_edge.model.stream.readings import in_units
+from slayer_edge.model.stream.steadiness import noise_of
 
 ALIKE = 3.0**2  # a held state whose mean is nearer than this to a cluster cannot be told from it
 LEAST_PART = 0.1
+FEW_ROWS = 5  # whose spread counts as much as that of the cluster beside them
 LEVEL_SPREAD = 0.1  # of a level that is named among ranges
 
 
@@ -68,7 +72,7 @@ class StreamEdits:
             (m.clusters.number == group) & (m.clusters.owner == R.UNNAMED)
         ).tolist()
         self._hand_over(k, label)
-        if k == m.answer.cluster:
+        if k == m.answer.group:
             self._calm_down()
 
     def label_rows(self, label: Label, rows: np.ndarray) -> Label | None:
@@ -95,13 +99,13 @@ class StreamEdits:
         if (seeded := named & ~later).any():
             for now, home in (
                 (clusters.proven, clusters.home),
-                (clusters.leftover, clusters.home_leftover),
+                (clusters.usual, clusters.first),
             ):
                 home[later] = now[later] - (now - home)[seeded].mean(axis=0)
         clusters.centre = clusters.proven = clusters.home
-        clusters.leftover = clusters.home_leftover
+        clusters.usual, clusters.missed = clusters.first, 0
         clusters.own = clusters.velocity = clusters.residuals = clusters.count = clusters.votes = 0
-        m.drift.leftover, m.drift.loudness = 0, 1.0
+        m.drift.shown, m.drift.loudness = 0, 1.0
         m.told.distance = m.told.seen = 0
         m.drift.misfit = m.drift.home_misfit = 0.0
         prove(m)
@@ -109,7 +113,7 @@ class StreamEdits:
             refresh_shape(m, clusters[k])
 
         own = np.flatnonzero(clusters.owner == c)
-        places = in_units(m, clusters.home[own], clusters.home_leftover[own])
+        places = in_units(m, clusters.first[own])
         place = places[np.abs((places - rows.mean(axis=0)) * m.view.gain).sum(axis=1).argmin()]
         scatter = self._split(rows)[0].var(axis=0) / clusters.shape[own].max(axis=0)
         if scatter.max() > ALIKE:  # the hold went through several of the class's clusters
@@ -128,9 +132,7 @@ class StreamEdits:
         ]
         entries = entries[entries[:, 0] != 0]
         k, carried = np.maximum(entries[:, 0].astype(int) - 1, 0), entries[:, :1] > 0
-        points, leftovers = np.hsplit(entries[:, 1:], [m.directions])
-        leftovers = leftovers + carried * (m.clusters.leftover[k] + m.drift.leftover)
-        return in_units(m, points + carried * m.clusters.centre[k], leftovers)
+        return in_units(m, entries[:, 1 + m.directions :] + carried * m.clusters.usual[k])
 
     def forget_samples(self, last_group: int) -> None:
         self._ring[:] = 0
@@ -139,7 +141,7 @@ class StreamEdits:
     def _label_rows(self, label: Label, rows: np.ndarray) -> Label | None:
         m, c = self._m, self.number(label)
         k, gaps = self._locate(rows)
-        if k != R.FREE and m.clusters[k].owner not in (c, R.UNNAMED):
+        if k != R.NOWHERE and m.clusters[k].owner not in (c, R.UNNAMED):
             cluster = m.clusters[k]
             if m.classes[cluster.owner].standing == R.FOUND:
                 replaced = self._names[cluster.owner]
@@ -148,10 +150,11 @@ class StreamEdits:
             if squared_distance(m, cluster, m.scratch.point, cluster.proven) > ALIKE:
                 go_back(m, False)  # it took this state for its own drift
                 prove(m)
-                k, gaps = self._locate(rows)
+            self._undo_lone_drift(k)
+            k, gaps = self._locate(rows)
         own = np.flatnonzero(m.clusters.owner == c) if c else np.zeros(0, int)
-        owner = m.clusters[k].owner if k != R.FREE else R.FREE
-        if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.FREE) else ALIKE):
+        owner = m.clusters[k].owner if k != R.NOWHERE else R.NOWHERE
+        if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.NOWHERE) else ALIKE):
             cluster = m.clusters[own[gaps[own].argmin()]]
             pull(m, cluster, 1.0)
             cluster.proven, cluster.own = cluster.centre, 0
@@ -163,7 +166,7 @@ class StreamEdits:
                 "rename or merge the class. To take wear as healthy, use `alarms FILE accept`."
             )
         else:
-            self._hand_over(self._new_cluster(label, rows) if k == R.FREE else k, label)
+            self._hand_over(self._new_cluster(label, rows) if k == R.NOWHERE else k, label)
         return None
 
     def _label_level(self, label: Label, rows: np.ndarray) -> None:
@@ -171,7 +174,7 @@ class StreamEdits:
         m = self._m
         if self._owner_of(rows) == self.number(label) != R.UNNAMED:
             return
-        same = (m.clusters.owner == R.UNNAMED) & (m.fits.distance < m.view.gate)
+        same = (m.clusters.owner == R.UNNAMED) & (self._locate(rows)[1] < m.view.gate)
         for k in np.flatnonzero(same).tolist():
             retire(m, k)
         k = self._new_cluster(label, rows)
@@ -191,31 +194,46 @@ class StreamEdits:
         """The class that their mean would be answered with, or UNNAMED if it is unknown."""
         m = self._m
         gaps = self._locate(rows)[1]
-        k = np.argmax(m.fits.likelihood * m.classes.prior[m.clusters.owner] * (gaps < np.inf))
+        k = np.argmax(m.fits.likelihood * m.classes.prior[m.clusters.owner.clip(0)])
         return int(m.clusters.owner[k]) if gaps[k] < m.view.gate else R.UNNAMED
 
     def _locate(self, rows: np.ndarray) -> tuple[int, np.ndarray]:
         """Make their mean the current sample. Returns the cluster that it is like, and all gaps."""
         m = self._m
-        m.scratch.point, m.scratch.leftover = (part.mean(axis=0) for part in self._split(rows))
+        m.scratch.point, m.stream.values = (part.mean(axis=0) for part in self._split(rows))
         measure(m)
-        gaps = np.where(m.clusters.part > 0, m.fits.distance + m.fits.excess, np.inf)
-        return int(gaps.argmin()) if gaps.min() < ALIKE else R.FREE, gaps
+        gaps = np.full(m.slots, np.inf)
+        for k in np.flatnonzero(m.clusters.owner >= R.UNNAMED).tolist():
+            # A mean has no noise to explain its excess.
+            gaps[k] = misfit(m, k) + ALIKE * (excess(m, m.clusters[k]) > 0)
+        return int(gaps.argmin()) if gaps.min() < ALIKE else R.NOWHERE, gaps
 
     def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's point in the view, and its leftover."""
+        """Each row's point in the view, and its values."""
         m = self._m
         values = np.clip((rows - m.view.origin) * m.view.gain, -1e6, 1e6)
-        points = values @ m.view.axes.reshape(m.directions, -1).T
-        return points, values - points @ m.view.back.reshape(m.directions, -1)
+        return values @ m.view.axes.reshape(m.directions, -1).T, values
+
+    def _undo_lone_drift(self, k: int) -> None:
+        """Put a cluster back in the channels in which it has moved far, and no other class has."""
+        m, clusters = self._m, self._m.clusters
+        moves = np.abs(clusters.usual - clusters.first)
+        others = moves[(clusters.owner > R.UNNAMED) & (clusters.owner != clusters[k].owner)]
+        alone = moves[k] > m.view.limit * clusters.noise[k] + 2 * others.max(axis=0, initial=0)
+        clusters.usual[k, alone] = clusters.first[k, alone]
 
     def _new_cluster(self, label: Label, rows: np.ndarray) -> int:
         m = self._m
-        if (k := found(m, R.UNNAMED + 1)) == R.FREE:  # for a class, which has first claim on slots
+        if (
+            k := found(m, R.UNNAMED + 1)
+        ) == R.NOWHERE:  # for a class, which has first claim on slots
             raise SlayerError(NO_ROOM.format(label))
-        cluster, (points, leftovers) = m.clusters[k], self._split(rows)
-        cluster.shape = cluster.scatter = np.maximum(points.var(axis=0), 0.5 * cluster.shape)
-        cluster.leeway = max(2 * leftovers.var(axis=0).sum() / m.view.allowance, 1.0)
+        cluster, (points, values) = m.clusters[k], self._split(rows)
+        like, trust = m.clusters[m.answer.cluster], len(rows) / (len(rows) + FEW_ROWS)
+        # It has room as its like does, unless it is quieter, as a sensor with less gain is.
+        quieter = min(points.var(axis=0).sum() / like.scatter.sum(), 1.0) * trust + 1 - trust
+        cluster.shape = cluster.scatter = np.maximum(points.var(axis=0), quieter * like.shape / 2)
+        cluster.noise += trust * (noise_of(values, m.view.least_noise) - cluster.noise)
         cluster.samples, cluster.doubt = len(rows), 1 / len(rows)
         return k
 
@@ -227,22 +245,24 @@ class StreamEdits:
             self._names[c] = label
         adopt(m, k, c)
         m.told[k].seen = 0  # from before its new home
-        if m.stream.forming != R.FREE:  # it may be these very samples
+        if m.stream.forming != R.NOWHERE:  # it may be these very samples
             retire(m, m.stream.forming)
         self._establish(c)
 
     def _establish(self, c: int) -> None:
         m = self._m
-        m.classes[c].standing, m.stream.untaught, m.notice.kind = R.ESTABLISHED, 0, 0
+        m.classes[c].standing, m.notice.kind = R.ESTABLISHED, 0
 
     def _calm_down(self) -> None:
         """The samples that fitted nothing are explained, so they lower no more confidences."""
-        self._m.stream.alarm = self._m.stream.strain = 0.0
+        m = self._m
+        m.stream.alarm = m.stream.strain = m.stream.deviation = 0.0
+        m.stream.mean = m.clusters[m.answer.cluster].centre
 
     def _vacate(self, gone: int, heir: int) -> None:
         m = self._m
         renumber(m.settled, lambda c: heir if c == gone else c)
-        m.clusters.rival[m.clusters.rival == gone] = R.UNNAMED
+        m.clusters.claimant[m.clusters.claimant == gone] = R.UNNAMED
         m.answer.label = heir if m.answer.label == gone else m.answer.label
         m.stream.held = m.notice.kind = 0
         m.classes[gone].standing = R.VACANT

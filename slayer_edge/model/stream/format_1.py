@@ -13,6 +13,7 @@ from slayer_edge.core.defaults import LEAST_LEAVE
 from slayer_edge.model.stream import building, sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, discriminants
 from slayer_edge.model.stream.draft import constant_unit
+from slayer_edge.model.stream.format_2 import set_noise
 from slayer_edge.model.stream.seeds import Seed, Seeds, gate_for, shapes_with_room
 from slayer_edge.profiles import Profile
 
@@ -50,28 +51,30 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
     within += np.diag(0.05 * within.diagonal() + 1e-6)
     axes, back = np.zeros((2, count, width))
     axes[:, live], back[:, live] = discriminants(within, centres[named][:, live], count)
-    rest = np.eye(width) - axes.T @ back  # from values to their leftover
     variances = np.einsum("ia,kab,ib->ki", axes, covariances, axes) + 1e-6
-    noise = np.array([(rest * (each @ rest)).sum(axis=0) for each in covariances]).clip(0)
-    usual = noise[named].sum(axis=1).mean()
     points = centres @ axes.T
     shapes = shapes_with_room(variances, points, owners)
     parts = np.maximum(rows[:, PART], 0.001)
     clusters = [
-        Seed(owners[k], 100 * parts[k], points[k], shapes[k], variances[k], centres[k] @ rest)
+        Seed(
+            owners[k],
+            100 * parts[k],
+            points[k],
+            shapes[k],
+            variances[k],
+            centres[k],
+            np.ones(width),
+        )
         for k in range(len(kept))
     ]
     view = {
         "still": R.OVERLAP * (not ints[FOLLOWS]) or R.ONE_CLASS * (classes == 1 > ints[UNTAUGHT]),
         "gate": gate_for(count),
-        "allowance": 3 * usual + 10,
         "least_leave": LEAST_LEAVE,
         "colour": min(floats[COLOUR], 20),
         "origin": origin,
         "gain": np.where(gain > 0, gain, 1 / constant_unit(origin)),
         "axes": axes.ravel(),
-        "back": back.ravel(),
-        "noise": noise[named].mean(axis=0),
         "role": np.where(gain > 0, R.RELIED_ON, R.CONSTANT),
         "patience": 2 * ints[ints[PATIENCE] :][:width],
     }
@@ -81,16 +84,17 @@ def migrate(saved: dict[str, Any], profile: Profile) -> tuple[Arrays, np.ndarray
     arrays = building.from_seeds(seeds, sizes, R.ESTABLISHED)
 
     m, used = arrays.records, slice(len(kept))
-    m.stream.untaught = ints[UNTAUGHT]
     m.classes.share[1 : classes + 1] = shares
     m.classes.standing[1 : classes + 1][table[1 : classes + 1, NAMED] == 0] = R.FOUND
-    m.clusters.home[used], m.clusters.home_leftover[used] = homes @ axes.T, homes @ rest
-    m.clusters.leeway[used] = np.maximum(noise.sum(axis=1) / (usual + 1), 1)
+    m.clusters.home[used], m.clusters.first[used] = homes @ axes.T, homes
+    noise, room = np.zeros((2, m.slots, width))
+    noise[used], room[used] = covariances.diagonal(axis1=1, axis2=2), shapes @ back**2
+    set_noise(m, noise, room, 0.0)
     m.told.distance[used] = np.sqrt((((centres - homes) @ axes.T) ** 2 / shapes).sum(axis=1))
     entries = saved["ring"].reshape(-1, width + 1)
     slot = np.searchsorted(kept, entries[:, 0]) + 1
     residuals = entries[:, 1:] / RING_STEPS
-    ring = np.c_[slot * np.isin(entries[:, 0], kept), residuals @ axes.T, residuals @ rest]
+    ring = np.c_[slot * np.isin(entries[:, 0], kept), residuals @ axes.T, residuals]
     return arrays, ring.astype(np.float32).ravel()
 
 

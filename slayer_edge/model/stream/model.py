@@ -30,7 +30,7 @@ from slayer_edge.model.method import (
     make_event,
     state_changed,
 )
-from slayer_edge.model.stream import building, format_1, readings, saving, sizing
+from slayer_edge.model.stream import building, format_1, format_2, readings, saving, sizing
 from slayer_edge.model.stream.edits import StreamEdits
 from slayer_edge.model.stream.events import describe
 from slayer_edge.model.stream.rungs import level_seeds
@@ -109,8 +109,10 @@ class StreamModel:
     def restore(cls, meta: dict[str, Any], saved: saving.Sections, profile: Profile) -> Self:
         if meta.get("format") == 1:
             arrays, ring = format_1.migrate(saved, profile)
+        elif meta.get("format") in (2, 3):
+            arrays, ring = format_2.migrate(meta, saved)
         else:
-            arrays, ring = saving.read(meta, saved), saved["ring"]
+            arrays, ring = saving.filled(*saving.read_columns(meta, saved)), saved["ring"]
         saving.check(arrays, ring)
         if not all(name is None or isinstance(name, Label) for name in meta["classes"]):
             raise ValueError("the class names do not fit")
@@ -223,8 +225,12 @@ class StreamModel:
         if not taken:
             self.arrays.ints[:], self.arrays.floats[:] = before.ints, before.floats
             raise SlayerError(NO_ROOM.format(label))
-        self.records.classes.belief = before.records.classes.belief  # which is about the present
-        self.records.answer.cluster = before.records.answer.cluster
+        # These are about the present sample.
+        self.records.classes.belief = before.records.classes.belief
+        for field in "cluster", "group":
+            setattr(self.records.answer, field, getattr(before.records.answer, field))
+        for field in "values", "deviation", "mean", "alarm":
+            setattr(self.records.stream, field, getattr(before.records.stream, field))
         if code == NEW_NAME:
             self.names[taken] = label
 

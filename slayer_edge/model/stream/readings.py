@@ -51,7 +51,9 @@ def groups(m: Any) -> list[Group]:
 
 
 def centres(m: Any, which: np.ndarray) -> np.ndarray:
-    return in_units(m, m.clusters.usual[which])
+    """Where they were last seen, moved as far as the view has carried them since."""
+    axes, usual = m.view.axes.reshape(m.directions, -1).astype(float), m.clusters.usual[which]
+    return in_units(m, usual + (m.clusters.centre[which] - usual @ axes.T) @ np.linalg.pinv(axes).T)
 
 
 def homes(m: Any, which: np.ndarray) -> np.ndarray:

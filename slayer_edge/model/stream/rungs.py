@@ -6,7 +6,7 @@ likeliest, and two neighbours are equally near at their border.
 
 import numpy as np
 
-from slayer_edge.core.defaults import LEAST_SHARE
+from slayer_edge.core.defaults import LARGEST_VALUE, LEAST_SHARE
 from slayer_edge.core.records import LEVELS, RELIED_ON, WANDERS
 from slayer_edge.model.method import Levels
 from slayer_edge.model.stream.seeds import Seed, Seeds, gate_for
@@ -22,18 +22,19 @@ def level_seeds(levels: Levels, x: np.ndarray, y: np.ndarray) -> Seeds:
     view = {
         "still": LEVELS,
         "gate": gate_for(1),
-        "allowance": 1.0,
         "least_leave": EVERY_SAMPLE,
         "colour": 1.0,
         "origin": np.where(used, levels.base, x.mean(axis=0)),
         "gain": used / unit,
         "axes": used * levels.sign,
-        "back": used * levels.sign,
+        "limit": LARGEST_VALUE,  # a range has no steps
+        "least_noise": 1.0,
         "role": np.where(used, RELIED_ON, WANDERS),
     }
     rows, variances = np.bincount(y), (spreads[:, None] / unit) ** 2
+    points, noises = centres[:, None] / unit, np.where(used, np.sqrt(variances), 1.0)
     clusters = [
-        Seed(c + 1, rows[c], centres[c : c + 1] / unit, variance, variance, np.zeros(len(used)))
+        Seed(c + 1, rows[c], points[c], variance, variance, points[c] * view["axes"], noises[c])
         for c, variance in enumerate(variances)
     ]
     priors = spreads / min(spreads.sum(), unit / LEAST_SHARE)

@@ -32,13 +32,12 @@ def sections(arrays: Arrays) -> Sections:
     }
 
 
-def read(meta: dict[str, Any], saved: Sections) -> Arrays:
-    """A board leaves out the parts that only a host has, and those start at zero."""
-    sizes = Sizes(**meta["sizes"])
+def read_columns(meta: dict[str, Any], saved: Sections) -> tuple[Sizes, Sections]:
+    """Each field by a name such as `view.gate`, with a row for each record."""
+    sizes, columns = Sizes(**meta["sizes"]), {}
     largest = sizes.channels * (sizes.slots + sizes.directions)
     if min(sizes) < 1 or largest > len(saved["floats"]) or sizes.batch > 1 << 20:
         raise ValueError("the sizes do not fit the sections")
-    arrays = Arrays.empty(sizes)
     for array, dtype in DTYPES.items():
         values = saved[array].astype(dtype, casting="no")
         for title, row in dict(meta["fields"][array]).items():
@@ -46,12 +45,21 @@ def read(meta: dict[str, Any], saved: Sections) -> Arrays:
             fields = [field.split("*") for field in str(row).split()]
             ends = np.cumsum([sizes.times(lengths) for _, *lengths in fields])
             table, values = np.split(values, [sizes.times(rows) * ends[-1]])
-            columns = arrays.columns(PARTS[name])
             blocks = np.split(table.reshape(-1, ends[-1]), ends[:-1], axis=1)
             for (field, *_), block in zip(fields, blocks, strict=True):
-                columns[field][:] = block.reshape(columns[field].shape)
+                columns[f"{name}.{field}"] = block
         if len(values):
             raise ValueError("a section has values with no name")
+    return sizes, columns
+
+
+def filled(sizes: Sizes, columns: Sections) -> Arrays:
+    """A board leaves out the parts that only a host has, and those start at zero."""
+    arrays = Arrays.empty(sizes)
+    parts = {name: arrays.columns(part) for name, part in PARTS.items()}
+    for title, block in columns.items():
+        name, field = title.split(".")
+        parts[name][field][:] = block.reshape(parts[name][field].shape)
     return arrays
 
 
@@ -59,13 +67,14 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
     """Raise ValueError unless every index and divisor is sound: compiled code does not look."""
     m, slots = arrays.records, arrays.sizes.slots
     stream, clusters, entry = m.stream, m.clusters, 1 + m.directions + m.channels
-    used = clusters.owner != R.FREE
+    used = clusters.owner != R.UNUSED
+    named = clusters.owner > R.UNNAMED
     classes = [m.answer.label, m.notice.other, m.settled.state, m.settled.before, m.settled.rival]
     divisors = [
         clusters.shape,
         clusters.precision,
         clusters.size,
-        clusters.leeway,
+        clusters.noise,
         clusters.samples,
     ]
     never_negative = [clusters.part, clusters.peak, clusters.count, clusters.doubt, m.drift.doubt]
@@ -76,18 +85,20 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
         and 1 < stream.class_top <= slots
         and all(0 <= k < stream.top for k in (m.answer.cluster, m.notice.cluster))
         and all(0 <= c < stream.class_top for c in classes)
-        and R.FREE <= stream.forming < stream.top
+        and all(R.NOWHERE <= k < stream.top for k in (stream.forming, m.answer.group))
         and 0 < 2 * stream.power - m.directions < 1000
         and 0 <= stream.freedom <= 1
         and 0 < stream.leave <= 1
         and 0 <= m.view.still <= R.LEVELS
         and np.all((m.view.role >= 0) & (m.view.role <= R.TOTAL))
-        and np.all((clusters.owner >= R.FREE) & (clusters.owner < stream.class_top))
-        and not (used[stream.top :].any() or clusters.part[~used].any())
-        and np.any(clusters.part[clusters.owner > R.UNNAMED])
+        and np.all((clusters.owner >= R.FORMING) & (clusters.owner < stream.class_top))
+        and not used[stream.top :].any()
+        and named.any()
+        and np.all(clusters.part[named] > 0)
         and all(np.all(column[used] > 0) for column in divisors)
         and all(np.all(column >= 0) for column in never_negative)
-        and min(m.view.gate, m.view.allowance, m.view.colour, m.drift.loudness) > 0
+        and min(m.view.gate, m.view.colour, *m.view.limit, *m.view.least_noise, m.drift.loudness)
+        > 0
         and (ring.dtype, len(ring) % entry) == ("f4", 0)
         and np.isfinite(ring).all()
         and np.all((ring[::entry] >= -1) & (ring[::entry] <= stream.top))

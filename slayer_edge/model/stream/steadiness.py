@@ -1,20 +1,20 @@
-"""Each cluster's level and noise in each channel, and the gap from them that is odd."""
+"""Each cluster's level and noise in each channel, and the lasting gap from them that is odd."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from slayer_edge.core.defaults import DEVIATION_MEMORY
+from slayer_edge.core.defaults import DEVIATION_MEMORY, STEP
 from slayer_edge.core.records import ALIKE, CONSTANT
 from slayer_edge.model.stream.channels import means, split
 
-UNLIKELY = 5.5  # times the spread of the running mean's gap
-WANDER = 40.0  # the same, for a channel that wanders
-SLOW = 0.8
-MIDWAY = 0.3  # of the way to the nearest class
-LOOSEST = 6.0  # noises, for a steady channel however far apart the classes are
-WHITE = (2 * DEVIATION_MEMORY - 1) ** -0.5  # the running mean's spread, for independent noise
-LEAST_LIMIT = 3.5
+SPAN = int(2 * DEVIATION_MEMORY - 1)  # rows that the core's running mean is worth
+UNLIKELY = 5.5  # spreads of that mean, which chance does not reach
+WANDERING = 40.0  # the same, for a channel that wanders
+SLOW = 0.8  # of a channel's spread, which that mean keeps if the channel wanders
+ALIKE_LIMIT = 3.5  # noises, where all classes read alike and so none can drift unseen
+WANDER_ROOM = 3.0  # values, that a channel which is left out for wandering may jump
+FINEST = 1e-3  # in values
 
 
 class Steadiness(NamedTuple):
@@ -28,39 +28,38 @@ def steadiness(
     values: np.ndarray, k: np.ndarray, owners: np.ndarray, role: np.ndarray, least: np.ndarray
 ) -> Steadiness:
     """`k` is each row's cluster, and `least` each channel's least spread, in values."""
-    usual, rows = means(values, k), np.bincount(k)[:, None]
-    gaps = values - usual[k]
-    least = np.where(
-        (role == CONSTANT) | (np.ptp(values, axis=0) < 1e-3), 1, np.maximum(least, 1e-3)
-    )
-    noise = np.sqrt(means(gaps**2, k)) * (1 + 2 / np.sqrt(rows))
-    noise = np.maximum(noise, least)
-    lasting = np.vstack([_running_mean(part) for part in split(gaps / noise[k], k)])
-    spread = np.maximum(np.sqrt(np.mean(lasting**2, axis=0)), WHITE)
-    one_class = not owners.any()
-    tells = np.ptp(usual, axis=0) > LEAST_LIMIT * noise.min(axis=0)
-    limit = np.maximum(UNLIKELY * spread, np.where(tells, LOOSEST, LEAST_LIMIT) * (not one_class))
-    wanders = (role > ALIKE) | (one_class & (room_to_wander(values) > 0))
-    limit = np.where(
-        wanders,
-        np.maximum(
-            WANDER * np.where(one_class, values.std(axis=0) / noise.min(axis=0), spread),
-            (role > ALIKE) * 3 / noise.min(axis=0),
-        ),
-        limit,
-    )
-    return Steadiness(usual, noise, limit, least)
+    # A channel that did not move has no noise of its own, so its unit stands in for one.
+    still = (role == CONSTANT) | (np.ptp(values, axis=0) < FINEST)
+    least = np.where(still, 1.0, np.maximum(least, FINEST))
+    usual = means(values, k)
+    noise = np.array([noise_of(rows, least) for rows in split(values, k)])
+    gaps = split((values - usual[k]) / noise[k], k)
+    lasting = np.vstack([_running_mean(rows) for rows in gaps])
+    spread = np.sqrt(np.maximum(np.mean(lasting**2, axis=0), 1 / SPAN))
+    quietest = noise.min(axis=0)
+    if owners.any():
+        is_alike = np.ptp(usual, axis=0) < ALIKE_LIMIT * quietest
+        limit = np.where(is_alike, ALIKE_LIMIT, STEP)
+    else:  # one class is an alarm, which no class that drifts unseen can set off
+        limit = UNLIKELY * room_to_wander(values) / quietest
+    limit = np.maximum(limit, UNLIKELY * spread)
+    wandering = np.maximum(WANDERING * spread, WANDER_ROOM / quietest)
+    return Steadiness(usual, noise, np.where(role > ALIKE, wandering, limit), least)
 
 
-def _running_mean(rows: np.ndarray) -> np.ndarray:
-    """Over as many rows as the core's own running mean is worth."""
-    span = min(int(2 * DEVIATION_MEMORY - 1), len(rows))
-    sums = np.cumsum(np.pad(rows, ((1, 0), (0, 0))), axis=0)
-    return (sums[span:] - sums[:-span]) / span
+def noise_of(rows: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """On the high side of what so few rows can show."""
+    return np.maximum(rows.std(axis=0) * (1 + 2 / np.sqrt(len(rows))), least)
 
 
 def room_to_wander(x: np.ndarray) -> np.ndarray:
-    """For one class: the least spread that the view should give a channel which moves slowly."""
+    """For one class: the spread that a channel which moves slowly may come to have, or 0."""
     spread = x.std(axis=0)
-    lasting = _running_mean(x - x.mean(axis=0)).std(axis=0)
-    return np.where(lasting > SLOW * spread, WANDER / UNLIKELY * spread, 0.0)
+    is_slow = _running_mean(x - x.mean(axis=0)).std(axis=0) > SLOW * spread
+    return is_slow * WANDERING / UNLIKELY * spread
+
+
+def _running_mean(rows: np.ndarray) -> np.ndarray:
+    span = min(SPAN, len(rows))
+    sums = np.cumsum(np.pad(rows, ((1, 0), (0, 0))), axis=0)
+    return (sums[span:] - sums[:-span]) / span

@@ -59,11 +59,15 @@ def test_a_label_that_is_switched_on_early_does_no_lasting_harm(early):
         assert_recovers(tracker, machine)
 
 
-def test_a_constant_channel_that_reads_500_stays_unknown_through_every_state():
+def test_a_constant_channel_that_reads_500_is_unknown_until_two_states_have_shown_it():
     for machine in assorted():
-        shown, truth = machine.rounds(1, 120), machine.shifts(20, 200)
+        shown = machine.rounds(1, 120)
         tracker = Tracker().fit(np.c_[machine.read(shown), np.ones(len(shown))], shown)
-        assert tracker.classify(np.c_[machine.read(truth), np.full(len(truth), 500)]).unknown.all()
+        first = tracker.classify(np.c_[machine.read(["idle"] * 1000), np.full(1000, 500)])
+        assert first.unknown.all()
+        truth = np.r_[["run"] * 150, machine.shifts(20, 200)]
+        later = tracker.classify(np.c_[machine.read(truth), np.full(len(truth), 500)])
+        assert np.mean((later.confidence > 0.9)[150:] & (later.labels == truth)[150:]) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(6))
