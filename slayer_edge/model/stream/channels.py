@@ -77,6 +77,17 @@ def slow_movement(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return offsets, variances.mean(axis=0) * colour * np.mean([1 / len(part) for part in parts])
 
 
+def wander(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The variance of each channel's slow movement within the classes, beyond that by chance."""
+    offsets, noise = slow_movement(x, y)
+    return np.maximum(np.mean(offsets**2, axis=0) - noise, 0)
+
+
+def fewest_runs(y: np.ndarray) -> int:
+    """Of any class."""
+    return int(np.bincount(y[np.diff(y, prepend=-1) != 0]).min())
+
+
 def is_total(x: np.ndarray) -> np.ndarray:
     """Whether a channel only ever rises, or only ever falls, as an energy meter's total does."""
     steps = np.diff(x, axis=0)

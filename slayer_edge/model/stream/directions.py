@@ -57,8 +57,11 @@ class Discriminant:
     def plainest(self) -> "Discriminant":
         """Cancelling one channel's noise with another's may not outlast drift. Is it needed?"""
         plain = replace(self, distrust=1.0)
-        errors = [each.error(self.y, np.arange(self.y.max() + 1)) for each in (self, plain)]
-        return plain if errors[1] <= AS_GOOD * errors[0] + 0.005 else self
+        return plain if plain.class_error() <= AS_GOOD * self.class_error() + 0.005 else self
+
+    def class_error(self) -> float:
+        """With one cluster for each class."""
+        return self.error(self.y, np.arange(self.y.max() + 1))
 
     def error(self, clusters: np.ndarray, owners: np.ndarray) -> float:
         """Of `answers`, as a mean over the classes, which `owners` gives for each cluster."""

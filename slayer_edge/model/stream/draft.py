@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL
+from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, WANDERS
 from slayer_edge.model.stream import channels
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, Discriminant
@@ -10,6 +10,10 @@ from slayer_edge.model.stream.modes import cut_classes, log_densities
 
 CHANNEL_ROOM = 0.05  # of a channel's whole spread, which is the least that it is trusted to
 WHOLE_VIEW = 8  # directions kept where there are no lasting differences to choose them by
+ROWS_A_DIRECTION = 20  # of the rarest class, for each direction that is kept without parting any
+WANDER_ROOM = 16.0  # times a channel's slow variance in calibration, which is expected of it later
+WORTH_WANDERING = 0.02  # the fall in error on unseen rows for which wandering channels are used
+REHEARSAL_STEPS = 30
 
 
 class Draft:
@@ -43,11 +47,15 @@ class Draft:
             np.where(still, 1, least * self.gain),
         )
 
-        count = y.max() if in_runs and y.any() else max(y.max(), WHOLE_VIEW)
-        count = min(count, used.sum(), MOST_DIRECTIONS)
-        self.discriminant = Discriminant(x[:, used], y, floor[used], count)
-        if in_runs and y.any():
-            self.discriminant = self.discriminant.plainest()
+        self.discriminant = _discriminant(x, y, floor, used, in_runs)
+        wanders = role == WANDERS
+        # One run of a class cannot show how far a wandering channel moves from run to run, so
+        # then such channels serve only where the steady ones are too few to fill the view.
+        if wanders.any() and (channels.fewest_runs(y) > 1 or used.sum() < y.max()):
+            floor = floor + WANDER_ROOM * channels.wander(x, y) * wanders
+            wider = _discriminant(x, y, floor, used | wanders, in_runs)
+            if wider.class_error() < self.discriminant.class_error() - WORTH_WANDERING:
+                self.discriminant, used = wider, used | wanders
         self.axes, self.back = np.zeros((2, self.discriminant.count, len(used)))
         self.axes[:, used], self.back[:, used] = self.discriminant.axes()
         self.z = x @ self.axes.T
@@ -64,12 +72,18 @@ class Draft:
         largest = np.where(self.owners[:, None] == self.owners, rows, 0).max(axis=1)
         return (hosts.any(axis=1) & (2 * rows < largest))[self.k]
 
-    def least_error(self) -> float:
-        """The error on the class that is easiest to tell from the rest."""
-        z, y, k = self.z, self.y, self.k
-        covariances = np.array([np.diag(rows.var(axis=0) + self.blur) for rows in split(z, k)])
-        parts = np.bincount(k) / np.bincount(y)[self.owners]
-        scores = log_densities(z, means(z, k), covariances) + np.log(parts)[:, None]
+    def least_error(self, rehearsed: bool = False) -> float:
+        """The error on the class that is easiest to tell from the rest.
+
+        To rehearse is to let the clusters follow these rows without labels first, as they will
+        later ones. They slide off their classes if something else shapes the rows more.
+        """
+        y, rows = self.y, np.bincount(self.k)
+        scores = self._log_densities(np.eye(len(rows))[self.k].T)
+        for _ in range(REHEARSAL_STEPS * rehearsed):
+            weights = rows[:, None] * np.exp(scores - scores.max(axis=0)) + 1e-30
+            scores = self._log_densities(weights / weights.sum(axis=0))
+        scores += np.log(rows / np.bincount(y)[self.owners])[:, None]
         answers = self.owners[scores.argmax(axis=0)]
         errors = [
             (np.mean(answers[y == c] != c) + np.mean(answers[y != c] == c)) / 2
@@ -78,12 +92,33 @@ class Draft:
         ]
         return min(errors, default=0.0)
 
+    def _log_densities(self, weights: np.ndarray) -> np.ndarray:
+        """Of each row in each cluster, where `weights` is how much of each row a cluster holds."""
+        centres = np.array([np.average(self.z, 0, each) for each in weights])
+        covariances = [
+            np.diag(np.average((self.z - centre) ** 2, 0, each) + self.blur)
+            for centre, each in zip(centres, weights, strict=True)
+        ]
+        return log_densities(self.z, centres, np.array(covariances))
+
     def _gain(self, within: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """One over the change in each channel that is still ordinary."""
         left_out = whole * np.where(self.role == ALIKE, 2.5, 9)
         unit = np.sqrt(np.where(self.role >= ALIKE, left_out, within))
         unit = np.where(self.role == CONSTANT, np.maximum(unit, constant_unit(self.origin)), unit)
         return (self.role != TOTAL) / np.maximum(unit, 1e-30)
+
+
+def _discriminant(
+    x: np.ndarray, y: np.ndarray, floor: np.ndarray, used: np.ndarray, in_runs: bool
+) -> Discriminant:
+    count = WHOLE_VIEW
+    if y.any():
+        # In a direction that parts nothing, a free cluster of few rows only finds room to stray.
+        earned = np.clip(np.bincount(y).min() // ROWS_A_DIRECTION, 2, WHOLE_VIEW)
+        count = y.max() if in_runs else max(y.max(), earned)
+    found = Discriminant(x[:, used], y, floor[used], min(count, used.sum(), MOST_DIRECTIONS))
+    return found.plainest() if in_runs and y.any() else found
 
 
 def constant_unit(level: np.ndarray) -> np.ndarray:

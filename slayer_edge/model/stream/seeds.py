@@ -14,6 +14,7 @@ from slayer_edge.model.stream.modes import autocorrelation, cut_classes, find_gr
 INTERLEAVED = 0.5  # the chance of a fresh draw, from which classes count as interleaved
 LATEST_ROWS = 300  # of each class, where they interleave: more would smear a class that drifts
 HOPELESS_OVERLAP = 0.135  # the error of even the clearest class
+SLIDING = 1.15  # times that error, at which interleaved clusters have slid off their classes
 CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
 OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
 ALLOWANCE = 1.6  # times the largest squared leftover that was ordinary in calibration
@@ -55,7 +56,7 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
         draft = _draft_of_runs(x, y, least, most_clusters)
     else:
         draft = Draft(*((x, y) if in_runs else _as_at_the_end(x, y)), least, most_clusters, in_runs)
-    overlap = labelled and draft.least_error() > HOPELESS_OVERLAP
+    overlap = labelled and _is_hopeless(draft)
     if in_runs and not overlap:
         # Mislabelled rows make good channels seem to lag, so they are sought in every channel.
         lagging = np.any(draft.role == WANDERS)
@@ -109,10 +110,18 @@ def _gaps_to_rivals(centres: np.ndarray, owners: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(gaps), gaps, 0)
 
 
+def _is_hopeless(draft: Draft) -> bool:
+    """Interleaved classes may overlap as they like, so long as they hold each other in place."""
+    error = draft.least_error()
+    if draft.in_runs:
+        return error > HOPELESS_OVERLAP
+    return draft.least_error(rehearsed=True) > max(HOPELESS_OVERLAP, SLIDING * error)
+
+
 def _draft_of_runs(x: np.ndarray, y: np.ndarray, least: np.ndarray, most: int) -> Draft:
     """Where one name covers several states, it is those that the view must keep apart."""
     draft = Draft(x, y, least, most, True)
-    error = draft.discriminant.error(y, np.arange(y.max() + 1))
+    error = draft.discriminant.class_error()
     if error < 0.05:
         return draft
     owners, states = cut_classes(x * ~channels.is_total(x), y, least, most)
