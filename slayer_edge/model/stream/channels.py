@@ -83,9 +83,10 @@ def wander(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.maximum(np.mean(offsets**2, axis=0) - noise, 0)
 
 
-def fewest_runs(y: np.ndarray) -> int:
-    """Of any class."""
-    return int(np.bincount(y[np.diff(y, prepend=-1) != 0]).min())
+def most_came_again(y: np.ndarray) -> bool:
+    """Whether more than half of the classes have a second run."""
+    runs = np.bincount(y[np.diff(y, prepend=-1) != 0])
+    return bool(np.mean(runs > 1) > 0.5)
 
 
 def is_total(x: np.ndarray) -> np.ndarray:

@@ -49,9 +49,8 @@ class Draft:
 
         self.discriminant = _discriminant(x, y, floor, used, in_runs)
         wanders = role == WANDERS
-        # One run of a class cannot show how far a wandering channel moves from run to run, so
-        # then such channels serve only where the steady ones are too few to fill the view.
-        if wanders.any() and (channels.fewest_runs(y) > 1 or used.sum() < y.max()):
+        # In one run of each class, a temperature that lags parts them as well as any channel.
+        if wanders.any() and channels.most_came_again(y):
             floor = floor + WANDER_ROOM * channels.wander(x, y) * wanders
             wider = _discriminant(x, y, floor, used | wanders, in_runs)
             if wider.class_error() < self.discriminant.class_error() - WORTH_WANDERING:

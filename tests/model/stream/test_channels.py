@@ -27,9 +27,8 @@ def gas_array(y, steady, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("rounds", [1, 2])
-def test_a_wandering_channel_parts_the_classes_that_the_steady_one_cannot(rounds, seed):
-    y, n = np.tile([0, 1, 2], 10).repeat(150), 450 * rounds
+def test_a_wandering_channel_parts_the_classes_that_the_steady_one_cannot(seed):
+    y, n = np.tile([0, 1, 2], 10).repeat(150), 900
     x = gas_array(y, [0, 3, 0], seed)
     assert calibrated(x[:n], y[:n]).view["role"][1] == WANDERS
     assert np.mean(Tracker().fit(x[:n], y[:n]).classify(x[n:]).labels == y[n:]) > 0.97
@@ -41,10 +40,12 @@ def test_a_wandering_channel_has_no_say_where_the_steady_one_is_enough(seed):
     assert weights(calibrated(gas_array(y, [0, 3, 6], seed), y), 2)[1] == 0
 
 
-def test_one_run_does_not_vouch_for_a_channel_that_warms_up():
-    y, rng = np.repeat([0, 1], 300), np.random.default_rng(0)
-    x = np.c_[2 * y + rng.normal(size=600), np.arange(600) / 100 + rng.normal(0, 0.1, 600)]
-    assert weights(calibrated(x, y), 2)[1] == 0
+@pytest.mark.parametrize("classes", [2, 4])
+def test_one_run_does_not_vouch_for_a_channel_that_warms_up(classes):
+    y, rng = np.arange(classes).repeat(300), np.random.default_rng(0)
+    x = np.c_[2 * y, np.arange(len(y)) / 100] + rng.normal(0, [0.7, 0.1], (len(y), 2))
+    seeds = calibrated(x, y)
+    assert seeds.view["role"][1] == WANDERS and weights(seeds, 2)[1] == 0
 
 
 def test_wander_is_slow_movement_and_not_noise():
@@ -53,9 +54,9 @@ def test_wander_is_slow_movement_and_not_noise():
     assert channels.wander(x, y) == pytest.approx([0, 4], abs=0.3)
 
 
-def test_the_fewest_runs_are_those_of_the_class_that_came_least_often():
-    assert channels.fewest_runs(np.array([0, 0, 1, 0])) == 1
-    assert channels.fewest_runs(np.array([0, 1, 1, 0, 1])) == 2
+def test_most_classes_must_have_come_again():
+    assert not channels.most_came_again(np.array([0, 0, 1, 1, 0]))
+    assert channels.most_came_again(np.array([0, 1, 1, 2, 0, 1]))
 
 
 @pytest.mark.parametrize(("rows", "directions"), [(15, 2), (80, 4), (250, 8)])
