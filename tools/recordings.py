@@ -1,17 +1,19 @@
-"""Score the default tracker on real recordings, beside a discriminant that never learns.
+"""Score the default tracker on real recordings, beside a frozen discriminant and a frozen forest.
 
 Each PATH is a folder with an index.json (see docs/results.md), or a labelled file whose first 5%
-calibrates. Run it with `python -m tools.recordings`. Figures are in percent.
+calibrates. Run it with `python -m tools.recordings`. Figures are in percent. The table of scores
+gives the mean of up to three trials: as recorded, with calibration twice as long, and backwards.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import RandomForestClassifier
 
 from slayer_edge import Tracker
 from slayer_edge.errors import SlayerError
@@ -30,6 +32,9 @@ BINS = 10  # of confidence
 BANDS = 16  # of the discriminant's spectrum, at most
 SHRINKAGE = 0.05  # of its covariance toward the diagonal, so that few rows serve many channels
 LEAST_VARIANCE = 1e-4  # within a class, as a share of a channel's whole variance
+TREES = 100
+MOST_CALIBRATION = 0.6  # of a recording, in any further trial
+LEAST_SHOWN = 10  # windows of each class that calibrate a recording played backwards
 
 Figures = dict[str, float]
 
@@ -38,6 +43,11 @@ class Entry(NamedTuple):
     path: Path
     calibration_rows: int | None = None
     window: int = 1
+    source: str = ""  # shared by recordings of one rig, place or study
+
+    @property
+    def name(self) -> str:
+        return Path(self.path.name.removesuffix(".gz")).stem
 
 
 class Case(NamedTuple):
@@ -66,7 +76,18 @@ def entries(path: Path) -> Iterator[Entry]:
     for listed in json.loads((path / "index.json").read_bytes()):
         plain = path / f"{listed['name']}.csv"
         file = plain if plain.exists() else plain.with_suffix(".csv.gz")
-        yield Entry(file, listed["calibration_rows"], listed.get("window", 1))
+        source = listed.get("source") or listed.get("credit") or listed["name"]
+        yield Entry(file, listed["calibration_rows"], listed.get("window", 1), source)
+
+
+def listed_in(paths: Iterable[Path]) -> list[Entry]:
+    try:
+        listed = [entry for path in paths for entry in entries(path)]
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise click.ClickException(f"Cannot use index.json: {error!r}") from error
+    if not listed:
+        raise click.ClickException("index.json lists no recordings.")
+    return listed
 
 
 def load(entry: Entry) -> Case:
@@ -81,8 +102,22 @@ def load(entry: Entry) -> Case:
     return Case(entry, x.reshape(len(y), entry.window, -1), y, known)
 
 
+def trials(case: Case) -> list[Case]:
+    """Backwards, calibration runs on until it has seen enough of every class."""
+    y, taught = case.y[::-1], case.y[: case.known]
+    shown = [np.flatnonzero(y == c)[: min(LEAST_SHOWN, np.sum(taught == c))] for c in set(taught)]
+    known = max(case.known, int(np.concatenate(shown).max()) + 1)
+    others = case._replace(known=2 * case.known), Case(case.entry, case.x[::-1], y, known)
+    return [case, *(other for other in others if other.known < MOST_CALIBRATION * len(y))]
+
+
+def over_trials(case: Case, score: Callable[[Case], Figures]) -> Figures:
+    each = [score(trial) for trial in trials(case)]
+    return {name: np.mean([figures[name] for figures in each]).item() for name in each[0]}
+
+
 def features(windows: np.ndarray) -> np.ndarray:
-    """What the discriminant sees: a row itself, or the logs of a window's spread and spectrum."""
+    """What a frozen model sees: a row itself, or the logs of a window's spread and spectrum."""
     size = windows.shape[1]
     if size == 1:
         return windows[:, 0]
@@ -108,26 +143,45 @@ def frozen(case: Case) -> np.ndarray:
     return names[cdist(later @ whiten, centres @ whiten).argmin(axis=1)]
 
 
+def forest(case: Case) -> np.ndarray:
+    first, later = np.split(features(case.x), [case.known])
+    trees = RandomForestClassifier(TREES, class_weight="balanced", random_state=0)
+    return trees.fit(first, case.y[: case.known]).predict(later)
+
+
 def confidence_gap(confidence: np.ndarray, right: np.ndarray) -> float:
     """The mean gap between confidence and accuracy: the expected calibration error."""
     bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
     return 100 * np.abs(np.bincount(bins, right - confidence)).sum().item() / len(right)
 
 
-def scores(case: Case) -> Figures:
-    truth, answers = case.y[case.known :], case.answers()
-    right, sure = answers.labels == truth, (answers.confidence >= CONFIDENT) & ~answers.unknown
-    shown = truth.astype(object)
-    shown[np.random.default_rng(0).random(len(truth)) >= KEEP] = None
+def unaided(case: Case) -> Figures:
+    """The tracker's figures, with no label after calibration."""
+    answers = case.answers()
+    right = answers.labels == case.y[case.known :]
+    sure = (answers.confidence >= CONFIDENT) & ~answers.unknown
     return {
-        "Frozen": case.error(frozen(case)),
         "Ours": case.error(answers.labels),
         "Sure and wrong": 100 * np.mean(sure & ~right),
         "Sure and right": 100 * np.mean(sure & right),
         "Unknown": 100 * answers.unknown.mean(),
         "Confidence gap": confidence_gap(answers.confidence, right),
+    }
+
+
+def beside_rivals(case: Case) -> Figures:
+    shown = case.y[case.known :].astype(object)
+    shown[np.random.default_rng(0).random(len(shown)) >= KEEP] = None
+    return {
+        "Frozen": case.error(frozen(case)),
+        "Forest": case.error(forest(case)),
+        **unaided(case),
         f"Ours, {KEEP:.0%} of labels": case.error(case.answers(shown).labels),
     }
+
+
+def scores(case: Case) -> Figures:
+    return over_trials(case, beside_rivals)
 
 
 def lengths(case: Case) -> Figures:
@@ -159,7 +213,7 @@ def requests(case: Case) -> Figures:
     }
 
 
-def table(results: dict[str, Figures]) -> str:
+def table(results: dict[str, Figures], heading: str = "Recording") -> str:
     def cell(value: float) -> str:
         return "-" if np.isnan(value) else format(value, "," if isinstance(value, int) else ".1f")
 
@@ -167,7 +221,7 @@ def table(results: dict[str, Figures]) -> str:
     values = np.ma.masked_invalid([list(figures.values()) for figures in results.values()])
     rows = [[name, *map(cell, figures.values())] for name, figures in results.items()]
     mean = ["**Mean**", *map(cell, values.mean(axis=0).filled(np.nan))]
-    return markdown(["Recording", *columns], [*rows, mean])
+    return markdown([heading, *columns], [*rows, mean])
 
 
 TABLES = {"scores": scores, "lengths": lengths, "requests": requests}
@@ -177,18 +231,11 @@ TABLES = {"scores": scores, "lengths": lengths, "requests": requests}
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--table", "chosen", type=click.Choice(list(TABLES)), default="scores")
 def main(paths: tuple[Path, ...], chosen: str) -> None:
-    try:
-        listed = [entry for path in paths for entry in entries(path)]
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise click.ClickException(f"Cannot use index.json: {error!r}") from error
-    if not listed:
-        raise click.ClickException("index.json lists no recordings.")
     results = {}
-    for entry in listed:
+    for entry in listed_in(paths):
         say(entry.path.name)
-        name = Path(entry.path.name.removesuffix(".gz")).stem
         try:
-            results[name] = TABLES[chosen](load(entry))
+            results[entry.name] = TABLES[chosen](load(entry))
         except SlayerError as error:
             raise click.ClickException(f"{entry.path}: {error}") from error
     click.echo(table(results))

@@ -39,6 +39,26 @@ def test_both_models_tell_two_tones_of_one_strength_apart(tmp_path):
     assert figures(tmp_path, "--table=requests")["pump"]["Requests answered"] == listed["Ours"]
 
 
+def test_a_forest_parts_classes_that_no_line_can(tmp_path):
+    x = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    y = np.where(x[:, 0] * x[:, 1] > 0, "alike", "opposite")
+    listed = figures(folder(tmp_path, x, y, calibration_rows=400))["pump"]
+    assert float(listed["Forest"]) < 10 and float(listed["Frozen"]) > 35
+
+
+def test_a_recording_is_also_tried_with_a_longer_calibration_and_backwards():
+    y, x = np.array([*"ab" * 15, *"a" * 10, *"b" * 20, *"a" * 40]), np.arange(200).reshape(-1, 2, 1)
+    _, longer, backwards = recordings.trials(recordings.Case(None, x, y, known=24))
+    assert longer.known == 48
+    assert backwards.known == 50  # to its tenth b
+    assert backwards.x[0].ravel().tolist() == [198, 199]  # each window still plays forwards
+
+
+def test_a_trial_that_leaves_too_little_to_score_is_left_out():
+    case = recordings.Case(None, np.zeros((100, 1, 1)), np.array([*"ab" * 15, *"a" * 70]), known=30)
+    assert len(recordings.trials(case)) == 1
+
+
 def test_a_rare_class_counts_as_much_as_a_common_one():
     case = recordings.Case(None, None, np.array(["b", *"aaaaaaaaab"]), known=1)
     assert case.error(np.full(10, "a")) == 50
