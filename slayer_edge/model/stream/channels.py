@@ -77,6 +77,18 @@ def slow_movement(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return offsets, variances.mean(axis=0) * colour * np.mean([1 / len(part) for part in parts])
 
 
+def wander(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The variance of each channel's slow movement within the classes, beyond that by chance."""
+    offsets, noise = slow_movement(x, y)
+    return np.maximum(np.mean(offsets**2, axis=0) - noise, 0)
+
+
+def most_came_again(y: np.ndarray) -> bool:
+    """Whether more than half of the classes have a second run."""
+    runs = np.bincount(y[np.diff(y, prepend=-1) != 0])
+    return bool(np.mean(runs > 1) > 0.5)
+
+
 def is_total(x: np.ndarray) -> np.ndarray:
     """Whether a channel only ever rises, or only ever falls, as an energy meter's total does."""
     steps = np.diff(x, axis=0)
