@@ -37,7 +37,8 @@ class Arrays:
         columns = {}
         for array in DTYPES:
             rows = self.sizes.times(part.rows)
-            table, at = getattr(self, array)[span(self.sizes, part, array)].reshape(rows, -1), 0
+            width = sum(self.sizes.times(field.lengths) for field in part.row(array))
+            table, at = getattr(self, array)[span(self.sizes, part, array)].reshape(rows, width), 0
             for field in part.row(array):
                 length = self.sizes.times(field.lengths)
                 columns[field.name] = table[:, at : at + length] if field.lengths else table[:, at]

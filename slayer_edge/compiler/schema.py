@@ -20,6 +20,7 @@ class Sizes(NamedTuple):
     directions: int
     slots: int
     batch: int
+    senses: int = 0
 
     def times(self, lengths: typing.Iterable[str]) -> int:
         return math.prod(self[self._fields.index(name)] for name in lengths)

@@ -63,6 +63,18 @@ RELIEF = 0.7  # of the strain, which outlasts a change from one known state to a
 UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
 UNSURE = 0.5  # the most confidence in an odd sample
 
+# The second opinion
+UNREST_MEMORY = 8.0
+CALM_STEP = 0.01  # from one sample to the next, which counts as none
+LEAST_RATIO = 1e-3  # of a reading to the origin, on a log scale
+VOTE_TAILS = 3.0  # Student's degrees of freedom
+STRANGE = 1.0  # the features' mean misfit at which it has no say; it has all at half that
+STALE = 2.0  # the clusters' mean squared distance from home, likewise
+OWN_SAY = 0.5  # the least that the first answer counts for, of the opinion's 2
+DEDRIFT = 1
+MISS = 1.0
+TEACH = 1.0
+
 # Drift. The first four are standard deviations of the change in one sample.
 SHARED_DRIFT = 0.007
 OWN_DRIFT = 0.0028
@@ -144,5 +156,6 @@ REQUEST_BURST = 3  # after this many at once
 # Arithmetic
 HUGE = 1e30
 TINY = 1e-9  # keeps a divisor above zero, and a running mean out of slow, denormal numbers
+LARGEST_EXPONENT = 30.0
 LARGEST_READING = 1e30
 LARGEST_VALUE = 1e6  # so that squares stay finite

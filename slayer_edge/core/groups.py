@@ -18,6 +18,7 @@ from slayer_edge.core.defaults import (
     USUAL_MEMORY,
 )
 from slayer_edge.core.kmeans import refresh_shape
+from slayer_edge.core.opinion import teach_opinion
 from slayer_edge.core.records import FORMING, NEW_CLASS, NOWHERE, UNNAMED, UNUSED, Cluster, Memory
 from slayer_edge.core.steady import follow_noise, is_apart, misfit
 from slayer_edge.core.view import squared_distance
@@ -77,6 +78,8 @@ def found(m: Memory, owner: int) -> int:
         cluster.samples = cluster.votes = cluster.doubt = 1.0
         cluster.coupling = cluster.velocity_doubt = 0.0
         pull(m, cluster, 1.0)
+        if m.senses:
+            teach_opinion(m, k, m.answer.cluster, 1.0)
         refresh_shape(m, cluster)
     return k
 
@@ -139,13 +142,14 @@ def gather(m: Memory) -> None:
         forming.votes += 1.0
     group = m.clusters[k]
     # Where classes interleave, a group that could swell would swallow its like.
-    take_in(m, group, in_runs)
+    take_in(m, k, in_runs)
     if group.owner == FORMING and group.votes >= GROUP_SAMPLES:
         adopt(m, k, UNNAMED)
 
 
-def take_in(m: Memory, group: Cluster, reshape: bool) -> None:
+def take_in(m: Memory, k: int, reshape: bool) -> None:
     """Add the current sample to a group's means and, with `reshape`, to its spreads."""
+    group = m.clusters[k]
     group.samples += 1.0
     rate = max(1.0 / group.samples, 1.0 / USUAL_MEMORY)
     if reshape:
@@ -159,4 +163,6 @@ def take_in(m: Memory, group: Cluster, reshape: bool) -> None:
             follow_noise(m, group, j, m.stream.values[j] - group.usual[j], min(rate, FASTEST_NOISE))
     group.doubt = rate
     pull(m, group, rate)
+    if m.senses:
+        teach_opinion(m, k, k, rate)
     refresh_shape(m, group)

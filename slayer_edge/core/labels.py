@@ -17,12 +17,14 @@ from slayer_edge.core.defaults import (
     MOST_AGREEMENT,
     PROOF_MEMORY,
     SURPRISE,
+    TEACH,
     TRIAL_SAMPLES,
     VOTES_TO_RELABEL,
     VOTES_TO_SUPPORT,
     YOUNG,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire, take_in
+from slayer_edge.core.opinion import teach_opinion
 from slayer_edge.core.places import compare_places
 from slayer_edge.core.records import (
     ESTABLISHED,
@@ -169,9 +171,11 @@ def pull_class(m: Memory, label: int, own: int) -> None:
             return
     if not (m.answer.odd and is_far(m, own)):
         if cluster.number > m.view.seeded and cluster.samples < YOUNG and label == m.stream.held:
-            take_in(m, cluster, True)
+            take_in(m, own, True)
         else:
             pull(m, cluster, part)
+            if m.senses:
+                teach_opinion(m, own, own, TEACH * part)
     for c in range(m.stream.class_top):
         m.classes[c].belief = 1.0 if c == label else 0.0
 
@@ -188,7 +192,7 @@ def try_apart(m: Memory, label: int) -> bool:
         m.stream.forming = found(m, label)
         return False
     trial = m.clusters[k]
-    take_in(m, trial, False)
+    take_in(m, k, False)
     gap = HUGE
     for j in range(m.stream.top):
         if m.clusters[j].owner > UNNAMED:

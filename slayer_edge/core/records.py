@@ -12,6 +12,7 @@ from slayer_edge.core.settle import Settled
 ByChannel: TypeAlias = Annotated[Any, float, "channels"]
 CountByChannel: TypeAlias = Annotated[Any, int, "channels"]
 ByDirection: TypeAlias = Annotated[Any, float, "directions"]
+BySlot: TypeAlias = Annotated[Any, float, "slots"]
 Matrix: TypeAlias = Annotated[Any, float, "directions", "channels"]
 
 NOWHERE = -1  # in place of a cluster's slot
@@ -27,6 +28,7 @@ class View:
 
     still: int  # 0, or one of the reasons below why drift may not be followed
     seeded: int  # clusters that calibration made, which are numbered first
+    overrules: int  # 1 if the second opinion may change a label, and not only doubt it
     gate: float  # the squared distance past which a sample fits no cluster
     least_leave: float
     colour: float  # so many samples tell as much as one with independent noise
@@ -93,6 +95,17 @@ class Cluster:
     first: ByChannel  # and at calibration
     noise: ByChannel  # their standard deviation
     missed: ByChannel  # the drift that other clusters have shown since it was last seen
+
+
+class Feature:
+    """For the second opinion. Row 2j is channel j's level, and the next its restlessness."""
+
+    bend: float  # a level is log(1 + bend * value), or the value itself if this is 0
+    scale: float  # then multiplied by this, to spread by 1 within a class
+    vote: float  # its weight, by how well it parts the classes
+    value: float  # at the last sample
+    mean: BySlot
+    slope: BySlot  # of each cluster's discriminant
 
 
 class Drift:
@@ -204,6 +217,7 @@ class Memory:
     directions: int
     slots: int  # for clusters, and for classes, UNNAMED included
     batch: int  # samples in a mini-batch
+    senses: int  # features: two for each channel, or none if there is no second opinion
     view: View
     drift: Drift
     stream: Stream
@@ -212,6 +226,7 @@ class Memory:
     notice: Notice
     classes: Annotated[list[Class], "slots"]
     clusters: Annotated[list[Cluster], "slots"]
+    features: Annotated[list[Feature], "senses"]
     scratch: Scratch
     fits: Annotated[list[Fit], "slots"]
     lookout: Lookout

@@ -15,6 +15,8 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
     m = arrays.records
     for name, value in seeds.view.items():
         setattr(m.view, name, value)
+    for name, value in seeds.features.items() if sizes.senses else ():
+        getattr(m.features, name)[tuple(map(slice, value.shape))] = value
     m.clusters.owner = R.UNUSED
     rows = np.bincount([s.owner for s in seeds.clusters], [s.rows for s in seeds.clusters])
     for k, seed in enumerate(seeds.clusters):
@@ -45,19 +47,26 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
     return arrays
 
 
-def repack(old: Arrays, slots: int, batch: int) -> Arrays:
+def repack(old: Arrays, sizes: Sizes) -> Arrays:
     """The same model with room for so many clusters. Unnamed groups go first if they must."""
-    new = Arrays.empty(old.sizes._replace(slots=slots, batch=batch))
+    new, slots = Arrays.empty(sizes), sizes.slots
     clusters = old.records.clusters
     used = np.flatnonzero(clusters.owner >= R.UNNAMED)
     kept = np.sort(used[np.argsort(clusters.owner[used] == R.UNNAMED, kind="stable")][:slots])
     m = new.records
     m.clusters.owner = R.UNUSED
     for name, part in PARTS.items():
-        rows = kept if name in ("clusters", "told") else slice(slots)
+        rows = kept if name in ("clusters", "told") else slice(sizes.times(part.rows))
         for field, column in old.columns(part).items():
-            new.columns(part)[field][: len(column[rows])] = column[rows]
-    m.stream.top, m.stream.forming, m.stream.fill = len(kept), R.NOWHERE, m.stream.fill % batch
+            values = column[rows]
+            if "slots" in part.fields[field].lengths:
+                values = values[:, kept]
+            new.columns(part)[field][tuple(map(slice, values.shape))] = values
+    m.stream.top, m.stream.forming, m.stream.fill = (
+        len(kept),
+        R.NOWHERE,
+        m.stream.fill % sizes.batch,
+    )
     m.answer.cluster = int(np.argmax(kept == old.records.answer.cluster))
     m.answer.group = R.NOWHERE
     m.notice.kind = m.notice.cluster = 0

@@ -92,7 +92,9 @@ class StreamModel:
         sizes = sizing.least_sizes(profile, width, directions, clusters, len(seeds.shares))
         sizing.check_fits(sizes, clusters, profile)
         standing = R.ESTABLISHED if classes else R.FOUND
-        arrays = building.from_seeds(seeds, sizing.roomiest(sizes, profile), standing)
+        arrays = building.from_seeds(
+            seeds, sizing.roomiest(sizes, profile, bool(seeds.features)), standing
+        )
         self = cls(arrays, classes, profile)
 
         # Rows that had no label run through it too, so that late labels can still reach them.
@@ -129,7 +131,7 @@ class StreamModel:
             profile, m.channels, m.directions, clusters, m.stream.class_top - 1
         )
         sizing.check_fits(least, clusters, profile)
-        arrays = building.repack(self.arrays, sizing.roomiest(least, profile).slots, profile.batch)
+        arrays = building.repack(self.arrays, sizing.roomiest(least, profile, m.senses > 0))
         return type(self)(arrays, self._heard()[1:], profile)
 
     @property

@@ -109,7 +109,9 @@ def uses(m: Any) -> list[FeatureUse]:
     weights = np.where(apart & (m.view.role != R.RELIED_ON), weights.max() or 1, weights)
     why_not = {R.WANDERS: _BY_LEVEL} if m.view.still == R.LEVELS else _WHY_NOT
     return [
-        FeatureUse(float(weight), "" if taught or weight > 0 else why_not.get(role, ""), role in _LASTING)
+        FeatureUse(
+            float(weight), "" if taught or weight > 0 else why_not.get(role, ""), role in _LASTING
+        )
         for weight, role, taught in zip(
             weights / (weights.sum() or 1), m.view.role, apart, strict=True
         )

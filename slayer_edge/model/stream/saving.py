@@ -36,7 +36,12 @@ def read_columns(meta: dict[str, Any], saved: Sections) -> tuple[Sizes, Sections
     """Each field by a name such as `view.gate`, with a row for each record."""
     sizes, columns = Sizes(**meta["sizes"]), {}
     largest = sizes.channels * (sizes.slots + sizes.directions)
-    if min(sizes) < 1 or largest > len(saved["floats"]) or sizes.batch > 1 << 20:
+    if (
+        min(sizes._replace(senses=1)) < 1
+        or sizes.senses not in (0, 2 * sizes.channels)
+        or largest > len(saved["floats"])
+        or sizes.batch > 1 << 20
+    ):
         raise ValueError("the sizes do not fit the sections")
     for array, dtype in DTYPES.items():
         values = saved[array].astype(dtype, casting="no")
@@ -97,7 +102,14 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
         and np.all(clusters.part[named] > 0)
         and all(np.all(column[used] > 0) for column in divisors)
         and all(np.all(column >= 0) for column in never_negative)
-        and min(m.view.gate, m.view.colour, *m.view.limit, *m.view.least_noise, m.drift.loudness)
+        and min(
+            m.view.gate,
+            m.view.colour,
+            *m.features.scale,
+            *m.view.limit,
+            *m.view.least_noise,
+            m.drift.loudness,
+        )
         > 0
         and (ring.dtype, len(ring) % entry) == ("f4", 0)
         and np.isfinite(ring).all()

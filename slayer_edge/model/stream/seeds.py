@@ -1,12 +1,12 @@
 """Calibration: from rows in the stream's order to the view and the clusters to start with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from slayer_edge.core.defaults import FREE_FROM, LEAST_LEAVE
 from slayer_edge.core.records import ONE_CLASS, OVERLAP, RELIED_ON, WANDERS
-from slayer_edge.model.stream import channels
+from slayer_edge.model.stream import channels, opinion
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.draft import Draft
 from slayer_edge.model.stream.modes import autocorrelation, cut_classes, find_groups
@@ -40,6 +40,7 @@ class Seeds:
     clusters: list[Seed]
     shares: np.ndarray
     leave: float
+    features: dict[str, np.ndarray] = field(default_factory=dict)  # those of `Feature`, if any
 
 
 def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: int) -> Seeds:
@@ -86,7 +87,11 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
         "patience": channels.patience(x, y) * (draft.role == RELIED_ON),
     }
     # People calibrate one state after another, whether or not the machine runs that way.
-    return Seeds(view, clusters, np.bincount(y) / len(y), min(max(2 * leave, FREE_FROM), 0.99))
+    seeds = Seeds(view, clusters, np.bincount(y) / len(y), min(max(2 * leave, FREE_FROM), 0.99))
+    if labelled and opinion.is_needed(draft):
+        seeds.features = opinion.features(draft, least * draft.gain)
+        view["overrules"] = opinion.may_overrule(draft)
+    return seeds
 
 
 def gate_for(directions: int) -> float:

@@ -6,7 +6,12 @@ from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile
 
 SPARE_SLOTS = 2  # the fewest that let a cluster split and a new group appear
-_TITLES = {"view": "view of the channels", "clusters": "clusters", "classes": "classes"}
+_TITLES = {
+    "view": "view of the channels",
+    "clusters": "clusters",
+    "classes": "classes",
+    "features": "second opinion",
+}
 
 
 def ring_length(sizes: Sizes, profile: Profile) -> int:
@@ -38,8 +43,11 @@ def check_fits(least: Sizes, clusters: int, profile: Profile) -> None:
     profile.check("bytes of state", total_bytes(least, profile), profile.state_bytes, remedy)
 
 
-def roomiest(least: Sizes, profile: Profile) -> Sizes:
-    """With as many spare slots as the profile allows, up to what is of use."""
+def roomiest(least: Sizes, profile: Profile, opinion: bool = False) -> Sizes:
+    """With as many spare slots as are of use, and the second opinion if that leaves a few."""
+    both = least._replace(slots=least.slots + SPARE_SLOTS, senses=2 * least.channels)
+    if opinion and total_bytes(both, profile) <= profile.state_bytes:
+        least = least._replace(senses=both.senses)
     for slots in range(min(profile.clusters, 2 * least.slots + 10), least.slots, -1):
         if total_bytes(least._replace(slots=slots), profile) <= profile.state_bytes:
             return least._replace(slots=slots)
