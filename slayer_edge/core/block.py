@@ -6,6 +6,7 @@ from slayer_edge.core.groups import gather
 from slayer_edge.core.kalman import forecast
 from slayer_edge.core.labels import NEW_NAME, teach
 from slayer_edge.core.lookout import look_out, note_group, note_values
+from slayer_edge.core.opinion import consult
 from slayer_edge.core.records import Memory
 from slayer_edge.core.step import finish_batch, step
 from slayer_edge.core.view import observe, project
@@ -85,8 +86,14 @@ def predict(m: Memory, readings: Floats, beliefs: Floats, in_order: bool) -> Non
         project(m, m.stream.values, m.scratch.point)
         measure(m)
         weigh(m)
+        first = m.answer.label
+        if in_order and m.senses:
+            consult(m)
         for c in range(classes):
-            beliefs[i * classes + c] = m.classes[c].belief
+            belief = m.classes[c].belief
+            if m.answer.label != first:  # the second opinion has two votes to its one
+                belief = (belief + 2.0 * (c == m.answer.label)) / (1.0 + 2.0)
+            beliefs[i * classes + c] = belief
 
 
 def ring_entry(m: Memory) -> int:

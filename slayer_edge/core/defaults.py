@@ -57,7 +57,7 @@ LAG = 0.25  # of the drift that a cluster has missed, which its centre may not h
 CALM = 0.2  # below which the channels are followed
 LASTING = 0.5  # from which it is no spike
 STILL_ODD = 0.6  # from which one sample that fits is not believed
-ODD_STRAIN = 0.5  # what an odd sample inside the gate adds to the strain
+ODD_STRAIN = 0.4  # what an odd sample inside the gate adds to the strain
 GROUP_STRAIN = 0.4  # the most that a group leaves
 RELIEF = 0.7  # of the strain, which outlasts a change from one known state to another
 UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
@@ -69,11 +69,12 @@ CALM_STEP = 0.01  # from one sample to the next, which counts as none
 LEAST_RATIO = 1e-3  # of a reading to the origin, on a log scale
 VOTE_TAILS = 3.0  # Student's degrees of freedom
 STRANGE = 1.0  # the features' mean misfit at which it has no say; it has all at half that
-STALE = 2.0  # the clusters' mean squared distance from home, likewise
+OUTDATED = 6.0  # the clusters' mean squared distance from home, likewise
 OWN_SAY = 0.5  # the least that the first answer counts for, of the opinion's 2
-DEDRIFT = 1
-MISS = 1.0
-TEACH = 1.0
+OPINION_PULL = 0.15  # of a label's pull on a cluster, which its features get
+SHRUNK = 1.0
+LATEV = 1.0
+NEWK = 1
 
 # Drift. The first four are standard deviations of the change in one sample.
 SHARED_DRIFT = 0.007

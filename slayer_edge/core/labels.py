@@ -12,12 +12,16 @@ from slayer_edge.core.defaults import (
     LABEL_PULL,
     LABEL_PULL_FREE,
     LASTING,
+    LATEV,
     LONE,
     LONG_HOLD,
     MOST_AGREEMENT,
+    NEWK,
+    OPINION_PULL,
     PROOF_MEMORY,
+    SHRUNK,
     SURPRISE,
-    TEACH,
+    TINY,
     TRIAL_SAMPLES,
     VOTES_TO_RELABEL,
     VOTES_TO_SUPPORT,
@@ -142,8 +146,10 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
         if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
             pull(m, cluster, 1.0)
             return True
-    if is_far(m, own) and (
-        own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
+    if (
+        (NEWK or own == NOWHERE)
+        and is_far(m, own)
+        and (own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING)
     ):
         k = found(m, label)
         if k == NOWHERE:
@@ -165,7 +171,7 @@ def pull_class(m: Memory, label: int, own: int) -> None:
     cluster = m.clusters[own]
     if m.answer.label != label:
         m.drift.drifting = int(PROOF_MEMORY / 2.0)
-        if not m.answer.odd and is_unsupported(m, label, cluster):
+        if m.fits[m.answer.cluster].distance < m.view.gate and is_unsupported(m, label, cluster):
             apart = 1.0 - sqrt(m.view.gate / max(m.fits[own].distance, m.view.gate))
             pull(m, cluster, LONE * min(part, apart) * (label != m.stream.held))
             return
@@ -173,9 +179,10 @@ def pull_class(m: Memory, label: int, own: int) -> None:
         if cluster.number > m.view.seeded and cluster.samples < YOUNG and label == m.stream.held:
             take_in(m, own, True)
         else:
+            part *= max(1.0 - SHRUNK * m.directions / (m.fits[own].distance + TINY), 0.0)
             pull(m, cluster, part)
             if m.senses:
-                teach_opinion(m, own, own, TEACH * part)
+                teach_opinion(m, own, own, OPINION_PULL * part)
     for c in range(m.stream.class_top):
         m.classes[c].belief = 1.0 if c == label else 0.0
 
@@ -229,7 +236,7 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
     if cluster.claimant != label:
         cluster.votes = min(cluster.votes, 0.0)
     cluster.claimant = label
-    cluster.votes += weight
+    cluster.votes += weight * (LATEV if cluster.number > m.view.seeded else 1.0)
     if cluster.votes > VOTES_TO_RELABEL:
         m.notice.kind = RELABELLED
         m.notice.cluster = k

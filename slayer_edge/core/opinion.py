@@ -4,17 +4,15 @@ It sees two features of each channel: its level, perhaps on a log scale, and how
 A discriminant weighs them together, and then each votes alone, so that none has a veto.
 """
 
-from math import exp, log
+from math import exp, log, sqrt
 
 from slayer_edge.core.defaults import (
     CALM_STEP,
-    DEDRIFT,
     HUGE,
     LARGEST_EXPONENT,
     LEAST_RATIO,
-    MISS,
+    OUTDATED,
     OWN_SAY,
-    STALE,
     STRANGE,
     TINY,
     UNREST_MEMORY,
@@ -43,11 +41,11 @@ def level_of(m: Memory, j: int) -> float:
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED and cluster.number <= m.view.seeded:
-            drift = cluster.usual[j] + cluster.missed[j] * MISS - cluster.first[j]
+            drift = cluster.usual[j] + cluster.missed[j] - cluster.first[j]
             least = min(least, drift)
             most = max(most, drift)
     value = m.stream.values[j]
-    if least <= most and (DEDRIFT == 2 or (DEDRIFT == 1 and m.view.role[j] <= ALIKE)):
+    if least <= most and m.view.role[j] <= ALIKE:
         value -= max(least, 0.0) + min(most, 0.0)
     level = m.features[2 * j]
     if level.bend:
@@ -57,10 +55,10 @@ def level_of(m: Memory, j: int) -> float:
 
 def consult(m: Memory) -> None:
     """Cap the answer's confidence at the opinion's, and change its label if that is plain."""
+    sense(m)
     answer = m.answer
     lines = votes = own_lines = own_votes = best_line = best_vote = -HUGE
-    best = answer.label
-    moved = count = 0.0
+    best = answer.cluster
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
@@ -76,21 +74,30 @@ def consult(m: Memory) -> None:
                 own_lines = log_sum(own_lines, line)
                 own_votes = log_sum(own_votes, vote)
             elif line + vote > best_line + best_vote:
-                best = cluster.owner
+                best = k
                 best_line = line
                 best_vote = vote
-            moved += squared_distance(m, cluster, cluster.centre, cluster.home)
-            count += 1.0
     support = exp(own_lines - lines) + exp(own_votes - votes)
     dissent = exp(best_line - lines) + exp(best_vote - votes)
-    total = TINY
+    lead = (dissent - support) * say(m, votes)
+    if m.view.overrules and lead > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
+        answer.label = m.clusters[best].owner
+        answer.distance = sqrt(m.fits[best].distance)
+    answer.confidence = min(answer.confidence, support / 2.0)
+
+
+def say(m: Memory, votes: float) -> float:
+    """From 1 to 0, as the sample fits no cluster's features, or the clusters leave their homes."""
+    total = moved = count = TINY
     for f in range(m.senses):
         total += m.features[f].vote
-    say = min(max(2.0 + 2.0 * votes / (total * STRANGE), 0.0), 1.0)
-    say *= max(1.0 - moved / (count * STALE), 0.0) * m.view.overrules
-    if say * (dissent - support) > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
-        answer.label = best
-    answer.confidence = min(answer.confidence, support / 2.0)
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED:
+            moved += squared_distance(m, cluster, cluster.centre, cluster.home)
+            count += 1.0
+    fit = min(max(2.0 + 2.0 * votes / (total * STRANGE), 0.0), 1.0)
+    return fit * max(1.0 - moved / (count * OUTDATED), 0.0)
 
 
 def log_sum(a: float, b: float) -> float:

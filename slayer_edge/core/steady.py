@@ -41,7 +41,7 @@ def excess(m: Memory, cluster: Cluster) -> float:
     total = 0.0
     for j in range(m.channels):
         over = max(abs(gap_in(m, cluster, j)) - HOLD * m.view.limit[j], 0.0)
-        total += over * over
+        total += over * over * (m.view.role[j] <= ALIKE)
     return total
 
 
@@ -55,7 +55,7 @@ def is_apart(m: Memory, cluster: Cluster, other: Cluster) -> bool:
     """Whether a step from the other to this cluster would go on being odd."""
     for j in range(m.channels):
         gap = abs(cluster.usual[j] - other.usual[j]) - room_in(other, j)
-        if gap > HOLD * m.view.limit[j] * other.noise[j]:
+        if gap > HOLD * m.view.limit[j] * other.noise[j] and m.view.role[j] <= ALIKE:
             return True
     return False
 

@@ -15,7 +15,7 @@ from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
 from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
 from slayer_edge.core.labels import teach
-from slayer_edge.core.opinion import consult, sense
+from slayer_edge.core.opinion import consult
 from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
 from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
 from slayer_edge.core.settle import settle
@@ -32,14 +32,12 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     measure(m)
     weigh(m)
     answer = m.answer
-    first = answer.label
     if m.senses:
-        sense(m)
         consult(m)
     answer.changed = int(settle(m.settled, answer.label, answer.confidence, answer.unknown > 0))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF
-    agrees = not label or label == first
+    agrees = not label or label == answer.label
     if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
@@ -48,10 +46,7 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
         if m.stream.follows and not answer.unknown and answer.group == NOWHERE:
             follow_loudness(m)
     if label:
-        given = answer.label
-        answer.label = first
         label = teach(m, label)
-        answer.label = given
     elif answer.unknown or (answer.odd and not is_settling(m)):
         gather(m)
     m.stream.held = label

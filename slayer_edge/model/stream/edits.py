@@ -8,9 +8,11 @@ from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
 from slayer_edge.core.belief import measure
 from slayer_edge.core.block import ring_entry
+from slayer_edge.core.defaults import OPINION_PULL
 from slayer_edge.core.groups import adopt, found, pull, retire
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.labels import open_class
+from slayer_edge.core.opinion import teach_opinion
 from slayer_edge.core.places import go_back, prove
 from slayer_edge.core.steady import excess, misfit
 from slayer_edge.core.view import squared_distance
@@ -155,7 +157,8 @@ class StreamEdits:
         own = np.flatnonzero(m.clusters.owner == c) if c else np.zeros(0, int)
         owner = m.clusters[k].owner if k != R.NOWHERE else R.NOWHERE
         if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.NOWHERE) else ALIKE):
-            cluster = m.clusters[own[gaps[own].argmin()]]
+            cluster = m.clusters[k := int(own[gaps[own].argmin()])]
+            teach_opinion(m, k, k, 1.0 if gaps[k] > ALIKE else OPINION_PULL)
             pull(m, cluster, 1.0)
             cluster.proven, cluster.own = cluster.centre, 0
             self._establish(c)

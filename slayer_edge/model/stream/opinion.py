@@ -36,7 +36,7 @@ def may_overrule(draft: Draft) -> bool:
 
 def features(draft: Draft, least: np.ndarray) -> dict[str, np.ndarray]:
     """The fields of `Feature`, with a column for each cluster. `least` is in values."""
-    y = draft.y
+    y, k = draft.y, draft.k
     bend = _bends(draft.values, y, least, draft.origin * draft.gain)
     levels, least = _bent(draft.values, y, least, bend)
     level_scale = 1 / _spread(levels, y, least)
@@ -46,14 +46,12 @@ def features(draft: Draft, least: np.ndarray) -> dict[str, np.ndarray]:
     rows = _paired(levels, unrests * unrest_scale)
 
     used = ~np.isin(draft.role, (CONSTANT, TOTAL)).repeat(2)
-    k = draft.k if BY_CLUSTER else y
     mean = means(rows, k)
     residuals = (rows - mean[k]) * used
     within = residuals.T / np.bincount(y)[y] @ residuals / (y.max() + 1)
     np.fill_diagonal(within, 1 + SHRINKAGE + used.sum() / len(y))
     between = means(rows, y).var(axis=0) * used
     vote = between / (between + 1)
-    mean = mean if BY_CLUSTER else mean[draft.owners]
     return {
         "bend": _paired(bend, 0 * bend),
         "scale": _paired(level_scale, unrest_scale),
@@ -62,9 +60,6 @@ def features(draft: Draft, least: np.ndarray) -> dict[str, np.ndarray]:
         "mean": mean.T,
         "slope": np.linalg.solve(within, mean.T) * used[:, None],
     }
-
-
-BY_CLUSTER = 1
 
 
 def _paired(levels: np.ndarray, unrests: np.ndarray) -> np.ndarray:
