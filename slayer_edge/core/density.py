@@ -77,6 +77,13 @@ def take_back(m: Memory, group: Cluster, cluster: Cluster) -> None:
     last_seen = m.scratch.work
     project(m, cluster.usual, last_seen)
     is_there = squared_distance(m, cluster, group.centre, last_seen) < SAME_PLACE * SAME_PLACE
+    for k in range(m.stream.top):
+        other = m.clusters[k]
+        if (
+            other.owner > UNNAMED
+            and squared_distance(m, other, group.centre, other.centre) < APART * APART
+        ):
+            return
     if is_there and not is_apart(m, group, cluster):
         for i in range(m.directions):
             cluster.centre[i] = group.centre[i]

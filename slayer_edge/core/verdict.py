@@ -77,7 +77,7 @@ def judge(m: Memory, k: int, alone: float) -> None:
 
 
 def is_settling(m: Memory) -> bool:
-    return m.settled.age < SETTLING and m.settled.before > 0
+    return m.settled.age < SETTLING and min(m.settled.before, m.settled.state) > 0
 
 
 def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:

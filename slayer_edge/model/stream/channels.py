@@ -8,6 +8,7 @@ STRETCH_PARTS = 4  # of each run of a state, whose means are compared
 SHORTEST_PART = 7  # rows
 CHANCE = 5.0  # times its expected size, at which slow movement is not put down to noise
 FAINT = 2.5  # spreads between classes, within which a channel may be left to better ones
+QUIET = 5.0  # times, that two classes may be further apart in their own spreads than in all's
 MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
 FLAG_SPREAD = 0.1  # of a channel that reads only 0 or 1
 
@@ -113,10 +114,18 @@ def roles(x: np.ndarray, y: np.ndarray, least: np.ndarray, in_runs: bool) -> np.
     lags = (slow > CHANCE * noise) & (wander > max(MOST_WANDER, 2 * steadiest))
     _leave_out(role, lags, WANDERS)
     # Squared, in spreads, for each pair of classes.
-    gaps = (centres[:, None] - centres)[np.triu_indices(len(centres), 1)] ** 2
-    gaps /= np.mean((x - centres[y]) ** 2, axis=0) + least**2 + 1e-300
-    best = gaps[:, role == RELIED_ON].max(axis=1, initial=0, keepdims=True)
+    a, b = np.triu_indices(len(centres), 1)
+    variances = means((x - centres[y]) ** 2, y) + least**2 + 1e-300
+    gaps = (centres[a] - centres[b]) ** 2 / np.average(variances, 0, np.bincount(y))
+    own_gaps = (centres[a] - centres[b]) ** 2 / np.maximum(variances[a], variances[b])
+    best, own_best = (
+        each[:, role == RELIED_ON].max(axis=1, initial=0, keepdims=True)
+        for each in (gaps, own_gaps)
+    )
     faint = (gaps < np.minimum(0.1 * best, FAINT**2)).all(axis=0)
+    # Two quiet classes beside a loud one, as off and standby are, bear no other channel's noise.
+    if np.any((best < QUIET**2) & (own_best > QUIET**2 * np.maximum(best, FAINT))):
+        faint |= (own_gaps < 0.1 * own_best).all(axis=0)
     _leave_out(role, faint & (slow > 0.5 * CHANCE * noise), WANDERS)
     _leave_out(role, faint, ALIKE)
     return role

@@ -44,6 +44,8 @@ def steadiness(
         limit = UNLIKELY * room_to_wander(values) / quietest
     limit = np.maximum(limit, UNLIKELY * spread)
     wandering = np.maximum(WANDERING * spread, WANDER_ROOM / quietest)
+    # A slow channel is calm for long spells, which do not show that it has become steadier.
+    least = np.maximum(least, quietest * spread**2)
     return Steadiness(usual, noise, np.where(role > ALIKE, wandering, limit), least)
 
 
