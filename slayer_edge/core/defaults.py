@@ -42,7 +42,7 @@ ORDINARY = 3.0  # for one sample
 SPIKE = 4.0  # past the limit, at which one sample alone is odd
 STEP = 6.0  # past which a lasting gap is unknown, and not only odd
 HOLD = 0.65  # of its limit, which a gap must fall below for the step to end
-SETTLING = 60  # samples after a change of state, in which a channel may still be on its way
+SETTLING_TIME = 40  # samples after a change of state, in which a channel may still be on its way
 SHOWN = 0.6  # that a cluster must move, for that to count as drift
 ROOM = 3.0  # that an absent class gets, over the drift that it has missed
 UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
@@ -61,6 +61,7 @@ ODD_STRAIN = 0.4  # what an odd sample inside the gate adds to the strain
 GROUP_STRAIN = 0.4  # the most that a group leaves
 RELIEF = 0.7  # of the strain, which outlasts a change from one known state to another
 UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
+UNCLEAR2 = 0.85
 UNSURE = 0.5  # the most confidence in an odd sample
 
 # The second opinion

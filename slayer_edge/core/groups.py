@@ -19,7 +19,16 @@ from slayer_edge.core.defaults import (
 )
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.opinion import teach_opinion
-from slayer_edge.core.records import FORMING, NEW_CLASS, NOWHERE, UNNAMED, UNUSED, Cluster, Memory
+from slayer_edge.core.records import (
+    ALIKE,
+    FORMING,
+    NEW_CLASS,
+    NOWHERE,
+    UNNAMED,
+    UNUSED,
+    Cluster,
+    Memory,
+)
 from slayer_edge.core.steady import follow_noise, is_apart, misfit
 from slayer_edge.core.view import squared_distance
 
@@ -143,8 +152,18 @@ def gather(m: Memory) -> None:
     group = m.clusters[k]
     # Where classes interleave, a group that could swell would swallow its like.
     take_in(m, k, in_runs)
-    if group.owner == FORMING and group.votes >= GROUP_SAMPLES:
+    if group.owner == FORMING and group.votes >= GROUP_SAMPLES and not is_on_its_way(m, group):
         adopt(m, k, UNNAMED)
+
+
+def is_on_its_way(m: Memory, group: Cluster) -> bool:
+    """A machine that is settling into its state has always left its last readings behind."""
+    cluster = m.clusters[m.answer.cluster]
+    total = 0.0
+    for j in range(m.channels):
+        if m.view.role[j] <= ALIKE:
+            total += (m.stream.values[j] - group.usual[j]) * (cluster.usual[j] - group.usual[j])
+    return total > 0.0
 
 
 def take_in(m: Memory, k: int, reshape: bool) -> None:

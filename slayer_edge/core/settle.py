@@ -11,6 +11,7 @@ SETTLE_RELIEF = 5.0  # answers against the state that one for it cancels
 SETTLE_UNKNOWN = 0.1  # what an unknown sample counts for: changes of state pass through those
 SETTLE_MAJORITY = 0.8  # of the needed doubt, the lead that the next state must have
 SETTLE_PATIENCE = 4.0  # times the needed doubt, at which a state ends with no clear successor
+SETTLE_FORGOTTEN = 0.001  # false starts; fewer would decay into denormal numbers, which are slow
 SETTLE_LONGEST = 1000000000  # where counting stops, within MicroPython's small integers
 
 
@@ -29,14 +30,14 @@ class Settled:
     false_starts: float  # recent runs of another class that came to nothing
 
 
-def settle(s: Settled, answer: int, confidence: float, unknown: bool) -> bool:
-    """Take one answer. True if the state changed, which it did `age` samples ago."""
-    weight = 0.5 + 0.5 * confidence
-    if unknown:
-        answer = 0
-        weight = SETTLE_UNKNOWN
+def weight_of(confidence: float, fits_nothing: bool) -> float:
+    return SETTLE_UNKNOWN if fits_nothing else (1.0 + confidence) / 2.0
+
+
+def settle(s: Settled, answer: int, weight: float) -> bool:
+    """Take one answer, 0 if unknown. True if the state changed, which it did `age` samples ago."""
     s.false_starts -= s.false_starts / SETTLE_MEMORY
-    if s.false_starts < 0.001:  # or it decays into denormal numbers, which are slow
+    if s.false_starts < SETTLE_FORGOTTEN:
         s.false_starts = 0.0
     if answer != s.last and answer != 0 and s.last != 0 and s.last != s.state:
         s.false_starts += 1.0

@@ -7,6 +7,7 @@ from slayer_edge.core.defaults import (
     GROUP_SHARE,
     RELIEF,
     SHARE_MEMORY,
+    STEP,
     STRIDE,
     TINY,
 )
@@ -18,7 +19,7 @@ from slayer_edge.core.labels import teach
 from slayer_edge.core.opinion import consult
 from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
 from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
-from slayer_edge.core.settle import settle
+from slayer_edge.core.settle import settle, weight_of
 from slayer_edge.core.steady import follow_channels
 from slayer_edge.core.verdict import is_settling
 from slayer_edge.core.view import observe, project
@@ -34,7 +35,9 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     answer = m.answer
     if m.senses:
         consult(m)
-    answer.changed = int(settle(m.settled, answer.label, answer.confidence, answer.unknown > 0))
+    passing = answer.odd and answer.distance > STEP and is_settling(m)
+    weight = weight_of(answer.confidence, answer.unknown or passing)
+    answer.changed = int(settle(m.settled, answer.label * (1 - answer.unknown), weight))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF
     agrees = not label or label == answer.label

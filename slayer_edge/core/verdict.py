@@ -19,7 +19,7 @@ from slayer_edge.core.defaults import (
     LONG_MEMORY,
     ODD_STRAIN,
     RIVAL,
-    SETTLING,
+    SETTLING_TIME,
     SHORT_MEMORY,
     SPIKE,
     STEP,
@@ -62,7 +62,7 @@ def judge(m: Memory, k: int, alone: float) -> None:
     odd = odd or m.stream.alarm > STILL_ODD
     unknown = outside or step > STEP * STEP * (m.view.still != ONE_CLASS)
     answer.odd = int(odd)
-    answer.unknown = int(unknown or (between and answer.group != NOWHERE))
+    answer.unknown = int(unknown or (between and answer.group != NOWHERE and not is_settling(m)))
     answer.distance = sqrt(least)
     # A group explains its samples, so the doubt that they cast on the others soon ends.
     if answer.group == NOWHERE or m.stream.strain < GROUP_STRAIN:
@@ -77,7 +77,12 @@ def judge(m: Memory, k: int, alone: float) -> None:
 
 
 def is_settling(m: Memory) -> bool:
-    return m.settled.age < SETTLING and min(m.settled.before, m.settled.state) > 0
+    """Whether the machine has just left a known state, and may be on its way to the answer's."""
+    return (
+        m.settled.state > 0
+        and m.settled.state != m.answer.label
+        and m.settled.doubted < SETTLING_TIME
+    )
 
 
 def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
