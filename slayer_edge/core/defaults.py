@@ -49,9 +49,9 @@ UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
 NOISE_OVER_GAP = 1.25  # a Gaussian's standard deviation, over its mean absolute gap
 
 # Steps in the view
-ASIDE = 1.1  # from its centre, that a cluster's samples may lie for long
+ASIDE = 1.0  # from its centre, that a cluster's samples may lie for long
 RIVAL = 2.45  # times that gap, within which another class makes it matter
-LAG = 0.25  # of the drift that a cluster has missed, which its centre may not have followed
+LAG = 0.15  # of the drift that a cluster has missed, which its centre may not have followed
 
 # Confidence. The first three are levels of the share of the last few samples that were odd.
 CALM = 0.2  # below which the channels are followed
@@ -61,7 +61,6 @@ ODD_STRAIN = 0.4  # what an odd sample inside the gate adds to the strain
 GROUP_STRAIN = 0.4  # the most that a group leaves
 RELIEF = 0.7  # of the strain, which outlasts a change from one known state to another
 UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
-UNCLEAR2 = 0.85
 UNSURE = 0.5  # the most confidence in an odd sample
 
 # The second opinion
@@ -73,16 +72,15 @@ STRANGE = 1.0  # the features' mean misfit at which it has no say; it has all at
 OUTDATED = 6.0  # the clusters' mean squared distance from home, likewise
 OWN_SAY = 0.5  # the least that the first answer counts for, of the opinion's 2
 OPINION_PULL = 0.15  # of a label's pull on a cluster, which its features get
-SHRUNK = 1.0
 LATEV = 1.0
-NEWK = 1
 
 # Drift. The first four are standard deviations of the change in one sample.
-SHARED_DRIFT = 0.007
+SHARED_DRIFT = 0.01
 OWN_DRIFT = 0.0028
 OWN_DRIFT_FREE = 0.0046
 ACCELERATION = 3e-05  # of a free cluster
 MOMENTUM = 3300.0  # samples for which a cluster that is not seen keeps its velocity
+CHANCE_SPEED = 2.0  # variances of a velocity, at which a forecast believes half of it
 SEEN = 30.0  # a cluster with one sample in so many is half seen
 CARRIED = 3.0  # times its own spread, that a quiet cluster moves for each spread of a loud one
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
@@ -131,12 +129,10 @@ NAMED_WORTH = 100.0  # of a class's sample over a group's, when one must give up
 # Labels
 LABEL_PULL = 0.7  # of the way to its sample, for a label that comes alone
 LABEL_PULL_FREE = 0.07
-LONE = 1.0
 LABEL_GAP = 12.0  # samples since a class's last label, for the next to count in full
 YOUNG = 200.0  # samples for which a held label also shapes the cluster that it made
 TRIAL_SAMPLES = 4.0  # independent ones, before a new name beside a class gets a cluster
 SURPRISE = 0.05  # a label votes if its class is this much less likely than the answer
-VOTES_TO_SUPPORT = 1.5  # after which a label may pull its class into another's place
 VOTES_TO_RELABEL = 2.5
 MOST_AGREEMENT = 10.0  # votes that labels which agree can store up,
 AGREEMENT_KEPT = 0.7  # and the part that outlasts a density check

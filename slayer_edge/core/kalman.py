@@ -5,6 +5,7 @@ from math import sqrt
 from slayer_edge.core.defaults import (
     ACCELERATION,
     CARRIED,
+    CHANCE_SPEED,
     MOMENTUM,
     OWN_DRIFT,
     OWN_DRIFT_FREE,
@@ -83,8 +84,12 @@ def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
 
 
 def forecast(m: Memory) -> None:
-    """Carry each cluster one sample further along its velocity."""
+    """Carry each cluster one sample further, by the part of its velocity that is no chance."""
     for k in range(m.stream.top):
         cluster = m.clusters[k]
+        speed = TINY * TINY
         for i in range(m.directions):
-            cluster.centre[i] += cluster.velocity[i] / m.batch
+            speed += cluster.velocity[i] * cluster.velocity[i]
+        chance = CHANCE_SPEED * m.directions * cluster.velocity_doubt * cluster.size
+        for i in range(m.directions):
+            cluster.centre[i] += cluster.velocity[i] / m.batch * speed / (speed + chance)

@@ -13,18 +13,14 @@ from slayer_edge.core.defaults import (
     LABEL_PULL_FREE,
     LASTING,
     LATEV,
-    LONE,
     LONG_HOLD,
     MOST_AGREEMENT,
-    NEWK,
     OPINION_PULL,
     PROOF_MEMORY,
-    SHRUNK,
     SURPRISE,
     TINY,
     TRIAL_SAMPLES,
     VOTES_TO_RELABEL,
-    VOTES_TO_SUPPORT,
     YOUNG,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, pull, retire, take_in
@@ -41,7 +37,6 @@ from slayer_edge.core.records import (
     UNNAMED,
     UNUSED,
     VACANT,
-    Cluster,
     Memory,
 )
 from slayer_edge.core.steady import excess, misfit
@@ -107,9 +102,8 @@ def teach(m: Memory, label: int) -> int:
         adopt(m, k, label)
         measure(m)
     own = nearest_own(m, label)
-    if (
-        m.view.still == LEVELS and own != NOWHERE
-    ):  # a labelled run has pauses, and a range no centre
+    # A labelled run has pauses, and a range no centre.
+    if m.view.still == LEVELS and own != NOWHERE:
         return label
     # One sample in a class's tail is no grounds for a new cluster.
     if own == NOWHERE and misfit(m, k) < 2.0 * m.view.gate:
@@ -146,11 +140,8 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
         if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
             pull(m, cluster, 1.0)
             return True
-    if (
-        (NEWK or own == NOWHERE)
-        and is_far(m, own)
-        and (own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING)
-    ):
+    is_no_spike = own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
+    if is_no_spike and is_far(m, own):
         k = found(m, label)
         if k == NOWHERE:
             return False
@@ -158,28 +149,30 @@ def follow_far_label(m: Memory, label: int, own: int) -> bool:
     return True
 
 
-def is_unsupported(m: Memory, label: int, own: Cluster) -> bool:
-    """Whether one label alone puts its class plainly in another's place, and so may be wrong."""
-    alone = label == m.stream.held or m.clusters[m.answer.cluster].votes < VOTES_TO_SUPPORT
-    return alone and squared_distance(m, own, m.scratch.point, own.proven) > m.view.gate
-
-
 def pull_class(m: Memory, label: int, own: int) -> None:
     compare_places(m, label)
     # Where classes interleave, the unlabelled samples already hold each in its place.
     part = label_weight(m, label) * (LABEL_PULL + m.stream.freedom * (LABEL_PULL_FREE - LABEL_PULL))
     cluster = m.clusters[own]
+    distance = m.fits[own].distance
+    is_held = label == m.stream.held
     if m.answer.label != label:
         m.drift.drifting = int(PROOF_MEMORY / 2.0)
-        if m.fits[m.answer.cluster].distance < m.view.gate and is_unsupported(m, label, cluster):
-            apart = 1.0 - sqrt(m.view.gate / max(m.fits[own].distance, m.view.gate))
-            pull(m, cluster, LONE * min(part, apart) * (label != m.stream.held))
+        in_another = m.fits[m.answer.cluster].distance < m.view.gate
+        if (
+            in_another
+            and squared_distance(m, cluster, m.scratch.point, cluster.proven) > m.view.gate
+        ):
+            # Only votes give a class another's place. It may come as far as the edge of the gate.
+            if not is_held:
+                pull(m, cluster, min(part, 1.0 - sqrt(m.view.gate / max(distance, m.view.gate))))
             return
     if not (m.answer.odd and is_far(m, own)):
-        if cluster.number > m.view.seeded and cluster.samples < YOUNG and label == m.stream.held:
+        if is_held and cluster.number > m.view.seeded and cluster.samples < YOUNG:
             take_in(m, own, True)
         else:
-            part *= max(1.0 - SHRUNK * m.directions / (m.fits[own].distance + TINY), 0.0)
+            # A sample that lies as its class's always do says nothing new of where that is.
+            part *= max(1.0 - m.directions / (distance + TINY), 0.0)
             pull(m, cluster, part)
             if m.senses:
                 teach_opinion(m, own, own, OPINION_PULL * part)

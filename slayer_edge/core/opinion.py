@@ -15,7 +15,7 @@ from slayer_edge.core.defaults import (
     OWN_SAY,
     STRANGE,
     TINY,
-    UNCLEAR2,
+    UNCLEAR,
     UNREST_MEMORY,
     VOTE_TAILS,
 )
@@ -84,7 +84,7 @@ def consult(m: Memory) -> None:
     if m.view.overrules and lead > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
         answer.label = m.clusters[best].owner
         answer.distance = sqrt(m.fits[best].distance)
-    answer.confidence = min(answer.confidence, 1.0 - UNCLEAR2 * (1.0 - support / 2.0))
+    answer.confidence = min(answer.confidence, 1.0 - UNCLEAR * (1.0 - support / 2.0))
 
 
 def say(m: Memory, votes: float) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
-from slayer_edge.core.settle import Settled, settle
+from slayer_edge.core.settle import Settled, settle, weight_of
 from slayer_edge.sources.virtual import VirtualSensor
 
 
@@ -14,7 +14,7 @@ def changes(answers, confidence=1.0):
     return [
         (n, s.before, s.state, s.lasted)
         for n, answer in enumerate(map(int, answers))
-        if settle(s, answer or 1, confidence, not answer)
+        if settle(s, answer, weight_of(confidence, not answer))
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from slayer_edge.core.settle import Settled, settle
+from slayer_edge.core.settle import Settled, settle, weight_of
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import class_number, label_key
 from slayer_edge.model.method import (
@@ -248,8 +248,9 @@ class PaperModel:
         columns = (
             part[rows].tolist() for part in (answers.codes, answers.confidence, answers.unknown)
         )
-        for n, answer in enumerate(zip(*columns, strict=True), answers.first + rows.start):
-            if settle(s, *answer):
+        first = answers.first + rows.start
+        for n, (code, confidence, unknown) in enumerate(zip(*columns, strict=True), first):
+            if settle(s, 0 if unknown else code, weight_of(confidence, unknown)):
                 events.append(state_changed(n, names[s.before], names[s.state], s.lasted))
         return events
 
