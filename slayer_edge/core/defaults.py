@@ -72,13 +72,12 @@ STRANGE = 1.0  # the features' mean misfit at which it has no say; it has all at
 OUTDATED = 6.0  # the clusters' mean squared distance from home, likewise
 OWN_SAY = 0.5  # the least that the first answer counts for, of the opinion's 2
 OPINION_PULL = 0.15  # of a label's pull on a cluster, which its features get
-LATEV = 1.0
 
 # Drift. The first four are standard deviations of the change in one sample.
 SHARED_DRIFT = 0.01
 OWN_DRIFT = 0.0028
-OWN_DRIFT_FREE = 0.0046
-ACCELERATION = 3e-05  # of a free cluster
+OWN_DRIFT_FREE = 0.006
+ACCELERATION = 2.6e-05  # of a free cluster
 MOMENTUM = 3300.0  # samples for which a cluster that is not seen keeps its velocity
 CHANCE_SPEED = 2.0  # variances of a velocity, at which a forecast believes half of it
 SEEN = 30.0  # a cluster with one sample in so many is half seen

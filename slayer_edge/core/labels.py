@@ -12,7 +12,6 @@ from slayer_edge.core.defaults import (
     LABEL_PULL,
     LABEL_PULL_FREE,
     LASTING,
-    LATEV,
     LONG_HOLD,
     MOST_AGREEMENT,
     OPINION_PULL,
@@ -224,12 +223,14 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
         if cluster.samples >= GROUP_SAMPLES:
             m.classes[label].standing = ESTABLISHED
         return
-    if own != NOWHERE and m.fits[own].likelihood > SURPRISE * m.fits[k].likelihood:
-        return  # where classes overlap, such a label is no surprise
+    if own != NOWHERE:
+        fit = m.fits[own]
+        if fit.distance < APART * APART or fit.likelihood > SURPRISE * m.fits[k].likelihood:
+            return  # where classes overlap, such a label is no surprise
     if cluster.claimant != label:
         cluster.votes = min(cluster.votes, 0.0)
     cluster.claimant = label
-    cluster.votes += weight * (LATEV if cluster.number > m.view.seeded else 1.0)
+    cluster.votes += weight
     if cluster.votes > VOTES_TO_RELABEL:
         m.notice.kind = RELABELLED
         m.notice.cluster = k
