@@ -23,7 +23,7 @@ LARGEST_RATIO = 20.0  # caps the logarithm of a density over the nearest's, at a
 CHANNEL_ODDS = 10.0  # the most that the channels favour one cluster, before CHANNEL_POWER
 CHANNEL_POWER = 5
 LEAST_WEIGHT = 0.02  # of a sample, for a cluster to learn from it
-STRAY_PULL = 0.3  # the most that a sample outside the gate counts for
+STRAY_PULL = 0.3  # the most that an odd sample counts for, where classes interleave
 PRESENT = 0.25  # of a mini-batch. In runs, a class with fewer samples is absent.
 LEAST_SHARE = 0.004
 
@@ -71,7 +71,7 @@ VOTE_TAILS = 3.0  # Student's degrees of freedom
 STRANGE = 1.0  # the features' mean misfit at which it has no say; it has all at half that
 OUTDATED = 6.0  # the clusters' mean squared distance from home, likewise
 OWN_SAY = 0.5  # the least that the first answer counts for, of the opinion's 2
-OPINION_PULL = 0.15  # of a label's pull on a cluster, which its features get
+OPINION_PULL = 0.1  # of a label's pull on a cluster, which its features get
 
 # Drift. The first four are standard deviations of the change in one sample.
 SHARED_DRIFT = 0.01
@@ -126,9 +126,9 @@ NEW_PART = 0.5  # and that cluster's part of the class, and its clarity
 NAMED_WORTH = 100.0  # of a class's sample over a group's, when one must give up its slot
 
 # Labels
-LABEL_PULL = 0.7  # of the way to its sample, for a label that comes alone
-LABEL_PULL_FREE = 0.07
-LABEL_GAP = 12.0  # samples since a class's last label, for the next to count in full
+LABEL_PULL = 0.6  # of the way to its sample, for a label that comes alone
+LABEL_PULL_FREE = 0.06
+LABEL_GAP = 8.0  # samples since a class's last label, for the next to count in full
 YOUNG = 200.0  # samples for which a held label also shapes the cluster that it made
 TRIAL_SAMPLES = 4.0  # independent ones, before a new name beside a class gets a cluster
 SURPRISE = 0.05  # a label votes if its class is this much less likely than the answer

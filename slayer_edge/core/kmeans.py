@@ -37,7 +37,7 @@ def absorb(m: Memory) -> None:
             # Under Student's density, the farther a sample lies the less it pulls.
             weight = fit.weight * twice / (twice - m.directions + fit.distance)
             rate = fit.weight * m.stream.follows / SHAPE_MEMORY
-            if m.answer.unknown:
+            if m.answer.odd:
                 weight *= STRAY_PULL * m.view.gate / max(fit.distance, m.view.gate)
                 rate = 0.0
             cluster.count += weight

@@ -22,6 +22,7 @@ from slayer_edge.core.records import (
     MOVED,
     NEW_GROUP,
     NOWHERE,
+    OVERLAP,
     SCATTERED,
     STUCK,
     UNNAMED,
@@ -154,6 +155,8 @@ def report(m: Memory, kind: int, k: int) -> bool:
 
 def ask(m: Memory, kind: int, k: int) -> bool:
     """Report what needs a person, unless the budget for that is spent."""
+    if kind != STUCK and m.view.still == OVERLAP:  # where a label's pull only fades
+        return True
     if m.lookout.budget > (REQUEST_BURST - 1) * REQUEST_GAP or not report(m, kind, k):
         return False
     m.lookout.budget += REQUEST_GAP

@@ -53,7 +53,9 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     elif answer.unknown or (answer.odd and not is_settling(m)):
         gather(m)
     m.stream.held = label
-    if not m.stream.stuck and (not answer.odd or (answer.unknown and answer.group == NOWHERE)):
+    # Interleaved classes hold each other in place, so there a stray may still pull a little.
+    is_stray = m.stream.freedom > 0.0 and answer.group == NOWHERE
+    if not m.stream.stuck and (is_stray or not answer.odd):
         absorb(m)
     m.stream.fill += 1
     if m.stream.fill >= m.batch:
