@@ -1,7 +1,7 @@
 """The entry points that a host calls. Boards do without these, and so without late labels."""
 
 from slayer_edge.core.belief import measure, weigh
-from slayer_edge.core.defaults import INTERLEAVED, LARGEST_READING, STRIDE
+from slayer_edge.core.defaults import LARGEST_READING, STRIDE
 from slayer_edge.core.groups import gather
 from slayer_edge.core.kalman import forecast
 from slayer_edge.core.labels import NEW_NAME, teach
@@ -104,7 +104,7 @@ def keep(m: Memory, ring: Floats, n: int) -> None:
     """Keep sample n for a late label. A free cluster may drift fast, so its samples go with it."""
     at = n * ring_entry(m) % len(ring)
     cluster = m.clusters[m.answer.cluster]
-    carried = m.stream.freedom > INTERLEAVED and not m.answer.unknown
+    carried = m.stream.freedom > 0.0 and not m.answer.unknown
     ring[at] = m.answer.cluster + 1 if carried else IN_PLACE
     for i in range(m.directions):
         ring[at + 1 + i] = m.scratch.point[i] - carried * cluster.centre[i]

@@ -224,6 +224,10 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
             m.classes[label].standing = ESTABLISHED
         return
     if own != NOWHERE:
+        is_spare = cluster.number > m.view.seeded and count_clusters(m, cluster.owner) > 1
+        if is_spare and gap_between(m, cluster, m.clusters[own]) < APART * APART:
+            retire(m, k)  # earlier labels made it, and it now stands on this class
+            return
         fit = m.fits[own]
         if fit.distance < APART * APART or fit.likelihood > SURPRISE * m.fits[k].likelihood:
             return  # where classes overlap, such a label is no surprise
@@ -235,6 +239,13 @@ def vote(m: Memory, k: int, label: int, own: int) -> None:
         m.notice.kind = RELABELLED
         m.notice.cluster = k
         m.notice.other = cluster.owner
+        if (
+            own != NOWHERE
+            and m.clusters[own].claimant == cluster.owner
+            and m.clusters[own].votes > 0.0
+        ):
+            m.clusters[own].owner = cluster.owner  # the two have swapped
+            m.clusters[own].votes = 0.0
         cluster.owner = label
         cluster.votes = 0.0
         m.classes[label].prior = max(m.classes[label].prior, m.classes[m.notice.other].prior)

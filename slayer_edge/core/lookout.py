@@ -68,9 +68,7 @@ def note_values(m: Memory, readings: Floats, start: int) -> None:
         m.told[m.stream.forming].seen = 0.0
     if m.answer.group != NOWHERE and m.clusters[m.answer.group].owner == UNNAMED:
         note_group(m, m.answer.group, readings, start)
-    if m.answer.unknown and (
-        m.stream.follows or m.stream.alarm < LASTING
-    ):  # a stranger, or a spike
+    if m.answer.odd and (m.stream.follows or m.stream.alarm < LASTING):  # a stranger, or a spike
         return
     if m.view.still != LEVELS:
         told = m.told[k]

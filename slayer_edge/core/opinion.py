@@ -9,6 +9,7 @@ from math import exp, log, sqrt
 from slayer_edge.core.defaults import (
     CALM_STEP,
     HUGE,
+    INTERLEAVED,
     LARGEST_EXPONENT,
     LEAST_RATIO,
     OUTDATED,
@@ -57,6 +58,8 @@ def level_of(m: Memory, j: int) -> float:
 def consult(m: Memory) -> None:
     """Cap the answer's confidence at the opinion's, and change its label if that is plain."""
     sense(m)
+    if m.stream.freedom > INTERLEAVED:  # then restlessness is no class's own
+        return
     answer = m.answer
     lines = votes = own_lines = own_votes = best_line = best_vote = -HUGE
     best = answer.cluster
@@ -81,7 +84,7 @@ def consult(m: Memory) -> None:
     support = exp(own_lines - lines) + exp(own_votes - votes)
     dissent = exp(best_line - lines) + exp(best_vote - votes)
     lead = (dissent - support) * say(m, votes)
-    if m.view.overrules and lead > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
+    if m.view.confused and lead > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
         answer.label = m.clusters[best].owner
         answer.distance = sqrt(m.fits[best].distance)
     answer.confidence = min(answer.confidence, 1.0 - UNCLEAR * (1.0 - support / 2.0))

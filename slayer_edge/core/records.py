@@ -28,7 +28,7 @@ class View:
 
     still: int  # 0, or one of the reasons below why drift may not be followed
     seeded: int  # clusters that calibration made, which are numbered first
-    overrules: int  # 1 if the second opinion may change a label, and not only doubt it
+    confused: int  # 1 if it mistakes classes for whole runs, and not only for noisy samples
     gate: float  # the squared distance past which a sample fits no cluster
     least_leave: float
     colour: float  # so many samples tell as much as one with independent noise

@@ -10,7 +10,7 @@ from slayer_edge.model.stream.channels import means
 from slayer_edge.model.stream.draft import CHANNEL_ROOM, Draft
 
 NEEDED_FROM = 0.025  # the view's error on held-out rows
-OVERRULES_FROM = 0.05  # its error on means of so many rows, which the belief cannot mend:
+CONFUSED_FROM = 0.05  # its error on means of so many rows, which the belief cannot mend:
 AVERAGED = 8
 KNEES = (0.3, 0.03, 0.003)  # of a channel's mean reading, below which a log scale turns linear
 KNEE_STEPS = 5  # the least knee, in the channel's least spreads
@@ -25,13 +25,13 @@ def is_needed(draft: Draft) -> bool:
     return bool(draft.discriminant.error(draft.k, draft.owners) > NEEDED_FROM)
 
 
-def may_overrule(draft: Draft) -> bool:
+def is_confused(draft: Draft) -> bool:
     """Where the error is only noise, the belief already averages it away."""
     x = draft.discriminant.x.copy()
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(draft.k)) + 1):
         for part in np.array_split(run, max(len(run) // AVERAGED, 1)):
             x[part] = x[part].mean(axis=0)
-    return bool(replace(draft.discriminant, x=x).error(draft.k, draft.owners) > OVERRULES_FROM)
+    return bool(replace(draft.discriminant, x=x).error(draft.k, draft.owners) > CONFUSED_FROM)
 
 
 def features(draft: Draft, least: np.ndarray) -> dict[str, np.ndarray]:

@@ -90,7 +90,7 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
     seeds = Seeds(view, clusters, np.bincount(y) / len(y), min(max(2 * leave, FREE_FROM), 0.99))
     if labelled and opinion.is_needed(draft):
         seeds.features = opinion.features(draft, least * draft.gain)
-        view["overrules"] = opinion.may_overrule(draft)
+        view["confused"] = opinion.is_confused(draft)
     return seeds
 
 

@@ -63,7 +63,7 @@ def test_a_stream_of_partly_wrong_labels_does_little_harm():
 def test_where_classes_overlap_the_pull_of_a_label_fades():
     stream = streams.make(5000, gap=1)
     tracker = stream.fit()
-    tracker.step(stream.centres[0] + 2 * (stream.centres[1] - stream.centres[0]), "idle")
+    tracker.step(stream.centres[0] + 3 * (stream.centres[1] - stream.centres[0]), "idle")
     assert not tracker.follows_drift and tracker.summary()[0].drift > 1
     assert tracker.partial_fit(stream.x).summary()[0].drift < 0.01
 
