@@ -25,6 +25,10 @@ class Sizes(NamedTuple):
     def times(self, lengths: typing.Iterable[str]) -> int:
         return math.prod(self[self._fields.index(name)] for name in lengths)
 
+    def parts(self) -> list["Part"]:
+        """Without the tables that have no rows."""
+        return [part for part in PARTS.values() if self.times(part.rows)]
+
 
 @dataclass(frozen=True)
 class Field:

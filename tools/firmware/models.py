@@ -58,6 +58,16 @@ def blobs(
     return tracker, x[-samples:]
 
 
+def rattler(profile: str = "pico", samples: int = 1000) -> tuple[Tracker, np.ndarray, np.ndarray]:
+    """As `pump`, for states so alike in level that the model has a second opinion."""
+    rng = np.random.default_rng(0)
+    state = np.r_[np.repeat([0, 1, 2], 200), np.arange(samples) // 150 % 3]
+    x = 2.0 * np.eye(3)[state] + rng.normal(size=(len(state), 3)) * (1 + state[:, None] / 2)
+    x, labels = (100 + x).astype(np.float32).astype(float), np.array(STATES)[state]
+    tracker = Tracker(plain(profile)).fit(x[:-samples], labels[:-samples])
+    return tracker, x[-samples:], labels[-samples:]
+
+
 def shaker(window: int, windows: int = 6, profile: str = "pico") -> tuple[Tracker, np.ndarray]:
     """A tracker for two axes that shake at one of two speeds, and rows for its windows."""
     fast = np.repeat(np.r_[[0] * 12, [1] * 12, np.arange(windows) % 2], window)

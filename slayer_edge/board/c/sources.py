@@ -56,15 +56,17 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
-    arrays, program = _arrays(tracker), translated(kind, patient)
+    arrays = _arrays(tracker)
+    program = translated(kind, patient, arrays.sizes.senses > 0)
+    kinds += ["opinion"] * (arrays.sizes.senses > 0)
     code = {
         "core": program.source(),
         "soft_float": _template("soft_float.c", kinds).rstrip(),
-        "memory_types": structs.memory_types(program),
+        "memory_types": structs.memory_types(program, arrays),
         "view_type": text.join(structs.struct(program, VIEW)),
         "constants": structs.constants(program, arrays),
-        "pass_ints": structs.passes(program, "ints"),
-        "pass_floats": structs.passes(program, "floats"),
+        "pass_ints": structs.passes(program, arrays, "ints"),
+        "pass_floats": structs.passes(program, arrays, "floats"),
     }
     _refuse_clash(
         name, " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
@@ -82,10 +84,11 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 
 
 @cache
-def translated(kind: str, patient: bool = False) -> Program:
+def translated(kind: str, patient: bool = False, opinion: bool = False) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
     entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
-    program = Program(entries, in_flash=["plan", "tables", "rules"], fixed=fixed_fields())
+    empty = [] if opinion else ["senses"]
+    program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), empty)
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program

@@ -163,6 +163,7 @@ class Expressions:
             self.refuse(node, "is no field of a record that a device has")
         field = self.program.fields[owner.of.type, name]
         if constant := self.program.fixed.get((owner.of.type, name)):
+            self.program.fixed_in_use.add(constant)
             return Value(constant, Variable(field.type))
         return Value(spelled, field)
 

@@ -26,6 +26,7 @@ from slayer_edge.compiler.c.values import (
 )
 from slayer_edge.compiler.fixed import Name
 from slayer_edge.compiler.lowering import CORE, SOURCES, parse, reachable
+from slayer_edge.compiler.optimiser.folding import names, rewrite
 from slayer_edge.compiler.schema import PARTS
 
 _PREAMBLE = """\
@@ -74,17 +75,23 @@ class Program:
     """`in_flash` names the entry points' parameters that are constant tables.
 
     The `fixed` fields are read from constants, which `structs.constants` defines for a model.
+    The `empty` sizes are 0, so what stands under `if m.<size>:` is left out.
     """
 
     def __init__(
-        self, entries: Sequence[Any], in_flash: Sequence[str] = (), fixed: Sequence[Name] = ()
+        self,
+        entries: Sequence[Any],
+        in_flash: Sequence[str] = (),
+        fixed: Sequence[Name] = (),
+        empty: Sequence[str] = (),
     ) -> None:
         self.fixed: dict[tuple[object, str], str] = {
             (PARTS[part].record, name): f"{part}_{name}" for part, name in fixed
         }
-        functions = dict.fromkeys(f for entry in entries for f in reachable(entry))
-        in_order = sorted(functions, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
-        self.trees = {function: parse(function) for function in in_order}
+        self.fixed_in_use: set[str] = set()
+        trees = _needed(entries, empty)
+        in_order = sorted(trees, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
+        self.trees = {function: trees[function] for function in in_order}
         self.fields: dict[tuple[object, str], Variable] = {
             (part.record, name): field_variable(part, field)
             for part in PARTS.values()
@@ -172,6 +179,21 @@ class Program:
         except graphlib.CycleError as error:
             function = error.args[1][0]
             Expressions(self, function).refuse(self.trees[function], "is recursive")
+
+
+def _needed(entries: Sequence[Any], empty: Sequence[str]) -> dict[FunctionType, ast.FunctionDef]:
+    def rule(node: ast.AST) -> ast.AST | list[ast.stmt]:
+        match node:
+            case ast.If(ast.Attribute(ast.Name("m"), size), _, otherwise) if size in empty:
+                return otherwise
+        return node
+
+    found, trees = list(entries), {}
+    for function in found:
+        trees[function] = rewrite(parse(function), rule)
+        called = [function.__globals__.get(name) for name in names([trees[function]])]
+        found += [f for f in reachable(function) if f in called and f not in found]
+    return trees
 
 
 def _variable(hint: Any, written: str) -> Variable | None:

@@ -20,9 +20,10 @@ IN_RAM = [part for part in ON_DEVICE if part is not VIEW]
 SAVED = [part for part in ON_DEVICE if part.name not in UNSAVED]
 
 
-def memory_types(program: Program) -> str:
-    lines = [line for part in IN_RAM for line in [*struct(program, part), ""]]
-    members = [f"{spell(part.record)} {part.name}{_bounds(part.rows)};" for part in IN_RAM]
+def memory_types(program: Program, arrays: Arrays) -> str:
+    parts = _present(arrays, IN_RAM)
+    lines = [line for part in parts for line in [*struct(program, part), ""]]
+    members = [f"{spell(part.record)} {part.name}{_bounds(part.rows)};" for part in parts]
     return text.join([*lines, "typedef struct {", *text.indent(members), f"}} {spell(Memory)};"])
 
 
@@ -42,14 +43,15 @@ def constants(program: Program, arrays: Arrays) -> str:
     for (part, name), value in fixed_values(arrays).items():
         key = PARTS[part].record, name
         kind = spell(program.fields[key].type)
-        lines.append(f"static const {kind} {program.fixed[key]} = {text.number(value)};")
+        if program.fixed[key] in program.fixed_in_use:
+            lines.append(f"static const {kind} {program.fixed[key]} = {text.number(value)};")
     return text.join(lines)
 
 
 def memory_values(arrays: Arrays) -> str:
     """In the order of the fields, since C++ has no names for them here."""
     lines = []
-    for part in IN_RAM:
+    for part in _present(arrays, IN_RAM):
         rows = []
         for row in range(arrays.sizes.times(part.rows)):
             title = f"{part.name}[{row}]" if part.rows else part.name
@@ -75,10 +77,10 @@ def values(arrays: Arrays, part: Part, row: int = 0) -> list[str]:
     return [line for line in lines if line]
 
 
-def passes(program: Program, array: str) -> str:
+def passes(program: Program, arrays: Arrays, array: str) -> str:
     """The calls that take each value of the section `ints` or `floats` to or from a state file."""
     lines = []
-    for part in SAVED:
+    for part in _present(arrays, SAVED):
         record = "view" if part is VIEW else f"m->{part.name}{'[i]' * bool(part.rows)}"
         calls = []
         for field in part.row(array):
@@ -98,6 +100,11 @@ def passes(program: Program, array: str) -> str:
 
 def count(arrays: Arrays, parts: list[Part], array: str) -> int:
     return sum(arrays.sizes.times(p.rows + f.lengths) for p in parts for f in p.row(array))
+
+
+def _present(arrays: Arrays, parts: list[Part]) -> list[Part]:
+    """C has no array of length 0."""
+    return [part for part in arrays.sizes.parts() if part in parts]
 
 
 def _product(lengths: Lengths) -> str:

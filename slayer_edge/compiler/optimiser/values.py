@@ -203,7 +203,7 @@ class Sharer(_Walker):
         array, parts = node.value.id, terms(node.slice)
         offset = sum(number(term) or 0 for term in parts)
         strides = [_stride(term) for term in parts if number(term) is None]
-        for part in PARTS.values():
+        for part in self._sizes.parts():
             where = self._spans[part.name, array]
             stride = (where.stop - where.start) // self._sizes.times(part.rows)
             if where.start <= offset < where.stop and strides in ([], [stride] * bool(part.rows)):

@@ -94,6 +94,9 @@ slayer_status_t slayer_read(slayer_node_t *node, slayer_get_t *get, size_t size,
 #define SLAYER_FEATURES $features /* what the model sees: the channels, or their features in a window */
 #define SLAYER_DIRECTIONS $directions /* of the view that calibration chose */
 #define SLAYER_BATCH $batch /* samples in a mini-batch */
+@if opinion
+#define SLAYER_SENSES $senses /* what the second opinion looks at */
+@end
 
 $memory_types
 
