@@ -4,7 +4,7 @@ import ast
 import struct
 from collections import Counter
 
-from slayer_edge.compiler.optimiser.folding import is_core
+from slayer_edge.compiler.optimiser.folding import code, is_core, rewrite
 
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 
@@ -17,7 +17,7 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
     tree = ast.parse(source)
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
     if to_the_least:
-        _rename(tree, {f.name: f"F{i}" for i, f in enumerate(filter(is_core, functions))})
+        _list_functions(tree)
     for function in functions:
         _rename(function, {old.arg: f"_{i}" for i, old in enumerate(function.args.args)})
     pool = _FloatPool(tree)
@@ -40,8 +40,23 @@ def _rename(tree: ast.AST, names: dict[str, str]) -> None:
             node.id = names.get(node.id, node.id)
         elif isinstance(node, ast.arg):
             node.arg = names.get(node.arg, node.arg)
-        elif is_core(node):
-            node.name = names.get(node.name, node.name)
+
+
+def _list_functions(tree: ast.Module) -> None:
+    """Keep the core's functions in one list, as a module's table of names grows in large steps."""
+    core = list(filter(is_core, tree.body))
+    places = {function.name: f"_c[{i}]" for i, function in enumerate(core)}
+
+    def rule(node: ast.AST) -> ast.AST | list[ast.stmt]:
+        if isinstance(node, ast.Name) and node.id in places:
+            return code(places[node.id])
+        if is_core(node):
+            place, node.name = places[node.name], "_0"
+            return [node, *ast.parse(f"{place} = _0").body]
+        return node
+
+    rewrite(tree, rule)
+    tree.body[:0] = ast.parse(f"_c = [0] * {len(core)}").body
 
 
 class _FloatPool(ast.NodeTransformer):
