@@ -7,6 +7,7 @@ from collections import Counter
 from slayer_edge.compiler.optimiser.folding import code, is_core, rewrite
 
 POOLED_USES = 6  # past these, the longer code takes more than the object would
+FEW_TURNS = 16
 
 
 def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
@@ -18,6 +19,7 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
     if to_the_least:
         _list_functions(tree)
+        rewrite(tree, _shorten_loop)
     for function in functions:
         _rename(function, {old.arg: f"_{i}" for i, old in enumerate(function.args.args)})
     pool = _FloatPool(tree)
@@ -57,6 +59,14 @@ def _list_functions(tree: ast.Module) -> None:
 
     rewrite(tree, rule)
     tree.body[:0] = ast.parse(f"_c = [0] * {len(core)}").body
+
+
+def _shorten_loop(node: ast.AST) -> ast.AST:
+    """A loop over bytes takes less code than one that counts."""
+    match node:
+        case ast.For(_, ast.Call(ast.Name("range"), [ast.Constant(int(n))])) if n <= FEW_TURNS:
+            node.iter = ast.Constant(bytes(range(n)))
+    return node
 
 
 class _FloatPool(ast.NodeTransformer):
