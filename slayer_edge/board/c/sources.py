@@ -57,7 +57,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
     arrays = _arrays(tracker)
-    program = translated(kind, patient, arrays.sizes.senses > 0)
+    program = translated(kind, patient, _never(arrays))
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
     code = {
         "core": program.source(),
@@ -84,11 +84,10 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 
 
 @cache
-def translated(kind: str, patient: bool = False, opinion: bool = False) -> Program:
+def translated(kind: str, patient: bool = False, never: tuple[str, ...] = ()) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
     entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
-    empty = [] if opinion else ["senses"]
-    program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), empty)
+    program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), never)
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program
@@ -97,6 +96,12 @@ def translated(kind: str, patient: bool = False, opinion: bool = False) -> Progr
 def name_bytes(tracker: Tracker) -> int:
     least = NAME_BYTES_IF_TIGHT if tracker.profile.state_bytes < TIGHT_STATE else NAME_BYTES
     return max(least, *(len(_utf8(label_key(name))) + 1 for name in _names(tracker)))
+
+
+def _never(arrays: Arrays) -> tuple[str, ...]:
+    """The core's conditions that cannot hold. On a node, an established class stays so."""
+    is_taught = records.ESTABLISHED in arrays.records.classes.standing
+    return ("m.senses",) * (not arrays.sizes.senses) + ("is_untaught(m)",) * is_taught
 
 
 def _template(source: str, kinds: list[str]) -> str:

@@ -31,18 +31,22 @@ from slayer_edge.compiler.schema import PARTS
 
 _PREAMBLE = """\
 /* On an AVR, a float operation or an index takes more flash than a call to it. Arduino's linker
- * drops a function that a sketch never reaches only if it has a section to itself.
+ * drops a function that a sketch never reaches only if it has a section to itself. An inlined
+ * function's variables stay on the stack through its caller's other calls.
  */
 #ifdef __AVR__
 #define SHARED static __attribute__((noinline, unused))
 #define SHARED_ROW static __attribute__((noinline, unused, const))
 #define OWN_SECTION(name) __attribute__((section(".text." #name)))
+#define OWN_FRAME __attribute__((noinline))
 #else
 #define SHARED static inline
 #define SHARED_ROW static inline
 #define OWN_SECTION(name)
+#define OWN_FRAME
 #endif
 """
+_LARGE_FRAMES = ("follow_channels", "follow_jump", "move", "split_if_stretched")
 _HELPERS = {
     "add_to": "SHARED void add_to(float x, float *total) { *total += x; }",
     "square_of": "static inline float square_of(float x) { return x * x; }",
@@ -75,7 +79,7 @@ class Program:
     """`in_flash` names the entry points' parameters that are constant tables.
 
     The `fixed` fields are read from constants, which `structs.constants` defines for a model.
-    The `empty` sizes are 0, so what stands under `if m.<size>:` is left out.
+    The conditions in `never` are false for the model, so what needs one of them is left out.
     """
 
     def __init__(
@@ -83,13 +87,13 @@ class Program:
         entries: Sequence[Any],
         in_flash: Sequence[str] = (),
         fixed: Sequence[Name] = (),
-        empty: Sequence[str] = (),
+        never: Sequence[str] = (),
     ) -> None:
         self.fixed: dict[tuple[object, str], str] = {
             (PARTS[part].record, name): f"{part}_{name}" for part, name in fixed
         }
         self.fixed_in_use: set[str] = set()
-        trees = _needed(entries, empty)
+        trees = _needed(entries, never)
         in_order = sorted(trees, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
         self.trees = {function: trees[function] for function in in_order}
         self.fields: dict[tuple[object, str], Variable] = {
@@ -145,7 +149,10 @@ class Program:
             )
         helpers = [code for name, code in sorted(_HELPERS.items()) if name in self._helpers]
         lines += ["", *"\n".join(sorted(helpers, key=lambda code: "\n" in code)).splitlines(), ""]
-        lines += [f"OWN_SECTION({t.function.__name__}) {t.head()};" for t in self._translators]
+        for translator in self._translators:
+            name = translator.function.__name__
+            frame = " OWN_FRAME" * (name in _LARGE_FRAMES)
+            lines.append(f"OWN_SECTION({name}){frame} {translator.head()};")
         return text.join(lines + functions)
 
     def _settle(self) -> None:
@@ -181,10 +188,12 @@ class Program:
             Expressions(self, function).refuse(self.trees[function], "is recursive")
 
 
-def _needed(entries: Sequence[Any], empty: Sequence[str]) -> dict[FunctionType, ast.FunctionDef]:
+def _needed(entries: Sequence[Any], never: Sequence[str]) -> dict[FunctionType, ast.FunctionDef]:
     def rule(node: ast.AST) -> ast.AST | list[ast.stmt]:
         match node:
-            case ast.If(ast.Attribute(ast.Name("m"), size), _, otherwise) if size in empty:
+            case ast.If(ast.BoolOp(ast.And(), terms), _, otherwise):
+                return otherwise if any(ast.unparse(term) in never for term in terms) else node
+            case ast.If(test, _, otherwise) if ast.unparse(test) in never:
                 return otherwise
         return node
 
