@@ -38,6 +38,7 @@ class Profile:
     late_labels: int = 0
     line_bytes: int = 4096
     numba: bool = True
+    second_opinion: bool = True
     march: str = ""
     clock_mhz: int = 0
     description: str = ""

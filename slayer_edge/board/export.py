@@ -83,6 +83,11 @@ def load_for_board(
         raise SlayerError(f"{path} has no model yet. Make one with `slayer-edge calibrate`.")
     is_c = target_for(wanted, target) == "c"
     check_precision(tracker, 1 if is_c else SHORT_FLOATS.get(wanted.march, 1))
+    if image.arrays_of(saved).sizes.senses > image.arrays_of(tracker).sizes.senses:
+        tell(
+            f"The model's second opinion is left out, as '{wanted.name}' has no room for it. "
+            "Classes that overlap may be confused more often."
+        )
     if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
     return tracker
