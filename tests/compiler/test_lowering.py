@@ -94,7 +94,7 @@ def test_what_the_assembly_cannot_say_is_refused_with_its_line(function):
 def aliases(m: Memory) -> int:
     """One field by three routes, none of which may be taken for a different field."""
     cluster = m.clusters[1]
-    route = m.scratch.shift
+    route = m.scratch.work
     if m.stream.top == 0:
         route = cluster.centre
     cluster.centre[1] = 1.0

@@ -11,6 +11,7 @@ from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.text import comments_in
 from slayer_edge.core.records import Cluster
 from slayer_edge.core.settle import Settled, settle
+from slayer_edge.core.verdict import judge
 from tests.board.parts import needs_gcc
 from tools.c_runners.machines import STRICT, run
 
@@ -89,7 +90,7 @@ def test_c_keeps_pythons_meaning(function, tmp_path):
 
 def test_the_cores_words_come_along():
     source = translated(ROWS).source()
-    notes = comments_in(settle.__module__).values()
+    notes = comments_in(judge.__module__).values()
     assert settle.__doc__ in source and any(f"{{ /* {note} */" in source for note in notes)
 
 

@@ -63,6 +63,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         "core": program.source(),
         "soft_float": _template("soft_float.c", kinds).rstrip(),
         "memory_types": structs.memory_types(program, arrays),
+        "exported_members": structs.exported_members(arrays),
         "view_type": text.join(structs.struct(program, VIEW)),
         "constants": structs.constants(program, arrays),
         "pass_ints": structs.passes(program, arrays, "ints"),

@@ -49,6 +49,7 @@ _PREAMBLE = """\
 _LARGE_FRAMES = ("follow_channels", "follow_jump", "move", "split_if_stretched")
 _HELPERS = {
     "add_to": "SHARED void add_to(float x, float *total) { *total += x; }",
+    "approach": "SHARED void approach(float to, float rate, float *x) { *x += rate * (to - *x); }",
     "square_of": "static inline float square_of(float x) { return x * x; }",
     "power_of": """
 /* x to a whole power that is not negative, by squaring: far quicker than powf. */

@@ -62,6 +62,15 @@ class Statements(Expressions):
                 again = source if isinstance(source, ast.Constant) else first
                 lines = [self._assign(first, source, declared)]
                 return lines + [self._assign(other, again, declared) for other in others]
+            case ast.AugAssign(
+                target, ast.Add(), ast.BinOp(rate, ast.Mult(), ast.BinOp(to, ast.Sub(), start))
+            ) if (
+                ast.unparse(start) == ast.unparse(target) and self._target(target).of.type == FLOAT
+            ):
+                given = ", ".join(self._float(self.number(n)).text for n in (to, rate))
+                return [
+                    f"{self.program.helper('approach')}({given}, &{self._target(target).text});"
+                ]
             case ast.AugAssign(target, operator, source):
                 return [self._update(node, self._target(target), operator, self.number(source))]
             case ast.If(test, body, otherwise):

@@ -18,6 +18,7 @@ from slayer_edge.core.records import HOST_ONLY, UNSAVED, Memory
 ON_DEVICE = [part for name, part in PARTS.items() if name not in HOST_ONLY]
 IN_RAM = [part for part in ON_DEVICE if part is not VIEW]
 SAVED = [part for part in ON_DEVICE if part.name not in UNSAVED]
+CLUSTERS = PARTS["clusters"]
 
 
 def memory_types(program: Program, arrays: Arrays) -> str:
@@ -48,12 +49,27 @@ def constants(program: Program, arrays: Arrays) -> str:
     return text.join(lines)
 
 
+def exported(arrays: Arrays) -> list[tuple[Part, int]]:
+    """The rows of each part that an export holds. The rest of the memory starts as 0 or UNUSED."""
+    parts = [part for part in _present(arrays, IN_RAM) if part in SAVED]
+    rows = [(part, arrays.sizes.times(part.rows)) for part in parts]
+    if parts[-1] is CLUSTERS:
+        rows[-1] = CLUSTERS, int(arrays.records.stream.top)
+    return rows
+
+
+def exported_members(arrays: Arrays) -> str:
+    rows = exported(arrays)
+    members = [f"{spell(p.record)} {p.name}{f'[{n}]' * bool(p.rows)};" for p, n in rows]
+    return "\n".join(text.indent(members))
+
+
 def memory_values(arrays: Arrays) -> str:
     """In the order of the fields, since C++ has no names for them here."""
     lines = []
-    for part in _present(arrays, IN_RAM):
+    for part, length in exported(arrays):
         rows = []
-        for row in range(arrays.sizes.times(part.rows)):
+        for row in range(length):
             title = f"{part.name}[{row}]" if part.rows else part.name
             rows += [f"{{ /* {title} */", *text.indent(values(arrays, part, row)), "},"]
         lines += ["{", *text.indent(rows), "},"] if part.rows else rows

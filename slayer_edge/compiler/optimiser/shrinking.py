@@ -4,7 +4,14 @@ import ast
 import struct
 from collections import Counter
 
-from slayer_edge.compiler.optimiser.folding import code, is_core, rewrite
+from slayer_edge.compiler.optimiser.folding import (
+    code,
+    is_core,
+    names,
+    parameters,
+    rewrite,
+    substitute,
+)
 
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 FEW_TURNS = 16
@@ -18,8 +25,9 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
     tree = ast.parse(source)
     functions = [line for line in tree.body if isinstance(line, ast.FunctionDef)]
     if to_the_least:
+        for function in filter(is_core, functions):
+            rewrite(function, _shorten)
         _list_functions(tree)
-        rewrite(tree, _shorten_loop)
     for function in functions:
         _rename(function, {old.arg: f"_{i}" for i, old in enumerate(function.args.args)})
     pool = _FloatPool(tree)
@@ -35,13 +43,13 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
     return "\n".join([*lines, ast.unparse(tree)])
 
 
-def _rename(tree: ast.AST, names: dict[str, str]) -> None:
+def _rename(tree: ast.AST, new: dict[str, str]) -> None:
     """Each distinct name is kept on the heap."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
-            node.id = names.get(node.id, node.id)
+            node.id = new.get(node.id, node.id)
         elif isinstance(node, ast.arg):
-            node.arg = names.get(node.arg, node.arg)
+            node.arg = new.get(node.arg, node.arg)
 
 
 def _list_functions(tree: ast.Module) -> None:
@@ -49,21 +57,22 @@ def _list_functions(tree: ast.Module) -> None:
     core = list(filter(is_core, tree.body))
     places = {function.name: f"_c[{i}]" for i, function in enumerate(core)}
 
-    def rule(node: ast.AST) -> ast.AST | list[ast.stmt]:
-        if isinstance(node, ast.Name) and node.id in places:
-            return code(places[node.id])
-        if is_core(node):
-            place, node.name = places[node.name], "_0"
-            return [node, *ast.parse(f"{place} = _0").body]
-        return node
-
-    rewrite(tree, rule)
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+        own = {*parameters(function), *names([function], ast.Store)}
+        calls = {name: code(place) for name, place in places.items() if name not in own}
+        function.body = substitute(function, calls).body
+    for function in core:
+        after = tree.body.index(function) + 1
+        tree.body[after:after] = ast.parse(f"{places[function.name]} = _0").body
+        function.name = "_0"
     tree.body[:0] = ast.parse(f"_c = [0] * {len(core)}").body
 
 
-def _shorten_loop(node: ast.AST) -> ast.AST:
-    """A loop over bytes takes less code than one that counts."""
+def _shorten(node: ast.AST) -> ast.AST:
+    """A whole number takes less code than a float, and a loop over bytes than one that counts."""
     match node:
+        case ast.Constant(float(value)) if value in (0, 1):
+            return ast.Constant(int(value))
         case ast.For(_, ast.Call(ast.Name("range"), [ast.Constant(int(n))])) if n <= FEW_TURNS:
             node.iter = ast.Constant(bytes(range(n)))
     return node

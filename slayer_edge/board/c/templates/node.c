@@ -42,7 +42,10 @@ $view
 /* No step changes these, so the compiler can leave out what this model never runs. */
 $constants
 
-static const slayer_memory_t exported IN_FLASH = {
+/* The start of slayer_memory_t, as far as it is in use. */
+static const struct {
+$exported_members
+} exported IN_FLASH = {
 $memory
 };
 
@@ -178,6 +181,9 @@ void slayer_init(slayer_node_t *node)
 {
     memset(node, 0, sizeof *node);
     COPY_FROM_FLASH(&node->memory, &exported, sizeof exported);
+    for (int k = (int)node->memory.stream.top; k < SLAYER_SLOTS; k++) {
+        node->memory.clusters[k].owner = UNUSED;
+    }
     COPY_FROM_FLASH(node->names, exported_names, sizeof exported_names);
     node->samples = ${samples}ULL;
     node->status = SLAYER_WAITING;
