@@ -11,6 +11,7 @@ from firmware_port.model import (
     DATA,
     DATA_CHECK,
     DATA_LENGTH,
+    FAST,
     FILE_START,
     FIRST_INT,
     META_AT,
@@ -68,6 +69,8 @@ def checksum(file: Any, size: int) -> bytes:
 
 def section_of(head: bytes, values: Any, start: int, stop: int) -> Any:
     """In short pieces, as a heap that has been in use may have no long gap."""
+    if not FAST:  # an array needs no copy
+        return head, 4 * (stop - start), (memoryview(values)[start:stop],)
     pieces = (array(chr(head[7]), values[i : min(i + 16, stop)]) for i in range(start, stop, 16))
     return head, 4 * (stop - start), pieces
 
