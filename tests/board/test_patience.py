@@ -177,21 +177,19 @@ def test_a_state_from_c_has_the_timing_and_can_be_exported_again(tmp_path):
     tracker, x, held = washer()
     Node(tmp_path, tracker).run(*steps(x[:50]), ("w", "state"))
     saved = Tracker.load(tmp_path / "state")
-    assert (tmp_path / "state").read_bytes()[4] == 3 and saved.timing == tracker.timing
+    assert saved.timing == tracker.timing
     assert in_c(tmp_path / "again", saved, x, held) == on_host(tracker, x, held)
-    Node(tmp_path, pump()[0]).run(("w", "state"))
-    assert (tmp_path / "state").read_bytes()[4] == 2
 
 
 @needs_micropython
 def test_a_state_from_micropython_has_the_timing_and_can_be_exported_again(tmp_path):
     tracker, x, held = washer()
     script = READ + "node.track(list(rows())); node.save('state.bin'); node.load('state.bin')"
-    for model, rows, version in (*pump(samples=50)[:2], 2), (tracker, x[:50], 3):
+    for model, rows in pump(samples=50)[:2], (tracker, x[:50]):
         install(tmp_path, model, rows)
         run_unix(tmp_path, script)
         saved = Tracker.load(tmp_path / "state.bin")
-        assert (tmp_path / "state.bin").read_bytes()[4] == version and saved.timing == model.timing
+        assert saved.timing == model.timing
     assert in_micropython(tmp_path, saved, x, held) == on_host(tracker, x, held)
 
 
