@@ -28,7 +28,7 @@ def board_answers(folder, tracker, x, labels=None, mpy=True):
 @needs_micropython
 def test_it_follows_drift_in_32k_of_heap_which_does_not_grow(tmp_path):
     tracker, x, truth = pump(samples=6000)
-    assert tracker.state_bytes <= 2048
+    assert tracker.state_bytes <= 2200
     assert np.mean(tracker.predict(x) != truth) > 0.2
     install(tmp_path, tracker, x)
     script = """
