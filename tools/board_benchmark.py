@@ -18,7 +18,7 @@ from slayer_edge import Tracker
 from slayer_edge.board import export
 from slayer_edge.sources.virtual_fan import VirtualFan
 from tools import c_benchmark
-from tools.firmware.models import READ, blobs, install, plain, pump
+from tools.firmware.models import READ, blobs, install, plain, pump, rattler
 from tools.firmware.running import run_firmware, run_ulab, run_unix
 
 Row = tuple[str, str, str]  # what, the figure, and the target
@@ -84,6 +84,8 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
         yield f"... without `{export.NATIVE}.mpy`", mean_cost(), ""
     install(folder, *blobs(3, profile="esp8266"))
     yield "... 3 channels, in the form for a small heap", mean_cost(), ""
+    install(folder, *rattler()[:2])
+    yield "... 3 channels, with a second opinion", mean_cost(), ""
 
 
 def ulab(folder: Path) -> Row:

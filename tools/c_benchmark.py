@@ -18,7 +18,7 @@ from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
 from tools.c_runners import avr
 from tools.c_runners.machines import M0, M4F, Node, names
-from tools.firmware.models import blobs, plain, pump, timed_pump, washer
+from tools.firmware.models import blobs, plain, pump, rattler, timed_pump, washer
 
 Row = tuple[str, str, str]  # what, the figure, and the target
 SAMPLES = 20_000
@@ -76,6 +76,11 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
         yield f"... emlearn's {title}", f"{figure}; error {wrong:.1%}, and ours {error:.1%}", ""
     agreement = np.mean(tracker.track(x) == names(replies.label))
     yield f"C agrees with the host, {SAMPLES:,} drifting samples", f"{agreement:.2%}", "99.9%"
+    tracker, x, _ = rattler(samples=2000)
+    node = Node(folder, tracker, M0)
+    cost = node.instructions(node.track(x))
+    figure = f"{cost.mean():,.0f}; the slowest step {cost.max():,.0f}"
+    yield "C on a Cortex-M0, 3 channels, with a second opinion", figure, ""
     tracker, x = blobs(16, 2000)
     node = Node(folder, tracker, M0)
     yield "C on a Cortex-M0, 16 channels", f"{node.instructions(node.track(x)).mean():,.0f}", ""

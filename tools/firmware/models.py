@@ -64,7 +64,8 @@ def rattler(profile: str = "pico", samples: int = 1000) -> tuple[Tracker, np.nda
     state = np.r_[np.repeat([0, 1, 2], 200), np.arange(samples) // 150 % 3]
     x = 2.0 * np.eye(3)[state] + rng.normal(size=(len(state), 3)) * (1 + state[:, None] / 2)
     x, labels = (100 + x).astype(np.float32).astype(float), np.array(STATES)[state]
-    tracker = Tracker(plain(profile)).fit(x[:-samples], labels[:-samples])
+    small = dataclasses.replace(plain(profile), clusters=8)  # qemu's Cortex-M0 has 16 KB
+    tracker = Tracker(small).fit(x[:-samples], labels[:-samples])
     return tracker, x[-samples:], labels[-samples:]
 
 

@@ -90,7 +90,7 @@ def test_an_avr_agrees_with_the_host_and_counts_past_16_bits(tmp_path):
 
 @needs_avr
 def test_an_avr_reads_a_spectrums_tables_from_flash(tmp_path):
-    tracker, x = shaker(32)
+    tracker, x = shaker(32, profile="esp8266")
     assert avr.replay(tmp_path, tracker, x)[0] == list(map(str, tracker.track(x)))
 
 
