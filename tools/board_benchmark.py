@@ -80,7 +80,7 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
     for width, target in (3, "150k"), (16, "400k"):
         install(folder, *blobs(width))
         yield f"Stock MicroPython on the M0, {width} channels, instructions", mean_cost(), target
-        (folder / f"{export.NATIVE}.mpy").unlink()
+        (folder / f"{export.NATIVE}.mpy").unlink(missing_ok=True)
         yield f"... without `{export.NATIVE}.mpy`", mean_cost(), ""
     install(folder, *blobs(3, profile="esp8266"))
     yield "... 3 channels, in the form for a small heap", mean_cost(), ""
