@@ -56,15 +56,18 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
-    arrays, program = _arrays(tracker), translated(kind, patient)
+    arrays = _arrays(tracker)
+    program = translated(kind, patient, _never(arrays))
+    kinds += ["opinion"] * (arrays.sizes.senses > 0)
     code = {
         "core": program.source(),
         "soft_float": _template("soft_float.c", kinds).rstrip(),
-        "memory_types": structs.memory_types(program),
+        "memory_types": structs.memory_types(program, arrays),
+        "exported_members": structs.exported_members(arrays),
         "view_type": text.join(structs.struct(program, VIEW)),
         "constants": structs.constants(program, arrays),
-        "pass_ints": structs.passes(program, "ints"),
-        "pass_floats": structs.passes(program, "floats"),
+        "pass_ints": structs.passes(program, arrays, "ints"),
+        "pass_floats": structs.passes(program, arrays, "floats"),
     }
     _refuse_clash(
         name, " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
@@ -82,10 +85,10 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 
 
 @cache
-def translated(kind: str, patient: bool = False) -> Program:
+def translated(kind: str, patient: bool = False, never: tuple[str, ...] = ()) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
     entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
-    program = Program(entries, in_flash=["plan", "tables", "rules"], fixed=fixed_fields())
+    program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), never)
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program
@@ -94,6 +97,12 @@ def translated(kind: str, patient: bool = False) -> Program:
 def name_bytes(tracker: Tracker) -> int:
     least = NAME_BYTES_IF_TIGHT if tracker.profile.state_bytes < TIGHT_STATE else NAME_BYTES
     return max(least, *(len(_utf8(label_key(name))) + 1 for name in _names(tracker)))
+
+
+def _never(arrays: Arrays) -> tuple[str, ...]:
+    """The core's conditions that cannot hold. On a node, an established class stays so."""
+    is_taught = records.ESTABLISHED in arrays.records.classes.standing
+    return ("m.senses",) * (not arrays.sizes.senses) + ("is_untaught(m)",) * is_taught
 
 
 def _template(source: str, kinds: list[str]) -> str:
