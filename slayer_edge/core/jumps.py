@@ -8,10 +8,10 @@ from slayer_edge.core.view import squared_distance
 
 def follow_jump(m: Memory, group: Cluster) -> None:
     """If the groups stand just as the classes do, move every class there."""
-    k = find_origin(m, group)
-    if k == NOWHERE:
+    slot = find_origin(m, group)
+    if slot == NOWHERE:
         return
-    origin = m.clusters[k]
+    origin = m.clusters[slot]
     m.notice.kind = JUMPED
     m.stream.alarm = 0.0
     if not has_moved(m, origin, group):  # then no class can have been taken for another

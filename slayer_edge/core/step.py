@@ -35,9 +35,9 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     answer = m.answer
     if m.senses:
         consult(m)
-    passing = answer.odd and answer.distance > STEP and is_settling(m)
-    weight = weight_of(answer.confidence, answer.unknown or passing)
-    answer.changed = int(settle(m.settled, answer.label * (1 - answer.unknown), weight))
+    passing = answer.odd > 0 and answer.distance > STEP and is_settling(m)
+    weight = weight_of(answer.confidence, answer.unknown > 0 or passing)
+    answer.changed = int(settle(m.settled, 0 if answer.unknown else answer.label, weight))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF
     agrees = not label or label == answer.label

@@ -46,7 +46,7 @@ def check_fits(least: Sizes, clusters: int, profile: Profile) -> None:
 def roomiest(least: Sizes, profile: Profile, opinion: bool = False) -> Sizes:
     """With as many spare slots as are of use, and the second opinion if that leaves a few."""
     both = least._replace(slots=least.slots + SPARE_SLOTS, senses=2 * least.channels)
-    if opinion and total_bytes(both, profile) <= profile.state_bytes:
+    if opinion and profile.second_opinion and total_bytes(both, profile) <= profile.state_bytes:
         least = least._replace(senses=both.senses)
     for slots in range(min(profile.clusters, 2 * least.slots + 10), least.slots, -1):
         if total_bytes(least._replace(slots=slots), profile) <= profile.state_bytes:
