@@ -65,7 +65,9 @@ def consult(m: Memory) -> None:
     best = answer.cluster
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        if cluster.owner > UNNAMED:
+        # Its weights were chosen for the calibrated clusters, so of others it judges only the near.
+        is_late = max(cluster.number, m.clusters[answer.cluster].number) > m.view.seeded
+        if cluster.owner > UNNAMED and (m.fits[k].likelihood > 0.0 or not is_late):
             line = vote = 0.0
             for f in range(m.senses):
                 feature = m.features[f]
