@@ -46,6 +46,7 @@ SETTLING_TIME = 40  # samples after a change of state, in which a channel may st
 SHOWN = 0.6  # that a cluster must move, for that to count as drift
 ROOM = 3.0  # that an absent class gets, over the drift that it has missed
 UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
+LOUDER = 4.0  # times its noise, past which a group is not a class that has jumped
 NOISE_OVER_GAP = 1.25  # a Gaussian's standard deviation, over its mean absolute gap
 
 # Steps in the view
@@ -60,7 +61,7 @@ STILL_ODD = 0.6  # from which one sample that fits is not believed
 ODD_STRAIN = 0.4  # what an odd sample inside the gate adds to the strain
 GROUP_STRAIN = 0.4  # the most that a group leaves
 RELIEF = 0.7  # of the strain, which outlasts a change from one known state to another
-UNCLEAR = 0.85  # of a cluster's lack of clarity, which comes off its confidence
+UNCLEAR = 0.8  # of a cluster's lack of clarity, which comes off its confidence
 UNSURE = 0.5  # the most confidence in an odd sample
 
 # The second opinion

@@ -101,7 +101,7 @@ def adopt(m: Memory, k: int, owner: int) -> None:
         m.notice.cluster = k
     cluster.owner = owner
     cluster.part = cluster.clarity = NEW_PART
-    cluster.votes = 0.0
+    cluster.votes *= owner == UNNAMED
     cluster.moved = 0
     for i in range(m.directions):
         cluster.home[i] = cluster.proven[i] = cluster.centre[i]
@@ -148,8 +148,8 @@ def gather(m: Memory) -> None:
             if forming.votes < 0.0:
                 retire(m, k)
             return
-        forming.votes += 1.0
     group = m.clusters[k]
+    group.votes = min(group.votes + 1.0, GROUP_SAMPLES)
     # Where classes interleave, a group that could swell would swallow its like.
     take_in(m, k, in_runs)
     if group.owner == FORMING and group.votes >= GROUP_SAMPLES and not is_on_its_way(m, group):

@@ -1,6 +1,6 @@
 """A step that every state shows alike tells nothing: the sensor has jumped, so follow it."""
 
-from slayer_edge.core.defaults import ROOM, SAME_PLACE, UNEVEN
+from slayer_edge.core.defaults import LOUDER, ROOM, SAME_PLACE, UNEVEN
 from slayer_edge.core.records import JUMPED, NOWHERE, UNNAMED, Cluster, Memory
 from slayer_edge.core.steady import room_in
 from slayer_edge.core.view import squared_distance
@@ -59,7 +59,7 @@ def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
     before = m.scratch.work
     for g in range(m.stream.top):
         other = m.clusters[g]
-        if other.owner == UNNAMED:
+        if other.owner == UNNAMED and other.votes > 1.0:
             for i in range(m.directions):
                 before[i] = other.centre[i] - group.centre[i] + origin.centre[i]
             for k in range(m.stream.top):
@@ -71,5 +71,10 @@ def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
                         room = m.view.limit[j] * max(cluster.noise[j], origin.noise[j])
                         room += room_in(cluster, j) + room_in(origin, j) + UNEVEN * abs(jump)
                         alike = alike and abs(other.usual[j] - cluster.usual[j] - jump) < room
+                        # An offset makes no class louder.
+                        louder = max(
+                            other.noise[j] / cluster.noise[j], group.noise[j] / origin.noise[j]
+                        )
+                        alike = alike and louder < LOUDER
                     matches += alike
     return matches

@@ -81,6 +81,10 @@ def finish_batch(m: Memory) -> None:
             cluster.samples += cluster.count
             cluster.count = 0.0
             refresh_shape(m, cluster)
+        elif cluster.owner == UNNAMED and m.stream.alarm < CALM:
+            cluster.votes = max(
+                cluster.votes - GROUP_SHARE * m.batch, 0.0
+            )  # a class is in its place
     if m.stream.forming != NOWHERE and m.clusters[m.stream.forming].claimant == UNNAMED:
         group = m.clusters[m.stream.forming]
         group.votes -= GROUP_SHARE * m.batch

@@ -174,3 +174,13 @@ def test_labels_on_the_tail_of_one_class_do_not_take_its_quiet_neighbours_only_c
     for _ in range(6):
         tracker.track(rng.normal(0, 0.2, (20, 1)), [None] * 19 + ["on"])
     assert set(tracker.track(rng.normal(0, 0.2, (100, 1)))[10:]) == {"off"}
+
+
+@pytest.mark.parametrize("between", [[], ["standby"] * 1000], ids=["louder", "old"])
+def test_two_strangers_that_happen_to_stand_as_two_classes_do_are_no_jump(between):
+    """The first is too loud to be standby, or else standby has been seen since."""
+    plug = Plug(standby=4, washing=200)
+    tracker = Tracker().fit(plug.read(shown := plug.rounds(1, 200)), shown)
+    first = plug.read(["standby"] * 300) + 1930 if between else plug.read([1934] * 300)
+    x = np.vstack([first, plug.read(between).reshape(-1, 1), plug.read(["washing"] * 300) + 1930])
+    assert "jump" not in streams.kinds(tracker.classify(x).events)
