@@ -67,7 +67,8 @@ def test_a_batch_is_predicted_before_any_of_it_is_learnt(evaluate):
     x = x.round(5)
     tracker, wrong = Tracker().fit(x[:200], y[:200]), []
     for rows in np.split(np.arange(200, 4000), 100):
-        wrong.append(np.mean(tracker.predict(x[rows]) != y[rows]))
+        likeliest = tracker.predict_proba(x[rows], in_order=True).argmax(axis=1)
+        wrong.append(np.mean(np.array(tracker.classes)[likeliest] != y[rows]))
         tracker.partial_fit(x[rows])
     found = evaluate(x, y, "--protocol", "batch")["models"]["tracking"]
     assert found["window_errors"] == pytest.approx(wrong)

@@ -173,9 +173,9 @@ def test_freeze_holds_a_model_still_until_it_is_lifted(listen, tmp_path):
     state, sensor = tmp_path / "model", VirtualSensor(drift=3)
     Tracker(channels=sensor.channels).fit(*sensor.take(600)).save(state)
     drifts = []
-    for options in ["--freeze"], [], ["--no-freeze"]:
+    for options, lines in (["--freeze"], 500), ([], 500), (["--no-freeze"], 1200):
         run = listen("-", "--state", state, *options)
-        run.send(sensor.header + sensor.lines(500))
+        run.send(sensor.header + sensor.lines(lines))
         assert run.finish() == 0
         drifts.append(max(known.drift for known in Tracker.load(state).summary()))
     assert drifts[0] == drifts[1] == 0
