@@ -145,3 +145,17 @@ def test_splitting_leaves_a_slot_for_a_group_and_stops_at_a_few_kin(slots, owner
     m.clusters[0].scatter = 9
     split_if_stretched(m, m.clusters[0])
     assert (m.clusters[0].part < 1) == splits
+
+
+def test_a_group_takes_back_no_other_group(m):
+    m.clusters[1].centre[0] = 30
+    add(m, R.UNNAMED, 50)
+    m.clusters[add(m, R.UNNAMED, 90)].usual = 50, 0, 0
+    check_density(m)
+    assert m.clusters.centre[:5, 0] == near([0, 30, 0, 50, 90])
+
+
+def test_the_larger_twin_keeps_its_slot_though_it_comes_first(m):
+    m.clusters[add(m, 2, 10.4)].part = 0.25
+    check_density(m)
+    assert m.clusters.owner[:4].tolist() == [1, 2, 3, R.UNUSED]

@@ -128,11 +128,12 @@ def test_where_classes_interleave_a_group_takes_only_near_samples_and_cannot_swe
     assert group.samples == samples and group.shape == near([1, 1])
 
 
-def test_strays_end_a_forming_group(m):
-    group = forming(m, 0.5)
+@pytest.mark.parametrize(("votes", "owner"), [(0.5, R.UNUSED), (1.5, R.FORMING)])
+def test_strays_end_a_forming_group(m, votes, owner):
+    group = forming(m, votes)
     m.stream.alarm = 0
     gathered(m, -60)
-    assert group.owner == R.UNUSED
+    assert group.owner == owner
 
 
 def test_a_names_trial_takes_no_unlabelled_samples(m):
@@ -174,3 +175,9 @@ def test_a_groups_shape_widens_at_once_and_narrows_slowly(m):
     groups.take_in(m, 3, True)
     assert group.shape == near([4.5, 1 - D.SHRINK / 2])
     assert group.noise[0] == near(1 + D.FASTEST_NOISE * (4 * D.NOISE_OVER_GAP - 1))
+
+
+def test_adopting_one_group_leaves_another_forming(m):
+    m.stream.forming = add(m, R.FORMING, 50)
+    groups.adopt(m, add(m, R.UNNAMED, 90), 1)
+    assert m.stream.forming == 3

@@ -79,3 +79,16 @@ def test_either_classs_noise_or_missed_drift_widens_the_match(m, k, field):
 def test_two_clusters_of_one_class_are_one_witness(m):
     group = shown(m, [50, 0, 0], 0, add(m, 1, -7, -7))
     assert count_matches(m, group, m.clusters[0]) == 0
+
+
+def test_only_groups_are_witnesses_and_only_of_classes(m):
+    group = shown(m, [50, 0, 0], 0)
+    add(m, 3, 60)
+    add(m, R.UNNAMED, 100)
+    assert count_matches(m, group, m.clusters[0]) == 0
+
+
+def test_a_retired_cluster_is_no_origin(m):
+    group = shown(m, [50, 0, 0], 0, 1)
+    m.clusters[0].owner = R.UNUSED
+    assert find_origin(m, group) == R.NOWHERE

@@ -206,42 +206,23 @@ def test_a_classs_cluster_for_a_sample_is_the_likeliest_or_else_the_nearest(m, x
     assert labels.nearest_own(m, 1) == own and labels.nearest_own(m, 4) == R.NOWHERE
 
 
-def voted(m, label, times=1):
-    """On the first cluster, for a class that has none."""
-    for _ in range(times):
-        labels.vote(m, 0, label, R.NOWHERE)
-    return m.clusters[0]
+def test_an_odd_sample_neither_builds_a_streak_nor_is_ignored_for_one(m):
+    m.stream.held, m.stream.streak = 1, 5
+    taught(m, 1, -5)
+    assert m.stream.streak == 5 and m.clusters[0].centre[0] < 0
 
 
-def test_three_labels_hand_a_cluster_over(m):
-    m.clusters[0].owner = 2
-    assert voted(m, 4, 2).owner == 2 and not m.notice.kind
-    m.notice.cluster = 9
-    assert voted(m, 4).owner == 4 and m.clusters[0].votes == 0 and m.classes[4].prior == near(1 / 3)
-    assert (m.notice.kind, m.notice.cluster, m.notice.other) == (R.RELABELLED, 0, 2)
+def test_a_known_name_takes_a_found_classs_cluster_only_for_a_sample_that_fits(m):
+    m.classes[2].standing = R.FOUND
+    assert taught(m, 1, 90) == 1 and m.clusters[1].owner == 2
+    assert taught(m, 1, 10) == 1 == m.clusters[1].owner
 
 
-def test_another_claimant_starts_the_count_anew(m):
-    voted(m, 4, 2)
-    assert voted(m, 5).votes == 1
+def test_a_name_with_no_cluster_is_no_spike_however_soon_it_comes(m):
+    m.classes[3].unlabelled, m.clusters[2].owner = 0, R.UNUSED
+    assert taught(m, 3, 90) == 3 == m.clusters[2].owner
 
 
-def test_labels_that_agree_store_up_a_bounded_defence(m):
-    voted(m, 1, 30)
-    assert voted(m, 4).votes == 1 - D.MOST_AGREEMENT
-
-
-@pytest.mark.parametrize(
-    ("samples", "standing"), [(5, R.HEARSAY), (D.GROUP_SAMPLES, R.ESTABLISHED)]
-)
-def test_a_label_that_agrees_establishes_a_name_with_enough_samples(m, samples, standing):
-    m.classes[1].standing, m.clusters[0].samples = R.HEARSAY, samples
-    taught(m, 1, 0)
-    assert m.classes[1].standing == standing
-
-
-@pytest.mark.parametrize(("distance", "odds", "votes"), [(4, 0.5, 0), (12, 2, 0), (12, 0.5, 1)])
-def test_a_label_that_is_no_surprise_casts_no_vote(m, distance, odds, votes):
-    m.fits[1].distance, m.fits.likelihood[:2] = distance, (10, 10 * odds * D.SURPRISE)
-    labels.vote(m, 0, 2, 1)
-    assert m.clusters[0].votes == votes
+def test_an_odd_sample_with_a_new_name_casts_no_vote(m):
+    taught(m, NEW_NAME, -5)
+    assert m.clusters[0].votes == 0 and m.stream.forming == 3

@@ -164,3 +164,16 @@ def test_the_pull_of_a_label_fades_from_classes_and_not_from_groups(m):
     places.let_labels_fade(m)
     faded = [12 - 2 * BATCH / D.LONG_MEMORY, 12]
     assert m.clusters.centre[[1, 3], 0] == near(faded) == m.clusters.usual[[1, 3], 0]
+
+
+def test_a_label_that_fits_its_class_speaks_for_the_present_places(m):
+    m.clusters[1].centre = 30, 0
+    read(m, 30)
+    places.compare_places(m, 2)
+    assert m.drift.misfit < log(D.TAILS + 2) < m.drift.home_misfit
+
+
+def test_only_a_class_that_was_put_back_counts_as_worn(m):
+    m.clusters[0].centre = 9, 0
+    assert places.take_as_worn(m, m.clusters[0], 81)
+    assert not places.take_as_worn(m, m.clusters[2], 0)

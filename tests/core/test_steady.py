@@ -97,3 +97,10 @@ def test_drift_that_is_plain_becomes_missed_drift_for_the_others(m, shown, passe
 def test_noise_follows_the_gaps_down_to_a_floor(m, gap, rate, noise):
     steady.follow_noise(m, m.clusters[0], 0, gap, rate)
     assert m.clusters[0].noise[0] == near(noise)
+
+
+def test_while_calm_a_class_that_is_back_moves_through_its_room(m):
+    m.clusters[0].missed = 5
+    read(m, 0, 0, 6)
+    steady.follow_channels(m, m.clusters[0], True)
+    assert m.clusters[0].usual[2] == near(6 * RATE) and not m.drift.shown.any()

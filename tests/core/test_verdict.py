@@ -121,9 +121,11 @@ def test_where_classes_interleave_small_gaps_do_not_add_up(m):
     assert not look(m, 0, 0, 7, times=20).odd
 
 
-@pytest.mark.parametrize(("role", "step"), [(R.RELIED_ON, D.TINY), (R.ALIKE, 100)])
-def test_only_a_channel_that_parts_the_classes_may_still_be_settling(m, role, step):
-    m.answer.label, m.settled.state, m.view.role[2] = 1, 2, role
+@pytest.mark.parametrize(
+    ("role", "state", "step"), [(R.RELIED_ON, 2, D.TINY), (R.RELIED_ON, 1, 100), (R.ALIKE, 2, 100)]
+)
+def test_only_a_channel_that_parts_the_classes_may_still_be_settling(m, role, state, step):
+    m.answer.label, m.settled.state, m.view.role[2] = 1, state, role
     read(m, 0, 0, 10 + D.SPIKE)
     assert find_step(m, m.clusters[0], 1) == pytest.approx(step)
 
@@ -192,3 +194,8 @@ def test_the_nearest_group_within_reach_is_found(m, least, group):
     read(m, 0)
     find_group(m, least)
     assert m.answer.group == group
+
+
+def test_the_group_of_the_sample_before_is_forgotten(m):
+    m.answer.group = add(m, R.UNNAMED, -30)
+    assert look(m, 0).group == R.NOWHERE and not m.answer.odd
