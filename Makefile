@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test parts lint bench
+.PHONY: demo test parts lint bench mutants
 
 demo: .venv/.base
 	$(BIN)/slayer-edge demo
@@ -24,9 +24,14 @@ lint: .venv/.test
 bench: .venv/.bench
 	$(BIN)/python -m tools.benchmark
 
+# For example: make mutants ARGS="labels --kind numbers --sample 50"
+mutants: .venv/.mutants
+	$(BIN)/python -m tools.mutants $(ARGS)
+
 .venv/.base: EXTRAS =
 .venv/.test: EXTRAS = [test,lint]
 .venv/.bench: EXTRAS = [bench]
+.venv/.mutants: EXTRAS = [mutants]
 .venv/.%: pyproject.toml setup.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".$(EXTRAS)"
