@@ -8,9 +8,9 @@ from tests.core.bench import add, model, near
 
 
 def test_agreement_fades_but_claims_do_not(m):
-    m.clusters.votes[:2] = -2, 2
+    m.clusters.votes[:2] = -0.5, 0.5
     check_density(m)
-    assert m.clusters.votes[:2] == near([-2 * D.AGREEMENT_KEPT, 2])
+    assert m.clusters.votes[:2] == near([-0.5 * D.AGREEMENT_KEPT, 0.5])
 
 
 def test_long_use_establishes_hearsay_and_nothing_else(m):
@@ -22,17 +22,17 @@ def test_long_use_establishes_hearsay_and_nothing_else(m):
 
 def test_the_smaller_twin_joins_the_larger_at_their_weighted_mean(m):
     twin = m.clusters[add(m, 2, 10.4)]
-    m.clusters[1].part, twin.part = 0.25, 0.75
+    m.clusters[1].part, twin.part = 0.125, 0.375
     check_density(m)
     assert m.clusters.owner[:4].tolist() == [1, R.UNUSED, 3, 2]
-    assert twin.centre == near([10.3, 0]) and (twin.part, twin.samples) == (1, 200)
+    assert twin.centre == near([10.3, 0]) and (twin.part, twin.samples) == (0.5, 200)
 
 
 @pytest.mark.parametrize(
     ("owner", "standing", "part", "place", "stays"),
     [(R.UNNAMED, R.VACANT, 1, (2, 0, 0), 0), (R.UNNAMED, R.VACANT, 1, (-4, 0, 0), 1),
      (R.UNNAMED, R.VACANT, 1, (0, 0, 9), 1), (4, R.HEARSAY, 1, (2, 0, 0), 0),
-     (4, R.ESTABLISHED, 1, (0.1, 0, 0), 1), (1, R.HEARSAY, 1, (2, 0, 0), 1),
+     (4, R.ESTABLISHED, 1, (0.1, 0, 0), 1), (1, R.HEARSAY, 1, (0.8, 0, 0), 1),
      (1, R.ESTABLISHED, D.LEAST_SHARE, (2, 0, 0), 0), (R.FORMING, R.VACANT, 0, (0, 0, 0), 1)],
 )  # fmt: skip
 def test_a_group_hearsay_or_a_starved_cluster_gives_way_to_a_class(

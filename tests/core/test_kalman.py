@@ -60,7 +60,11 @@ def test_the_class_on_view_carries_the_absent_ones_but_no_group(m):
 
 @pytest.mark.parametrize(("count", "carried"), [(0, D.CARRIED / 100), (2, 1)])
 def test_a_loud_class_carries_a_quiet_one_only_a_little_while_that_is_absent(m, count, carried):
-    m.clusters.count[:2], m.clusters.residuals[0], m.clusters[1].size = (20, count), 20, 1e-4
+    m.clusters.count[:2], m.clusters.residuals[0], m.clusters.size[:2] = (
+        (20, count),
+        20,
+        (100, 0.01),
+    )
     m.clusters[1].residuals = count
     move(m)
     assert m.clusters[1].centre[1] == near(carried * m.clusters[0].centre[1])
@@ -89,3 +93,9 @@ def test_a_forecast_goes_one_sample_on_by_the_sure_part_of_the_velocity(m, chanc
     forecast(m)
     assert cluster.centre * BATCH == near([3 * believed, -4 * believed])
     assert m.clusters[1].centre == near([10, 0])
+
+
+def test_the_doubt_of_a_carried_cluster_grows_in_its_own_spreads(m):
+    m.scratch.work, m.clusters[0].size = (2, 0), 4
+    move_cluster(m, m.clusters[0], 1)
+    assert m.clusters[0].doubt == near(BATCH * D.OWN_DRIFT**2 + D.UNSEEN_DOUBT)

@@ -14,7 +14,7 @@ def test_a_sample_pulls_its_cluster_less_the_farther_it_lies(m):
     assert m.clusters[1].residuals == near([-2 * weight, 2 * weight])
 
 
-@pytest.mark.parametrize(("follows", "freedom"), [(1, 1), (1, 0), (0, 1)])
+@pytest.mark.parametrize(("follows", "freedom"), [(1, 0.5), (1, 0), (0, 1)])
 def test_scatter_is_learned_while_tracking_and_slope_only_when_free(follows, freedom):
     m = model((0, 0))
     m.stream.follows, m.stream.freedom, m.clusters[0].slope[1] = follows, freedom, 0.5

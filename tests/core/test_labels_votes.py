@@ -4,7 +4,14 @@ from slayer_edge.core import defaults as D
 from slayer_edge.core import labels
 from slayer_edge.core import records as R
 from slayer_edge.core.labels import teach
-from tests.core.bench import look, near
+from tests.core.bench import add, look, near
+
+
+def test_a_name_that_stays_too_near_a_class_gets_no_cluster(m):
+    m.stream.forming = add(m, R.FORMING, -2)
+    m.clusters[3].claimant = 4
+    look(m, -2)
+    assert not labels.try_apart(m, 4) and m.clusters[3].owner == R.FORMING
 
 
 def voted(m, label, times=1):

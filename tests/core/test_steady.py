@@ -104,3 +104,10 @@ def test_while_calm_a_class_that_is_back_moves_through_its_room(m):
     read(m, 0, 0, 6)
     steady.follow_channels(m, m.clusters[0], True)
     assert m.clusters[0].usual[2] == near(6 * RATE) and not m.drift.shown.any()
+
+
+def test_in_a_loud_channel_a_small_gap_is_ordinary_and_small_drift_is_not_passed_on(m):
+    m.clusters[0].noise, m.clusters[0].usual[2], m.drift.shown[2] = 10, 20, 1
+    read(m, 0)
+    steady.follow_channels(m, m.clusters[0], True)
+    assert m.drift.shown[2] == near(1 - 20 * RATE)

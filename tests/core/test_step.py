@@ -1,3 +1,5 @@
+from math import log
+
 import pytest
 
 from slayer_edge.core import defaults as D
@@ -20,6 +22,11 @@ def learned(m):
 def test_a_sample_that_fits_is_answered_and_learned(m):
     assert stepped(m, 1, 0, 1) == 0 and m.answer.label == 1 and learned(m) == (True, True, True)
     assert m.stream.fill == 1 and m.stream.forming == R.NOWHERE
+
+
+def test_with_no_label_the_places_are_scored_by_the_nearest_class(m):
+    stepped(m, 10)
+    assert m.drift.misfit == near(log(D.TAILS) * D.STRIDE / D.SHORT_MEMORY)
 
 
 def test_nothing_is_learned_while_a_channel_is_stuck(m):

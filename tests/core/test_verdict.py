@@ -199,3 +199,14 @@ def test_the_nearest_group_within_reach_is_found(m, least, group):
 def test_the_group_of_the_sample_before_is_forgotten(m):
     m.answer.group = add(m, R.UNNAMED, -30)
     assert look(m, 0).group == R.NOWHERE and not m.answer.odd
+
+
+def test_a_step_while_the_machine_settles_is_odd_but_not_unknown(m):
+    m.view.role[2], m.settled.state = R.RELIED_ON, 2
+    assert look(m, 0, 0, 50).odd and not m.answer.unknown
+
+
+@pytest.mark.parametrize(("part", "between"), [(0.98, False), (1.02, True)])
+def test_the_mean_may_lean_as_far_as_chance_takes_a_running_mean(part, between):
+    chance = 1 / (2 * D.DEVIATION_MEMORY - 1)
+    assert held_at(model((0, 0), (5, 0)), part * (D.ASIDE**2 + GATE * chance) ** 0.5) == between
