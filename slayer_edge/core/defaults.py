@@ -26,6 +26,7 @@ LEAST_WEIGHT = 0.02  # of a sample, for a cluster to learn from it
 STRAY_PULL = 0.3  # the most that an odd sample counts for, where classes interleave
 PRESENT = 0.25  # of a mini-batch. In runs, a class with fewer samples is absent.
 LEAST_SHARE = 0.004
+PART_PACE = 2.0  # how fast a cluster's part follows, over how fast a class's share does
 
 # Runs and freedom
 LEAST_LEAVE = 0.002  # the least chance that a sample draws its class anew
@@ -85,6 +86,7 @@ SEEN = 30.0  # a cluster with one sample in so many is half seen
 CARRIED = 3.0  # times its own spread, that a quiet cluster moves for each spread of a loud one
 UNSEEN_DOUBT = 0.15  # of the squared distance that a cluster is carried while it is not seen
 TETHER = 2000.0  # samples in which a class that is not free goes back to its place among the rest
+STRAIN_TETHER = 2.0  # samples that each one counts for in that, at full strain
 FASTEST_DRIFT = 0.005  # in one sample. Anything faster is followed, but may be a fault.
 
 # Going back
@@ -92,6 +94,8 @@ CLEARLY_BETTER = 0.18  # the lower misfit for which it goes back to earlier plac
 GOOD_FIT = 0.5  # if samples lie within this part of the gate there
 LABEL_WORTH = 25.0  # the most samples that a label counts for, when places are compared
 WITNESS = 0.1  # of a mini-batch, for a cluster to show that it has moved
+WITNESS_FIT = 2.0  # times its squared gap from its centre, which it must have moved beyond chance
+PROOF_STRAIN = 0.1  # from which no drift is proved
 ON_VIEW = 0.5  # of a mini-batch, for a class to be the one that is running
 ARRIVED = 1.5  # from another's place,
 ARRIVED_PART = 0.1  # and this part of the squared way that it has come, at which a class has worn
@@ -100,6 +104,7 @@ ARRIVED_PART = 0.1  # and this part of the squared way that it has come, at whic
 LOUDEST = 5.0  # for all clusters together
 THINNEST = 0.06  # for a free cluster
 SLOPE_MEMORY = 100.0  # mini-batches in which a cluster that is not free loses its slope
+SLOPE_PACE = 2.0  # how fast a free one learns it, over how fast it learns its shape
 
 # Splitting and merging
 STRETCH = 1.5  # the variance, over that at calibration, at which a free cluster splits
@@ -108,6 +113,7 @@ TWIN_OFFSET = 0.85  # of the spread that it has gained
 TWIN_SLOPE = 0.25  # of its slope, which the twins keep
 TWIN_DOUBT = 0.12
 MOST_KIN = 4  # clusters of one class that splitting makes
+STARVED = 0.008  # the part of its class, below which a cluster gives way to a neighbour
 TWINS = 0.7  # two of one class merge within this
 SAME_PLACE = 1.2  # a cluster has not moved, or stands where another stood
 APART = 3.0  # a group or a new name can be told from the classes
@@ -116,6 +122,7 @@ FAR = 4.0  # times the gate, past which a sample says nothing of a cluster
 # Groups
 GROUP_SAMPLES = 30.0  # odd samples in one place that make a group
 GROUP_SHARE = 0.1  # of the stream, that they must be
+LOST_STRAIN = 0.5  # from which a group may swell, though classes interleave
 IN_A_ROW = 0.25  # the share of the last few samples that were odd, for them to be one state
 FIRST_FEW = 8.0  # samples that join a group wherever they lie, and so show how loud it is
 STRAY_EXCUSE = 0.8  # of a vote against a group, which is excused where classes interleave
@@ -137,6 +144,9 @@ VOTES_TO_RELABEL = 2.5
 MOST_AGREEMENT = 10.0  # votes that labels which agree can store up,
 AGREEMENT_KEPT = 0.7  # and the part that outlasts a density check
 LONG_HOLD = 100.0  # samples of a held label that count as one more vote
+LONGEST_STREAK = 200  # samples for which a label that was left on may be ignored
+LABEL_DRIFTING = 2000  # samples for which a label that disagrees explains a move
+TAIL = 2.0  # times the gate, within which a new name must prove that it stands apart
 
 # Pace
 STRIDE = 4  # the slower checks look at one sample in so many
@@ -144,6 +154,7 @@ CHECK_EVERY = 5  # mini-batches between density checks
 
 # Events
 FIRST_DRIFT = 3.0  # the distance from home that is first reported
+NEXT_DRIFT = 2.0  # times the last that was reported, which is added to that
 MANY_CHANNELS = 0.5  # of the distance over all channels, which counts if no one has moved as far
 SCATTER_CHANGE = 4.0  # the change of variance that is reported
 RECENT_MEMORY = 30.0  # samples that show where a cluster reads now

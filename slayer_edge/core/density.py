@@ -7,10 +7,10 @@ from slayer_edge.core.defaults import (
     APART,
     CLEARLY_LONGER,
     INTERLEAVED,
-    LEAST_SHARE,
     LONG_MEMORY,
     MOST_KIN,
     SAME_PLACE,
+    STARVED,
     STRETCH,
     TWIN_DOUBT,
     TWIN_OFFSET,
@@ -20,6 +20,7 @@ from slayer_edge.core.defaults import (
 from slayer_edge.core.groups import adopt, count_clusters, found, gap_between, retire
 from slayer_edge.core.jumps import follow_jump
 from slayer_edge.core.labels import open_class
+from slayer_edge.core.opinion import teach_opinion
 from slayer_edge.core.records import (
     ESTABLISHED,
     FOUND,
@@ -50,7 +51,7 @@ def check_density(m: Memory) -> None:
             elif m.stream.follows and not m.stream.stuck:
                 follow_jump(m, cluster)
         elif cluster.owner > UNNAMED and m.stream.freedom > INTERLEAVED and m.stream.follows:
-            split_if_stretched(m, cluster)
+            split_if_stretched(m, k)
 
 
 def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
@@ -60,7 +61,7 @@ def merge_if_needless(m: Memory, k: int, other: Cluster) -> None:
         take_back(m, cluster, other)
     gap = gap_between(m, cluster, other)
     unproved = cluster.owner == UNNAMED or m.classes[cluster.owner].standing == HEARSAY
-    needless = cluster.part < 2.0 * LEAST_SHARE or (unproved and cluster.owner != other.owner)
+    needless = cluster.part < STARVED or (unproved and cluster.owner != other.owner)
     if cluster.owner == other.owner and gap < TWINS * TWINS and cluster.part <= other.part:
         other.part += cluster.part
         other.samples += cluster.samples
@@ -89,8 +90,9 @@ def take_back(m: Memory, group: Cluster, cluster: Cluster) -> None:
             cluster.centre[i] = group.centre[i]
 
 
-def split_if_stretched(m: Memory, cluster: Cluster) -> None:
+def split_if_stretched(m: Memory, slot: int) -> None:
     """The twins start a little apart along the direction that grew most. K-means does the rest."""
+    cluster = m.clusters[slot]
     longest = 0
     usual = spread = variance = 0.0
     for i in range(m.directions):
@@ -119,6 +121,8 @@ def split_if_stretched(m: Memory, cluster: Cluster) -> None:
         for j in range(m.channels):
             twin.usual[j] = cluster.usual[j]
             twin.noise[j] = cluster.noise[j]
+        if m.senses:
+            teach_opinion(m, k, slot, 0.0)
         twin.doubt = cluster.doubt = TWIN_DOUBT
         adopt(m, k, cluster.owner)
         twin.part = cluster.part = cluster.part / 2.0

@@ -8,7 +8,7 @@ from slayer_edge.core.defaults import (
     GROUP_SAMPLES,
     HUGE,
     IN_A_ROW,
-    LASTING,
+    LOST_STRAIN,
     NAMED_WORTH,
     NARROWEST,
     NEW_PART,
@@ -68,7 +68,10 @@ def spare_slot(m: Memory, owner: int) -> int:
 
 
 def found(m: Memory, owner: int) -> int:
-    """Start a cluster at the current sample, shaped like the likeliest. It may be NOWHERE."""
+    """Start a cluster at the current sample, shaped like the likeliest.
+
+    A group may get NOWHERE. A class always gets a slot, as there are more slots than classes.
+    """
     k = spare_slot(m, owner)
     if k != NOWHERE:
         retire(m, k)
@@ -133,7 +136,7 @@ def gather(m: Memory) -> None:
     """Give an odd sample to the group that it is in, or to the one that is forming."""
     k = m.answer.group
     # Where classes last, misfits in a row are one state, and the first few show how loud it is.
-    lost = m.stream.strain > LASTING and not count_clusters(m, UNNAMED)  # no tight one forms
+    lost = m.stream.strain > LOST_STRAIN and not count_clusters(m, UNNAMED)  # no tight one forms
     in_runs = lost or m.stream.leave < FREE_AT
     if k == NOWHERE:
         k = m.stream.forming

@@ -1,6 +1,6 @@
 """A step that every state shows alike tells nothing: the sensor has jumped, so follow it."""
 
-from slayer_edge.core.defaults import LOUDER, ROOM, SAME_PLACE, UNEVEN
+from slayer_edge.core.defaults import LOUDER, SAME_PLACE, UNEVEN
 from slayer_edge.core.records import JUMPED, NOWHERE, UNNAMED, Cluster, Memory
 from slayer_edge.core.steady import room_in
 from slayer_edge.core.view import squared_distance
@@ -27,7 +27,7 @@ def follow_jump(m: Memory, group: Cluster) -> None:
         for k in range(m.stream.top):
             if m.clusters[k].owner > UNNAMED:
                 m.clusters[k].usual[j] += jump
-                m.clusters[k].missed[j] += UNEVEN / ROOM * jump
+                m.clusters[k].noise[j] += UNEVEN * abs(jump) / m.view.limit[j]  # till it is seen
 
 
 def has_moved(m: Memory, origin: Cluster, group: Cluster) -> bool:
@@ -54,12 +54,12 @@ def find_origin(m: Memory, group: Cluster) -> int:
 
 
 def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
-    """How many other groups are classes, if every class has jumped as from `origin` to `group`."""
+    """How many other recent groups are classes, if all have jumped as from `origin` to `group`."""
     matches = 0
     before = m.scratch.work
     for g in range(m.stream.top):
         other = m.clusters[g]
-        if other.owner == UNNAMED and other.votes > 1.0:
+        if other.owner == UNNAMED and other.votes > 1.0 and other.number != group.number:
             for i in range(m.directions):
                 before[i] = other.centre[i] - group.centre[i] + origin.centre[i]
             for k in range(m.stream.top):
@@ -72,9 +72,9 @@ def count_matches(m: Memory, group: Cluster, origin: Cluster) -> int:
                         room += room_in(cluster, j) + room_in(origin, j) + UNEVEN * abs(jump)
                         alike = alike and abs(other.usual[j] - cluster.usual[j] - jump) < room
                         # An offset makes no class louder.
-                        louder = max(
-                            other.noise[j] / cluster.noise[j], group.noise[j] / origin.noise[j]
-                        )
-                        alike = alike and louder < LOUDER
-                    matches += alike
+                        alike = alike and other.noise[j] < LOUDER * cluster.noise[j]
+                        alike = alike and group.noise[j] < LOUDER * origin.noise[j]
+                    if alike:
+                        matches += 1
+                        break
     return matches

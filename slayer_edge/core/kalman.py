@@ -6,11 +6,13 @@ from slayer_edge.core.defaults import (
     ACCELERATION,
     CARRIED,
     CHANCE_SPEED,
+    INTERLEAVED,
     MOMENTUM,
     OWN_DRIFT,
     OWN_DRIFT_FREE,
     SEEN,
     SHARED_DRIFT,
+    STRAIN_TETHER,
     TETHER,
     TINY,
     UNSEEN_DOUBT,
@@ -57,9 +59,9 @@ def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
     noise = m.view.colour / count
     gain = cluster.doubt / (cluster.doubt + noise)
     velocity_gain = cluster.coupling / (cluster.doubt + noise)
-    keep = min(2.0 * freedom, 1.0) * (1.0 - unseen * m.batch / MOMENTUM)
+    keep = min(freedom / INTERLEAVED, 1.0) * (1.0 - unseen * m.batch / MOMENTUM)
     # While samples fit nothing, even a class that is not seen gives up the drift that was its own.
-    tether = (1.0 - freedom) * (count + 2.0 * m.batch * m.stream.strain) / TETHER
+    tether = (1.0 - freedom) * (count + STRAIN_TETHER * m.batch * m.stream.strain) / TETHER
     squared_shift = 0.0
     for i in range(m.directions):
         shift = carried * m.scratch.work[i]
@@ -69,7 +71,6 @@ def move_cluster(m: Memory, cluster: Cluster, carried: float) -> None:
         cluster.centre[i] += shift + own
         cluster.own[i] += (1.0 - freedom) * own
         cluster.velocity[i] = keep * velocity
-        cluster.residuals[i] = 0.0
         squared_shift += shift * shift
 
     # The update, as K R in place of P - K P, which cancels in single precision. Then the forecast.

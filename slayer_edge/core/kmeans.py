@@ -11,10 +11,12 @@ from slayer_edge.core.defaults import (
     LONG_MEMORY,
     LOUDEST,
     MOST_STRAIN,
+    PART_PACE,
     PRESENT,
     SHAPE_MEMORY,
     SHARE_MEMORY,
     SLOPE_MEMORY,
+    SLOPE_PACE,
     STRAY_PULL,
     STRIDE,
     TAILS,
@@ -48,9 +50,15 @@ def absorb(m: Memory) -> None:
                 unexplained = residual - cluster.slope[i] * before
                 cluster.scatter[i] += rate * (unexplained * unexplained - cluster.scatter[i] + TINY)
                 if i and m.stream.freedom:
-                    pull = 2.0 * rate * m.stream.freedom * cluster.precision[i - 1]
+                    pull = SLOPE_PACE * rate * m.stream.freedom * cluster.precision[i - 1]
                     cluster.slope[i] += pull * before * unexplained
                 before = residual
+
+
+def forget_batch(m: Memory, cluster: Cluster) -> None:
+    cluster.count = 0.0
+    for i in range(m.directions):
+        cluster.residuals[i] = 0.0
 
 
 def follow_loudness(m: Memory) -> None:
@@ -99,7 +107,7 @@ def refresh_priors(m: Memory) -> None:
         for k in range(m.stream.top):
             cluster = m.clusters[k]
             if cluster.owner == c:
-                cluster.part += 2.0 * rate * cluster.count
+                cluster.part += PART_PACE * rate * cluster.count
                 count += cluster.count
                 parts += cluster.part
         for k in range(m.stream.top):
@@ -108,9 +116,7 @@ def refresh_priors(m: Memory) -> None:
                 cluster.part = max(cluster.part / parts, LEAST_SHARE)
                 if count < PRESENT * m.batch * (1.0 - m.stream.leave / FREE_FROM):
                     # In runs, a class with so few samples is absent: they are its neighbour's.
-                    cluster.count = 0.0
-                    for i in range(m.directions):
-                        cluster.residuals[i] = 0.0
+                    forget_batch(m, cluster)
         known = m.classes[c]
         even = (1.0 - freedom) * m.batch / (m.stream.class_top - 1)
         change = (freedom * count + even - m.batch * known.prior) * m.stream.follows / SHARE_MEMORY

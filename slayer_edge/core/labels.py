@@ -8,15 +8,17 @@ from slayer_edge.core.defaults import (
     FAR,
     GROUP_SAMPLES,
     HUGE,
+    LABEL_DRIFTING,
     LABEL_GAP,
     LABEL_PULL,
     LABEL_PULL_FREE,
     LASTING,
     LONG_HOLD,
+    LONGEST_STREAK,
     MOST_AGREEMENT,
     OPINION_PULL,
-    PROOF_MEMORY,
     SURPRISE,
+    TAIL,
     TINY,
     TRIAL_SAMPLES,
     VOTES_TO_RELABEL,
@@ -92,7 +94,7 @@ def teach(m: Memory, label: int) -> int:
     if label != m.stream.held:
         m.stream.streak = 0
     if fits and owner == label:
-        m.stream.streak = min(m.stream.streak + 1, 2 * int(LONG_HOLD))
+        m.stream.streak = min(m.stream.streak + 1, LONGEST_STREAK)
     elif fits and m.stream.streak:  # likely a label that was left on a moment too long
         m.stream.streak -= 1
         return label
@@ -105,13 +107,13 @@ def teach(m: Memory, label: int) -> int:
     if m.view.still == LEVELS and own != NOWHERE:
         return label
     # One sample in a class's tail is no grounds for a new cluster.
-    if own == NOWHERE and misfit(m, k) < 2.0 * m.view.gate:
+    if own == NOWHERE and misfit(m, k) < TAIL * m.view.gate:
         if not try_apart(m, label) and fits:
             vote(m, k, label, own)
     elif fits:
         vote(m, k, label, own)
-    elif not follow_far_label(m, label, own):
-        return 0
+    else:
+        follow_far_label(m, label, own)
     if own != NOWHERE and m.clusters[own].owner == label:
         own = nearest_own(m, label)
         pull_class(m, label, own)
@@ -131,21 +133,17 @@ def is_far(m: Memory, own: int) -> bool:
     return own == NOWHERE or m.fits[own].distance > FAR * gate or excess(m, m.clusters[own]) > gate
 
 
-def follow_far_label(m: Memory, label: int, own: int) -> bool:
-    """Far from all, it starts a cluster, unless it is a spike amid labels. False if no room."""
+def follow_far_label(m: Memory, label: int, own: int) -> None:
+    """Far from all, it starts a cluster, unless it is a spike amid labels."""
     if own != NOWHERE:
         cluster = m.clusters[own]
         distance = squared_distance(m, cluster, m.scratch.point, cluster.proven)
-        if distance < m.view.gate < m.fits[own].distance:  # a wrong label had pulled it away
+        if distance < m.view.gate < m.fits[own].distance:  # it is needed back at its proven place
             pull(m, cluster, 1.0)
-            return True
+            return
     is_no_spike = own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
     if is_no_spike and is_far(m, own):
-        k = found(m, label)
-        if k == NOWHERE:
-            return False
-        adopt(m, k, label)
-    return True
+        adopt(m, found(m, label), label)
 
 
 def pull_class(m: Memory, label: int, own: int) -> None:
@@ -156,7 +154,7 @@ def pull_class(m: Memory, label: int, own: int) -> None:
     distance = m.fits[own].distance
     is_held = label == m.stream.held
     if m.answer.label != label:
-        m.drift.drifting = int(PROOF_MEMORY / 2.0)
+        m.drift.drifting = LABEL_DRIFTING
         in_another = m.fits[m.answer.cluster].distance < m.view.gate
         if (
             in_another

@@ -8,6 +8,7 @@ from slayer_edge.core.defaults import (
     HUGE,
     LASTING,
     MANY_CHANNELS,
+    NEXT_DRIFT,
     RECENT_MEMORY,
     REQUEST_BURST,
     REQUEST_GAP,
@@ -97,8 +98,8 @@ def look_for_change(m: Memory, k: int) -> None:
         largest = max(largest, abs(change))
         total += change * change
     moved = max(largest, MANY_CHANNELS * sqrt(total))
-    told.distance = min(told.distance, 2.0 * moved)
-    if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
+    told.distance = min(told.distance, NEXT_DRIFT * moved)
+    if moved > NEXT_DRIFT * told.distance + FIRST_DRIFT and report(m, MOVED, k):
         told.distance = moved
 
 
@@ -118,7 +119,7 @@ def look_for_drift(m: Memory, k: int) -> None:
     if not told.scatter:
         told.scatter = scatter
     change = max(scatter / told.scatter, told.scatter / scatter)
-    if moved > 2.0 * told.distance + FIRST_DRIFT and report(m, MOVED, k):
+    if moved > NEXT_DRIFT * told.distance + FIRST_DRIFT and report(m, MOVED, k):
         told.distance = moved
     elif change > SCATTER_CHANGE and report(m, SCATTERED, k):
         told.scatter = scatter

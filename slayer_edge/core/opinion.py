@@ -118,4 +118,4 @@ def teach_opinion(m: Memory, k: int, like: int, part: float) -> None:
         value = feature.value if f % 2 else level_of(m, f // 2)
         change = part * (value - feature.mean[like])
         feature.mean[k] = feature.mean[like] + change
-        feature.slope[k] = feature.slope[like] + change
+        feature.slope[k] = feature.slope[like] + (change if feature.vote else 0.0)

@@ -14,14 +14,15 @@ from slayer_edge.core.defaults import (
     LABEL_WORTH,
     LARGEST_VALUE,
     LONG_MEMORY,
-    MOST_STRAIN,
     ON_VIEW,
     PROOF_MEMORY,
+    PROOF_STRAIN,
     SAME_PLACE,
     SHORT_MEMORY,
     STRIDE,
     TAILS,
     WITNESS,
+    WITNESS_FIT,
 )
 from slayer_edge.core.records import UNNAMED, Cluster, Memory
 from slayer_edge.core.view import squared_distance
@@ -54,7 +55,7 @@ def note_witnesses(m: Memory) -> None:
                 seen[i] = cluster.centre[i] + cluster.residuals[i] / cluster.count
             before = squared_distance(m, cluster, seen, cluster.proven)
             now = squared_distance(m, cluster, seen, cluster.centre)
-            cluster.moved = int(before > SAME_PLACE * SAME_PLACE + 2.0 * now)
+            cluster.moved = int(before > SAME_PLACE * SAME_PLACE + WITNESS_FIT * now)
 
 
 def review_places(m: Memory) -> None:
@@ -70,7 +71,7 @@ def review_places(m: Memory) -> None:
     reach = LARGEST_VALUE
     if drift.drifting and not drift.swapped and m.stream.freedom < INTERLEAVED:
         reach = APART + FASTEST_DRIFT * (PROOF_MEMORY - drift.drifting)
-    proved = has_two_witnesses(m) and m.stream.strain < MOST_STRAIN / 2.0
+    proved = has_two_witnesses(m) and m.stream.strain < PROOF_STRAIN
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if (

@@ -71,7 +71,7 @@ class Cluster:
     number: int  # never used twice, so that a person can point to a group
     moved: int  # 1 if it was last seen away from its proven place
     claimant: int  # the owner that it will go to, given enough votes
-    votes: float  # for the claimant; below 0, labels have lately agreed with the owner
+    votes: float  # recent samples for the claimant, less those for the owner
     samples: float  # that it has taken
     part: float  # of its class's samples
     clarity: float  # how sure its recent samples were, each taken on its own
@@ -139,7 +139,7 @@ class Stream:
     freedom: float  # from 0 while one class is on view at a time, to 1 while all are
     power: int  # the exponent in Student's density: the lower, the longer its tails
     alarm: float  # the share of the last few samples that were odd
-    strain: float  # the same of the last few hundred
+    strain: float  # grows with the last few hundred that were odd, and lowers all confidence
     values: ByChannel  # the last sample
     mean: ByDirection  # of the last few points
     deviation: ByChannel  # the mean gap of the last few samples from their clusters

@@ -29,11 +29,12 @@ def gap_in(m: Memory, cluster: Cluster, j: int) -> float:
     if abs(cluster.missed[j]) > cluster.noise[j]:
         room = room_in(cluster, j)
         gap -= min(max(gap, -room), room)
-    if abs(gap) > ORDINARY * cluster.noise[j]:
-        at_first = m.stream.values[j] - cluster.first[j]
+    gap /= cluster.noise[j]
+    if abs(gap) > ORDINARY:
+        at_first = (m.stream.values[j] - cluster.first[j]) / cluster.noise[j]
         if abs(at_first) < abs(gap):
             gap = at_first
-    return gap / cluster.noise[j]
+    return gap
 
 
 def excess(m: Memory, cluster: Cluster) -> float:

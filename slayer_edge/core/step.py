@@ -14,7 +14,13 @@ from slayer_edge.core.defaults import (
 from slayer_edge.core.density import check_density
 from slayer_edge.core.groups import gather, retire
 from slayer_edge.core.kalman import move
-from slayer_edge.core.kmeans import absorb, follow_loudness, refresh_priors, refresh_shape
+from slayer_edge.core.kmeans import (
+    absorb,
+    follow_loudness,
+    forget_batch,
+    refresh_priors,
+    refresh_shape,
+)
 from slayer_edge.core.labels import teach
 from slayer_edge.core.opinion import consult
 from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
@@ -40,7 +46,7 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     answer.changed = int(settle(m.settled, 0 if answer.unknown else answer.label, weight))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF
-    agrees = not label or label == answer.label
+    agrees = not label or label == m.clusters[answer.cluster].owner
     if m.stream.fill % STRIDE == 0 and agrees and not m.stream.stuck:
         if not label:
             compare_places(m, 0)
@@ -79,7 +85,7 @@ def finish_batch(m: Memory) -> None:
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
             cluster.samples += cluster.count
-            cluster.count = 0.0
+            forget_batch(m, cluster)
             refresh_shape(m, cluster)
         elif cluster.owner == UNNAMED and m.stream.alarm < CALM:
             cluster.votes = max(

@@ -96,12 +96,13 @@ def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
     for j in range(m.channels):
         limit = m.view.limit[j]
         gap = gap_in(m, cluster, j)
-        size = abs(gap)
-        if size > limit:  # so that a spike soon fades
-            gap *= min((limit + STEP) / size, 1.0)
+        spike = 0.0
+        if abs(gap) > SPIKE:
+            spike = abs(gap) - SPIKE
+            gap *= min((limit + STEP) / abs(gap), 1.0)  # so that it soon fades
         deviation = m.stream.deviation[j] * (1.0 - 1.0 / DEVIATION_MEMORY) + rate * gap + TINY
         m.stream.deviation[j] = deviation
-        size = max(abs(deviation), size - SPIKE)
+        size = max(abs(deviation), spike)
         if size > strictness * limit:
             total += TINY if m.view.role[j] == RELIED_ON and is_settling(m) else size * size
     return total

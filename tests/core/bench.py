@@ -46,6 +46,7 @@ def add(m, owner, x, y=0, z=0):
     m.stream.top = m.stream.numbered = k + 1
     cluster = m.clusters[k]
     cluster.owner, cluster.number, cluster.samples = owner, k + 1, 100
+    cluster.votes = 30 * (owner == R.UNNAMED)
     cluster.centre = cluster.home = cluster.proven = x, y
     cluster.usual = cluster.first = x, y, z
     cluster.shape = cluster.scatter = cluster.precision = cluster.noise = 1

@@ -118,7 +118,7 @@ def test_only_a_free_cluster_that_has_stretched_splits(m, freedom, follows, scat
 def test_twins_start_apart_along_the_longest_direction(m, scatter, slope, way, gained):
     cluster, twin = m.clusters[1], m.clusters[3]
     cluster.scatter, cluster.slope[1] = scatter, slope
-    split_if_stretched(m, cluster)
+    split_if_stretched(m, 1)
     offset = D.TWIN_OFFSET * gained**0.5 * np.array(way)
     assert twin.centre - [10, 0] == near(offset) == [10, 0] - cluster.centre
     assert twin.slope[1] == pytest.approx(D.TWIN_SLOPE * slope, rel=0.02) == cluster.slope[1]
@@ -127,7 +127,7 @@ def test_twins_start_apart_along_the_longest_direction(m, scatter, slope, way, g
 def test_twins_share_all_but_their_places(m):
     cluster = m.clusters[1]
     cluster.scatter, cluster.shape, cluster.velocity, cluster.noise, cluster.part = 20, 2, 3, 4, 0.8
-    split_if_stretched(m, cluster)
+    split_if_stretched(m, 1)
     for field in "owner", "shape", "velocity", "noise", "usual", "home":
         assert getattr(m.clusters[3], field) == near(getattr(cluster, field))
     assert m.clusters.scatter[[1, 3], 0] == near([2, 2])
@@ -143,7 +143,7 @@ def test_splitting_leaves_a_slot_for_a_group_and_stops_at_a_few_kin(slots, owner
     for owner in owners:
         add(m, owner, 50)
     m.clusters[0].scatter = 9
-    split_if_stretched(m, m.clusters[0])
+    split_if_stretched(m, 0)
     assert (m.clusters[0].part < 1) == splits
 
 

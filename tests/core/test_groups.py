@@ -74,7 +74,8 @@ def test_an_adopted_group_is_at_home_where_it_stands(m, owner, notice):
     group.centre = group.usual = group.own = group.votes = group.moved = 7
     groups.adopt(m, k, owner)
     assert np.r_[group.home, group.proven, group.first] == near([7] * 7)
-    assert not (group.own.any() or group.votes or group.moved) and m.stream.forming == R.NOWHERE
+    assert not (group.own.any() or group.moved) and group.votes == 7 * (not owner)
+    assert m.stream.forming == R.NOWHERE
     assert group.owner == owner and group.peak == group.clarity == D.NEW_PART
     assert m.classes[owner].prior == near(1 / 3 if owner == 1 else D.NEW_PRIOR)
     assert (m.notice.kind, m.notice.cluster) == (notice, k if notice else 0)

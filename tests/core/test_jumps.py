@@ -4,8 +4,7 @@ import pytest
 from slayer_edge.core import defaults as D
 from slayer_edge.core import records as R
 from slayer_edge.core.jumps import count_matches, find_origin, follow_jump, has_moved
-from slayer_edge.core.steady import room_in
-from tests.core.bench import add, model, near
+from tests.core.bench import LIMIT, add, model, near
 
 
 def shown(m, jump, *clusters):
@@ -23,7 +22,9 @@ def test_a_jump_that_two_classes_show_moves_them_all(m):
     assert m.clusters.centre[:3] == near((before + jump)[:, :2])
     assert group.centre == near([60, 7]) and group.usual == near([60, 7, 120])
     assert m.notice.kind == R.JUMPED and not m.stream.alarm and not m.stream.deviation.any()
-    assert room_in(m.clusters[2], 2) == pytest.approx(D.UNEVEN * 120, abs=D.ROOM + 0.01)
+    assert (m.clusters[2].noise - 1) * LIMIT == near(
+        D.UNEVEN * jump
+    ) and not m.clusters.missed.any()
 
 
 def test_a_step_that_one_class_shows_moves_nothing(m):
@@ -92,3 +93,22 @@ def test_a_retired_cluster_is_no_origin(m):
     group = shown(m, [50, 0, 0], 0, 1)
     m.clusters[0].owner = R.UNUSED
     assert find_origin(m, group) == R.NOWHERE
+
+
+def test_a_group_is_not_its_own_witness():
+    m = model((0, 0), (1, 0), (0, 20))
+    assert count_matches(m, shown(m, [50, 0, 0], 0), m.clusters[0]) == 0
+
+
+def test_one_group_beside_twin_clusters_is_one_witness(m):
+    add(m, 2, 10.5)
+    assert count_matches(m, shown(m, [50, 0, 0], 0, 1), m.clusters[0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("k", "field", "value"), [(4, "votes", 0), (3, "noise", 5), (4, "noise", 5)]
+)
+def test_a_group_that_is_old_or_louder_than_its_class_is_no_witness(m, k, field, value):
+    group = shown(m, [50, 0, 0], 0, 1)
+    setattr(m.clusters[k], field, value)
+    assert count_matches(m, group, m.clusters[0]) == 0

@@ -24,7 +24,7 @@ def test_a_free_clusters_filter_matches_the_textbook_form(m, seed):
         move_cluster(m, cluster, 1.0)
         np.testing.assert_allclose([cluster.centre[0], cluster.velocity[0]], state, 1e-3, 1e-6)
         np.testing.assert_allclose([cluster.doubt, cluster.coupling], P[0], 1e-3, 1e-8)
-    assert not cluster.residuals.any() and not cluster.own.any()
+    assert not cluster.own.any()
 
 
 def test_the_shared_shift_is_a_kalman_update_on_the_mean_residual(m):

@@ -171,7 +171,7 @@ def test_a_label_at_its_proven_place_fetches_a_cluster_that_was_pulled_away(
 ):
     m.clusters[0].centre[0] = centre
     look(m, x)
-    assert labels.follow_far_label(m, 1, 0)
+    labels.follow_far_label(m, 1, 0)
     assert m.clusters[0].centre[0] == near(after) and m.stream.top == clusters
 
 

@@ -13,7 +13,7 @@ from tests.core.bench import add, model, near, read
 def m():
     """The last channel's level, feature 4, is all that the opinion goes by."""
     m = model(senses=6)
-    m.view.overrules, m.features[4].vote = 1, 2
+    m.view.confused, m.features[4].vote = 1, 2
     m.features[4].mean[:3] = m.features[4].slope[:3] = 0, 8, -8
     return m
 
@@ -82,12 +82,12 @@ def test_a_plain_opinion_changes_the_label_but_is_not_sure(m, z, label, distance
 
 
 def test_an_opinion_that_may_not_overrule_only_doubts(m):
-    m.view.overrules = 0
+    m.view.confused = 0
     assert consulted(m, 8, 1).label == 1 and m.answer.confidence < D.UNSURE
 
 
 @pytest.mark.parametrize(("confidence", "label"), [(0, 2), (1, 1)])
-def test_a_weak_opinion_overrules_only_an_unsure_answer(m, confidence, label):
+def test_a_weak_opinion_confused_only_an_unsure_answer(m, confidence, label):
     m.features[4].mean[1] = m.features[4].slope[1] = 1.4
     assert consulted(m, 1.4, confidence).label == label
 
@@ -119,3 +119,9 @@ def test_a_taught_cluster_takes_anothers_features_moved_towards_the_sample(m):
     teach_opinion(m, 3, 1, 0.5)
     assert m.features.mean[4:, 3] == near([10, 3]) and m.features.slope[4:, 3] == near([5, 3])
     assert m.features[4].mean[1] == 8
+
+
+def test_teaching_brings_no_feature_in_that_calibration_left_out(m):
+    read(m, 5, 5, 5)
+    teach_opinion(m, 0, 0, 1.0)
+    assert m.features.slope[:, 0].nonzero()[0].tolist() == [4]

@@ -53,11 +53,19 @@ def test_channels_are_not_followed_just_after_odd_samples(m):
     assert learned(m) == (True, False, True)
 
 
-@pytest.mark.parametrize("grouped", [True, False])
-def test_an_unknown_sample_pulls_a_class_only_if_no_group_explains_it(m, grouped):
+def test_a_frozen_model_keeps_no_sums_for_when_it_thaws(m):
+    m.stream.follows = 0
+    for _ in range(m.batch):
+        stepped(m, 1)
+    assert not m.clusters.residuals.any()
+
+
+@pytest.mark.parametrize(("freedom", "grouped", "pulls"), [(1, 0, 1), (1, 1, 0), (0, 0, 0)])
+def test_an_odd_sample_pulls_only_among_free_classes_and_in_no_group(m, freedom, grouped, pulls):
+    m.stream.freedom = freedom
     add(m, R.UNNAMED, -6 if grouped else -90)
     stepped(m, -6)
-    assert m.answer.unknown and (m.clusters[0].count > 0) != grouped
+    assert m.answer.unknown and (m.clusters[0].count > 0) == pulls
 
 
 @pytest.mark.parametrize(("label", "followed"), [(1, True), (2, False)])

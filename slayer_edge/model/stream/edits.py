@@ -22,7 +22,8 @@ from slayer_edge.model.method import NO_ROOM, Label, renumber
 from slayer_edge.model.stream.readings import in_units
 from slayer_edge.model.stream.steadiness import noise_of
 
-ALIKE = 3.0**2  # a held state whose mean is nearer than this to a cluster cannot be told from it
+TOO_NEAR = 3.0**2  # a held state whose mean is nearer than this to a cluster cannot be told from it
+ANY_CLASS = 1  # which has first claim on a slot, as a group has not
 LEAST_PART = 0.1
 FEW_ROWS = 5  # whose spread counts as much as that of the cluster beside them
 LEVEL_SPREAD = 0.1  # of a level that is named among ranges
@@ -118,7 +119,7 @@ class StreamEdits:
         places = in_units(m, clusters.first[own])
         place = places[np.abs((places - rows.mean(axis=0)) * m.view.gain).sum(axis=1).argmin()]
         scatter = self._split(rows)[0].var(axis=0) / clusters.shape[own].max(axis=0)
-        if scatter.max() > ALIKE:  # the hold went through several of the class's clusters
+        if scatter.max() > TOO_NEAR:  # the hold went through several of the class's clusters
             place = np.average(places, axis=0, weights=clusters.part[own])
         shift = rows.mean(axis=0) - place
         m.view.origin += shift
@@ -149,16 +150,16 @@ class StreamEdits:
                 replaced = self._names[cluster.owner]
                 self.merge(replaced, label) if c else self.rename(replaced, label)
                 return replaced
-            if squared_distance(m, cluster, m.scratch.point, cluster.proven) > ALIKE:
+            if squared_distance(m, cluster, m.scratch.point, cluster.proven) > TOO_NEAR:
                 go_back(m, False)  # it took this state for its own drift
                 prove(m)
             self._undo_lone_drift(k)
             k, gaps = self._locate(rows)
         own = np.flatnonzero(m.clusters.owner == c) if c else np.zeros(0, int)
         owner = m.clusters[k].owner if k != R.NOWHERE else R.NOWHERE
-        if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.NOWHERE) else ALIKE):
+        if len(own) and gaps[own].min() < (m.view.gate if owner in (c, R.NOWHERE) else TOO_NEAR):
             cluster = m.clusters[k := int(own[gaps[own].argmin()])]
-            teach_opinion(m, k, k, 1.0 if gaps[k] > ALIKE else OPINION_PULL)
+            teach_opinion(m, k, k, 1.0 if gaps[k] > TOO_NEAR else OPINION_PULL)
             pull(m, cluster, 1.0)
             cluster.proven, cluster.own = cluster.centre, 0
             self._establish(c)
@@ -169,7 +170,7 @@ class StreamEdits:
                 "rename or merge the class. To take wear as healthy, use `alarms FILE accept`."
             )
         else:
-            self._hand_over(self._new_cluster(label, rows) if k == R.NOWHERE else k, label)
+            self._hand_over(self._new_cluster(rows) if k == R.NOWHERE else k, label)
         return None
 
     def _label_level(self, label: Label, rows: np.ndarray) -> None:
@@ -180,7 +181,7 @@ class StreamEdits:
         same = (m.clusters.owner == R.UNNAMED) & (self._locate(rows)[1] < m.view.gate)
         for k in np.flatnonzero(same).tolist():
             retire(m, k)
-        k = self._new_cluster(label, rows)
+        k = self._new_cluster(rows)
         cluster, points = m.clusters[k], self._split(rows)[0]
         variance = points.var() + (LEVEL_SPREAD * points.mean()) ** 2
         cluster.shape = cluster.scatter = max(variance, 0.1)  # the narrowest range has 1
@@ -208,8 +209,8 @@ class StreamEdits:
         gaps = np.full(m.slots, np.inf)
         for k in np.flatnonzero(m.clusters.owner >= R.UNNAMED).tolist():
             # A mean has no noise to explain its excess.
-            gaps[k] = misfit(m, k) + ALIKE * (excess(m, m.clusters[k]) > 0)
-        return int(gaps.argmin()) if gaps.min() < ALIKE else R.NOWHERE, gaps
+            gaps[k] = misfit(m, k) + TOO_NEAR * (excess(m, m.clusters[k]) > 0)
+        return int(gaps.argmin()) if gaps.min() < TOO_NEAR else R.NOWHERE, gaps
 
     def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's point in the view, and its values."""
@@ -225,12 +226,9 @@ class StreamEdits:
         alone = moves[k] > m.view.limit * clusters.noise[k] + 2 * others.max(axis=0, initial=0)
         clusters.usual[k, alone] = clusters.first[k, alone]
 
-    def _new_cluster(self, label: Label, rows: np.ndarray) -> int:
+    def _new_cluster(self, rows: np.ndarray) -> int:
         m = self._m
-        if (
-            k := found(m, R.UNNAMED + 1)
-        ) == R.NOWHERE:  # for a class, which has first claim on slots
-            raise SlayerError(NO_ROOM.format(label))
+        k = found(m, ANY_CLASS)
         cluster, (points, values) = m.clusters[k], self._split(rows)
         like, trust = m.clusters[m.answer.cluster], len(rows) / (len(rows) + FEW_ROWS)
         # It has room as its like does, unless it is quieter, as a sensor with less gain is.
