@@ -130,7 +130,7 @@ SHRINK = 0.7  # how fast a group's shape may narrow, over how fast it moves
 NARROWEST = 0.01  # its least variance
 FASTEST_NOISE = 0.2  # the most that one sample counts for in its noise
 NEW_PRIOR = 0.12  # the least for a class that gains a cluster
-NEW_PART = 0.5  # and that cluster's part of the class, and its clarity
+NEW_PART = 0.6  # and that cluster's part of the class, and its clarity
 NAMED_WORTH = 100.0  # of a class's sample over a group's, when one must give up its slot
 
 # Labels
