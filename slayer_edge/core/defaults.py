@@ -43,7 +43,12 @@ ORDINARY = 3.0  # for one sample
 SPIKE = 4.0  # past the limit, at which one sample alone is odd
 STEP = 6.0  # past which a lasting gap is unknown, and not only odd
 HOLD = 0.65  # of its limit, which a gap must fall below for the step to end
-SETTLING_TIME = 40  # samples after a change of state, in which a channel may still be on its way
+SETTLING_START = (
+    8  # samples after a known state, in which the machine may be on its way to another,
+)
+SETTLING_TIME = 40  # and those in which it may if it is closing in:
+CLOSING = 0.92  # a sample's distance, over that of the last few
+SLIGHT = 0.03  # of its reading, below which a step in a channel that tells no state is not unknown
 SHOWN = 0.6  # that a cluster must move, for that to count as drift
 ROOM = 3.0  # that an absent class gets, over the drift that it has missed
 UNEVEN = 0.25  # of a jump of the whole sensor, by which one class may differ
@@ -130,7 +135,7 @@ SHRINK = 0.7  # how fast a group's shape may narrow, over how fast it moves
 NARROWEST = 0.01  # its least variance
 FASTEST_NOISE = 0.2  # the most that one sample counts for in its noise
 NEW_PRIOR = 0.12  # the least for a class that gains a cluster
-NEW_PART = 0.6  # and that cluster's part of the class, and its clarity
+NEW_PART = 0.6  # and that cluster's part of the class
 NAMED_WORTH = 100.0  # of a class's sample over a group's, when one must give up its slot
 
 # Labels

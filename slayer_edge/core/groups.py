@@ -103,7 +103,8 @@ def adopt(m: Memory, k: int, owner: int) -> None:
         m.notice.kind = NEW_CLASS
         m.notice.cluster = k
     cluster.owner = owner
-    cluster.part = cluster.clarity = NEW_PART
+    cluster.part = NEW_PART
+    cluster.clarity = m.clusters[m.answer.cluster].clarity
     cluster.votes *= owner == UNNAMED
     cluster.moved = 0
     for i in range(m.directions):

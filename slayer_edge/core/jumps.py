@@ -12,7 +12,8 @@ def follow_jump(m: Memory, group: Cluster) -> None:
     if slot == NOWHERE:
         return
     origin = m.clusters[slot]
-    m.notice.kind = JUMPED
+    if m.answer.unknown:
+        m.notice.kind = JUMPED
     m.stream.alarm = 0.0
     if not has_moved(m, origin, group):  # then no class can have been taken for another
         m.stream.strain = 0.0

@@ -48,7 +48,8 @@ def look_out(m: Memory) -> None:
         if cluster.owner < UNNAMED:
             continue
         if told.number != cluster.number:
-            if cluster.owner == UNNAMED and not ask(m, NEW_GROUP, k):
+            # A group none of whose samples was unknown is not worth a person's time.
+            if cluster.owner == UNNAMED and not (told.seen >= 1.0 and ask(m, NEW_GROUP, k)):
                 continue
             if told.number and cluster.owner != UNNAMED:
                 told.seen = 0.0
@@ -67,7 +68,11 @@ def note_values(m: Memory, readings: Floats, start: int) -> None:
     k = m.answer.cluster
     if m.answer.odd and m.stream.forming != NOWHERE:
         m.told[m.stream.forming].seen = 0.0
-    if m.answer.group != NOWHERE and m.clusters[m.answer.group].owner == UNNAMED:
+    if (
+        m.answer.unknown
+        and m.answer.group != NOWHERE
+        and m.clusters[m.answer.group].owner == UNNAMED
+    ):
         note_group(m, m.answer.group, readings, start)
     if m.answer.odd and (m.stream.follows or m.stream.alarm < LASTING):  # a stranger, or a spike
         return

@@ -141,6 +141,7 @@ class Stream:
     alarm: float  # the share of the last few samples that were odd
     strain: float  # grows with the last few hundred that were odd, and lowers all confidence
     values: ByChannel  # the last sample
+    distance: float  # the mean of the last few answers' distances from this cluster
     mean: ByDirection  # of the last few points
     deviation: ByChannel  # the mean gap of the last few samples from their clusters
     repeats: CountByChannel

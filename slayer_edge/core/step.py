@@ -27,7 +27,7 @@ from slayer_edge.core.places import compare_places, let_labels_fade, note_witnes
 from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
 from slayer_edge.core.settle import settle, weight_of
 from slayer_edge.core.steady import follow_channels
-from slayer_edge.core.verdict import is_settling
+from slayer_edge.core.verdict import has_left, is_settling
 from slayer_edge.core.view import observe, project
 from slayer_edge.core.window import Floats
 
@@ -41,8 +41,9 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     answer = m.answer
     if m.senses:
         consult(m)
+    # Readings that fit nothing end a state slowly, unless they rest nearer to another.
     passing = answer.odd > 0 and answer.distance > STEP and is_settling(m)
-    weight = weight_of(answer.confidence, answer.unknown > 0 or passing)
+    weight = weight_of(answer.confidence, passing or (answer.unknown > 0 and not has_left(m)))
     answer.changed = int(settle(m.settled, 0 if answer.unknown else answer.label, weight))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF

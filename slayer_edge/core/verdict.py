@@ -10,6 +10,7 @@ from slayer_edge.core.defaults import (
     ALARM_MEMORY,
     APART,
     ASIDE,
+    CLOSING,
     DEVIATION_MEMORY,
     GROUP_STRAIN,
     HOLD,
@@ -19,8 +20,10 @@ from slayer_edge.core.defaults import (
     LONG_MEMORY,
     ODD_STRAIN,
     RIVAL,
+    SETTLING_START,
     SETTLING_TIME,
     SHORT_MEMORY,
+    SLIGHT,
     SPIKE,
     STEP,
     STILL_ODD,
@@ -28,7 +31,16 @@ from slayer_edge.core.defaults import (
     UNCLEAR,
     UNSURE,
 )
-from slayer_edge.core.records import LEVELS, NOWHERE, ONE_CLASS, RELIED_ON, UNNAMED, Cluster, Memory
+from slayer_edge.core.records import (
+    ALIKE,
+    LEVELS,
+    NOWHERE,
+    ONE_CLASS,
+    RELIED_ON,
+    UNNAMED,
+    Cluster,
+    Memory,
+)
 from slayer_edge.core.steady import excess, gap_in, misfit
 from slayer_edge.core.view import squared_distance
 
@@ -50,7 +62,6 @@ def judge(m: Memory, k: int, alone: float) -> None:
     step = find_step(m, cluster, strictness)
     between = m.stream.freedom < INTERLEAVED and lies_between(m, k, strictness)
     odd = outside or between or step > 0.0
-    answer.cluster = k
     answer.group = NOWHERE
     if odd or m.stream.alarm > STILL_ODD:
         least += excess(m, cluster)
@@ -58,12 +69,16 @@ def judge(m: Memory, k: int, alone: float) -> None:
     elif m.fits[k].distance > APART * APART:  # the edge of a group may reach inside the gate
         find_group(m, m.fits[k].distance - APART * APART)
         odd = outside = answer.group != NOWHERE
+    answer.distance = sqrt(least)
+    rate = 1.0 / DEVIATION_MEMORY if k == answer.cluster else 1.0
+    m.stream.distance += rate * (answer.distance - m.stream.distance)
+    answer.cluster = k
     m.stream.alarm += (odd - m.stream.alarm + TINY) / ALARM_MEMORY
     odd = odd or m.stream.alarm > STILL_ODD
-    unknown = outside or step > STEP * STEP * (m.view.still != ONE_CLASS)
+    plain = step > (0.0 if m.view.still == ONE_CLASS else STEP * STEP)
+    plain = plain or (between and answer.group != NOWHERE)
     answer.odd = int(odd)
-    answer.unknown = int(unknown or (between and answer.group != NOWHERE and not is_settling(m)))
-    answer.distance = sqrt(least)
+    answer.unknown = int(outside or (plain and not is_settling(m)))
     # A group explains its samples, so the doubt that they cast on the others soon ends.
     if answer.group == NOWHERE or m.stream.strain < GROUP_STRAIN:
         m.stream.strain += (max(outside, ODD_STRAIN * odd) - m.stream.strain + TINY) / LONG_MEMORY
@@ -77,16 +92,24 @@ def judge(m: Memory, k: int, alone: float) -> None:
 
 
 def is_settling(m: Memory) -> bool:
-    """Whether the machine has just left a known state, and may be on its way to the answer's."""
-    return (
-        m.settled.state > 0
-        and m.settled.state != m.answer.label
-        and m.settled.doubted < SETTLING_TIME
-    )
+    """Whether the machine has just left a known state, and is on its way to the answer's."""
+    if not m.settled.state or m.settled.state == m.answer.label:
+        return False
+    closing = m.answer.distance < CLOSING * m.stream.distance
+    return m.settled.doubted < (SETTLING_TIME if closing else SETTLING_START)
+
+
+def has_left(m: Memory) -> bool:
+    """Whether samples have come to rest, and nearer to another class than to the settled one."""
+    if m.settled.state == m.answer.label or m.settled.doubted <= SETTLING_START:
+        return False
+    low = min(m.answer.distance, m.stream.distance)
+    return low > CLOSING * max(m.answer.distance, m.stream.distance)
 
 
 def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
-    """The squared gap in the channels that are past their limits. Tiny for one that may settle.
+    """The squared gap in the channels that are past their limits. A slight step in one
+    that tells no state, such as the mains' voltage, counts for next to nothing.
 
     One sample must be far out to count. A small gap counts when it keeps coming.
     """
@@ -104,7 +127,8 @@ def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
         m.stream.deviation[j] = deviation
         size = max(abs(deviation), spike)
         if size > strictness * limit:
-            total += TINY if m.view.role[j] == RELIED_ON and is_settling(m) else size * size
+            slight = size * cluster.noise[j] < SLIGHT * abs(m.view.origin[j] * m.view.gain[j])
+            total += TINY if slight and m.view.role[j] == ALIKE else size * size
     return total
 
 

@@ -76,7 +76,7 @@ def test_an_adopted_group_is_at_home_where_it_stands(m, owner, notice):
     assert np.r_[group.home, group.proven, group.first] == near([7] * 7)
     assert not (group.own.any() or group.moved) and group.votes == 7 * (not owner)
     assert m.stream.forming == R.NOWHERE
-    assert group.owner == owner and group.peak == group.clarity == D.NEW_PART
+    assert group.owner == owner and group.peak == near(D.NEW_PART) and group.clarity == 1
     assert m.classes[owner].prior == near(1 / 3 if owner == 1 else D.NEW_PRIOR)
     assert (m.notice.kind, m.notice.cluster) == (notice, k if notice else 0)
 

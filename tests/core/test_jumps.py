@@ -15,7 +15,7 @@ def shown(m, jump, *clusters):
 
 def test_a_jump_that_two_classes_show_moves_them_all(m):
     jump, before = np.array([50, 7, 120]), m.clusters.usual[:3].copy()
-    m.stream.alarm = m.stream.deviation = 1
+    m.stream.alarm = m.stream.deviation = m.answer.unknown = 1
     group = shown(m, jump, 1, 0)
     follow_jump(m, group)
     assert m.clusters.usual[:3] == near(before + jump)
@@ -36,7 +36,8 @@ def test_a_step_that_one_class_shows_moves_nothing(m):
 def test_doubt_ends_at_once_only_after_a_jump_outside_the_view(m, jump, strain):
     m.stream.strain = 0.5
     follow_jump(m, shown(m, jump, 0, 1))
-    assert m.notice.kind == R.JUMPED and m.stream.strain == strain
+    assert m.stream.strain == strain and m.clusters[2].usual == near(np.add([0, 20, 0], jump))
+    assert not m.notice.kind  # as no sample was unknown
 
 
 @pytest.mark.parametrize(("part", "moved"), [(0.95, False), (1.05, True)])

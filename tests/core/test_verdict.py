@@ -2,7 +2,7 @@ import pytest
 
 from slayer_edge.core import defaults as D
 from slayer_edge.core import records as R
-from slayer_edge.core.verdict import find_group, find_step, is_settling, lies_between
+from slayer_edge.core.verdict import find_group, find_step, has_left, is_settling, lies_between
 from tests.core.bench import GATE, LIMIT, add, look, model, near, read
 
 
@@ -99,7 +99,20 @@ def test_disputed_drift_or_a_stuck_channel_is_never_sure(m, disputed, stuck):
 )
 def test_a_machine_settles_for_a_while_after_it_leaves_a_known_state(m, state, doubted, settling):
     m.answer.label, m.settled.state, m.settled.doubted = 1, state, doubted
+    m.answer.distance, m.stream.distance = 10, 12
     assert is_settling(m) == settling
+
+
+@pytest.mark.parametrize(
+    ("doubted", "before", "settling", "left"),
+    [(D.SETTLING_START - 1, 10, True, False), (20, 10, False, True), (20, 8, False, False)],
+)
+def test_samples_that_rest_have_left_the_state_and_do_not_settle(
+    m, doubted, before, settling, left
+):
+    m.answer.label, m.settled.state, m.settled.doubted = 1, 2, doubted
+    m.answer.distance, m.stream.distance = 10, before
+    assert (is_settling(m), has_left(m)) == (settling, left)
 
 
 @pytest.mark.parametrize(("past", "step"), [(-0.1, 0), (1, (LIMIT + 1) ** 2)])
@@ -122,11 +135,12 @@ def test_where_classes_interleave_small_gaps_do_not_add_up(m):
 
 
 @pytest.mark.parametrize(
-    ("role", "state", "step"), [(R.RELIED_ON, 2, D.TINY), (R.RELIED_ON, 1, 100), (R.ALIKE, 2, 100)]
+    ("role", "level", "step"),
+    [(R.ALIKE, 400, D.TINY), (R.ALIKE, 300, 100), (R.RELIED_ON, 400, 100)],
 )
-def test_only_a_channel_that_parts_the_classes_may_still_be_settling(m, role, state, step):
-    m.answer.label, m.settled.state, m.view.role[2] = 1, state, role
-    read(m, 0, 0, 10 + D.SPIKE)
+def test_a_slight_step_hardly_counts_in_a_channel_that_tells_no_state(m, role, level, step):
+    m.view.role[2], m.view.origin[2] = role, level
+    read(m, 0, 0, level + 10 + D.SPIKE)
     assert find_step(m, m.clusters[0], 1) == pytest.approx(step)
 
 

@@ -68,3 +68,11 @@ def test_a_group_can_still_be_named():
         tracker.label_group("rinse", tracker.groups()[0].id)
         answers = tracker.classify(FOLLOWING["2-taught"]())
         assert set(answers.labels) == set(tracker.classes) and np.mean(answers.unknown) < 0.02
+
+
+def test_a_model_that_does_not_track_keeps_no_room_from_its_conversion():
+    for tracker in opened("2-one-class"):
+        x = FOLLOWING["2-one-class"]()[:500]
+        x[250:, 0] += 5 * x[:, 0].std()
+        unknown = tracker.classify(x).unknown
+        assert unknown[:250].mean() < 0.02 and unknown[270:].mean() > 0.98

@@ -87,21 +87,6 @@ class Discriminant:
             seen, unseen = seen + squared[~out].mean(), unseen + squared[out].mean()
         return max(unseen / seen, 1.0)
 
-    def spill(self) -> float:
-        """How much more the view leaves over of rows that it was chosen without.
-
-        From few rows of many channels, it takes in their very noise, which later rows lack.
-        """
-        seen = unseen = 1e-9
-        for out in self._stretches():
-            axes, back = self.axes(~out)
-            residuals = self.x - means(self.x[~out], self.y[~out])[self.y]
-            unseen += np.sum((residuals - residuals @ axes.T @ back)[out] ** 2)
-        axes, back = self.axes()
-        residuals = (self.x - means(self.x, self.y)[self.y])[folds(self.y) >= 0]
-        seen += np.sum((residuals - residuals @ axes.T @ back) ** 2)
-        return max(unseen / seen, 1.0)
-
     def _stretches(self) -> list[np.ndarray]:
         fold = folds(self.y)
         return [fold == f for f in range(FOLDS) if np.any(fold == f)]

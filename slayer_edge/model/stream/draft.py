@@ -17,7 +17,7 @@ REHEARSAL_STEPS = 30
 
 
 class Draft:
-    """`z` and `leftover` are the rows in the view and outside it. `k` is each row's cluster."""
+    """`values` and `z` are the rows by channel and in the view. `k` is each row's cluster."""
 
     def __init__(
         self,
@@ -55,8 +55,8 @@ class Draft:
             wider = _discriminant(x, y, floor, used | wanders, in_runs)
             if wider.class_error() < self.discriminant.class_error() - WORTH_WANDERING:
                 self.discriminant, used = wider, used | wanders
-        self.axes, self.back = np.zeros((2, self.discriminant.count, len(used)))
-        self.axes[:, used], self.back[:, used] = self.discriminant.axes()
+        self.axes = np.zeros((self.discriminant.count, len(used)))
+        self.axes[:, used] = self.discriminant.axes()[0]
         self.z = x @ self.axes.T
         self.values = x
         self.blur = least**2 @ self.axes.T**2 + 1e-6  # the least variance in each direction

@@ -12,6 +12,7 @@ from slayer_edge.core.defaults import LARGEST_VALUE, STEP
 from slayer_edge.model.stream import saving
 from slayer_edge.model.stream.steadiness import FINEST
 
+ALARM_LIMIT = 4.0  # noises, which is about where those formats found a lasting step
 DROPPED = (
     *("view.allowance", "view.back", "view.noise", "drift.leftover"),
     *("stream.untaught", "stream.trust"),
@@ -52,8 +53,10 @@ def set_noise(m: Any, variances: np.ndarray, shapes: np.ndarray, allowance: floa
     m.clusters.noise = np.where(still, 1.0, np.sqrt(variances) + FINEST)
     quietest = m.clusters.noise[m.clusters.owner > R.UNNAMED].min(axis=0)
     m.view.least_noise = np.where(still, 1.0, quietest / 2)
-    # Each channel keeps the room that it had, until samples have shown where it really reads.
+    # Where it tracks, a channel keeps the room that it had until samples show where it reads.
     room = np.sqrt(shapes + (m.view.role != R.RELIED_ON) * allowance / STEP**2)
-    m.clusters.missed = (m.clusters.noise + room) * ~still
+    m.clusters.missed = (m.clusters.noise + room) * ~still * m.stream.follows
+    is_alarm = (m.view.role == R.ALIKE) | (m.view.still == R.ONE_CLASS)
     wandering = np.sqrt(allowance) / quietest * (m.view.role > R.ALIKE)
-    m.view.limit = LARGEST_VALUE if m.view.still == R.LEVELS else np.maximum(wandering, STEP)
+    limit = np.maximum(wandering, np.where(is_alarm, ALARM_LIMIT, STEP))
+    m.view.limit = LARGEST_VALUE if m.view.still == R.LEVELS else limit

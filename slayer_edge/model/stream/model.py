@@ -231,7 +231,7 @@ class StreamModel:
         self.records.classes.belief = before.records.classes.belief
         for field in "cluster", "group":
             setattr(self.records.answer, field, getattr(before.records.answer, field))
-        for field in "values", "deviation", "mean", "alarm":
+        for field in "values", "deviation", "mean", "alarm", "distance":
             setattr(self.records.stream, field, getattr(before.records.stream, field))
         if code == NEW_NAME:
             self.names[taken] = label

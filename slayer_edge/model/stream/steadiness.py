@@ -14,6 +14,8 @@ WANDERING = 40.0  # the same, for a channel that wanders
 SLOW = 0.8  # of a channel's spread, which that mean keeps if the channel wanders
 ALIKE_LIMIT = 3.5  # noises, where all classes read alike and so none can drift unseen
 WANDER_ROOM = 3.0  # values, that a channel which is left out for wandering may jump
+SMOOTHEST = 0.95  # lag-1 correlation
+FEW_ROWS = 2.0  # independent ones, with which a spread may be twice what they show
 FINEST = 1e-3  # in values
 
 
@@ -41,7 +43,7 @@ def steadiness(
         is_alike = np.ptp(usual, axis=0) < ALIKE_LIMIT * quietest
         limit = np.where(is_alike, ALIKE_LIMIT, STEP)
     else:  # one class is an alarm, which no class that drifts unseen can set off
-        limit = UNLIKELY * room_to_wander(values) / quietest
+        limit = UNLIKELY * np.maximum(room_to_wander(values) / quietest, _widest_spread(gaps))
     limit = np.maximum(limit, UNLIKELY * spread)
     wandering = np.maximum(WANDERING * spread, WANDER_ROOM / quietest)
     # A slow channel is calm for long spells, which do not show that it has become steadier.
@@ -59,6 +61,16 @@ def room_to_wander(x: np.ndarray) -> np.ndarray:
     spread = x.std(axis=0)
     is_slow = _running_mean(x - x.mean(axis=0)).std(axis=0) > SLOW * spread
     return is_slow * WANDERING / UNLIKELY * spread
+
+
+def _widest_spread(gaps: list[np.ndarray]) -> np.ndarray:
+    """Of the running mean, as it may be for all that few rows of smooth noise can show."""
+    rows = sum(map(len, gaps))
+    steps = np.vstack([np.diff(part, axis=0) for part in gaps])
+    r = 1 - np.sum(steps**2, axis=0) / (2 * np.sum(np.vstack(gaps) ** 2, axis=0) + FINEST)
+    r = np.clip(r + (1 + 3 * r) / rows, 0, SMOOTHEST) * steps.any(axis=0)  # less its known bias
+    colour = (1 + r) / (1 - r)
+    return np.sqrt(colour / (colour + SPAN - 1)) * (1 + FEW_ROWS * colour / rows)
 
 
 def _running_mean(rows: np.ndarray) -> np.ndarray:

@@ -184,3 +184,31 @@ def test_two_strangers_that_happen_to_stand_as_two_classes_do_are_no_jump(betwee
     first = plug.read(["standby"] * 300) + 1930 if between else plug.read([1934] * 300)
     x = np.vstack([first, plug.read(between).reshape(-1, 1), plug.read(["washing"] * 300) + 1930])
     assert "jump" not in streams.kinds(tracker.classify(x).events)
+
+
+def test_short_runs_that_are_off_their_level_are_unknown_and_never_pass_for_the_state_before():
+    plug = Plug(standby=4, heating=2000)
+    tracker = Tracker().fit(plug.read(shown := plug.rounds(1, 200)), shown)
+    answers = tracker.classify(plug.read((["standby"] * 60 + [1500] * 30) * 5))
+    states = [event["to"] for event in answers.events if event["event"] == "state_changed"]
+    assert states == ["standby", None] * 5
+    assert answers.unknown.reshape(5, 90)[:, 60:].mean() > 0.6
+
+
+def test_a_slight_step_in_the_mains_is_not_sure_but_raises_nothing():
+    plug = Plug(standby=4, heating=2000)
+    truth = np.r_[plug.rounds(1, 300), plug.rounds(4, 400)]
+    volts = plug.rng.normal(231 + 4 * (np.arange(len(truth)) >= 1100), 0.4)
+    x = np.c_[plug.read(truth), volts]
+    answers = Tracker().fit(x[:600], truth[:600]).classify(x[600:])
+    assert not sure(answers)[510:800].any() and sure(answers)[1200:].mean() > 0.95
+    assert not answers.unknown.any() and not streams.kinds(answers.events)
+
+
+def test_one_class_allows_for_what_a_short_calibration_of_smooth_noise_cannot_show():
+    shares = []
+    for seed in range(20):
+        machine = Machine(seed, colour=0.8)
+        tracker = Tracker().fit(machine.read(["idle"] * 60), ["idle"] * 60)
+        shares.append(tracker.classify(machine.read(["idle"] * 2000)).unknown.mean())
+    assert np.mean(shares) < 0.01
