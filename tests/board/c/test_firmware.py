@@ -10,7 +10,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board.c import footprint
-from tests.board.models import pump, shaker
+from tests.board.models import cli, pump, shaker, timed_pump
 from tests.board.parts import needs, needs_arm, needs_avr, needs_gcc
 from tools.c_runners import avr
 from tools.c_runners.machines import M0, M4F, Node, names, run, steps, write
@@ -102,6 +102,12 @@ def test_the_sketch_for_windows_prints_an_answer_for_each(tmp_path):
     lines = avr.run_example(tmp_path, tracker, 20).lines
     answers = [json.loads(line) for line in lines if not line.startswith("# these")]
     assert len(answers) == 20 and (answers[5]["state"], answers[15]["state"]) == ("1", "9")
+
+
+@needs_avr
+def test_profile_says_that_a_pump_with_patience_fits_an_uno(tmp_path):
+    timed_pump("uno")[0].save(tmp_path / "model")
+    assert json.loads(cli("profile", "--state", tmp_path / "model", "--json").stdout)["fits"]
 
 
 @needs("cmake", "gcc", "make")

@@ -9,6 +9,12 @@
 #error "slayer_node needs a little-endian processor"
 #endif
 
+/* These passes keep more values alive than an AVR has registers for, which costs 2% of its flash. */
+#if defined(__AVR__) && defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
+#pragma GCC optimize("no-gcse", "no-move-loop-invariants", "no-split-wide-types")
+#pragma GCC optimize("no-tree-dominator-opts", "no-tree-loop-im")
+#endif
+
 /* An AVR copies constants to RAM unless it is told not to, and then needs a call to read them. */
 #ifdef __AVR__
 #ifdef __cplusplus
