@@ -6,6 +6,7 @@ import numpy as np
 
 from slayer_edge.board import image
 from slayer_edge.board.connection import Board
+from slayer_edge.board.export import within
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
@@ -32,7 +33,7 @@ def adapted_from(model: Tracker, saved: Tracker | None) -> Tracker | None:
     if _origins(saved) != _origins(model) or image.names(saved)[: len(kept)] != kept:
         return None
     try:
-        adapted = Tracker.from_bytes(saved.to_bytes(), model.profile)
+        adapted = within(saved, model.profile)
     except SlayerError:
         return None
     known = set(map(str, model.classes))

@@ -74,7 +74,7 @@ def load_for_board(
     if saved.method != "stream":
         raise SlayerError("Boards run the stream method only. Calibrate without --method paper.")
     try:
-        tracker = Tracker.from_bytes(saved.to_bytes(), wanted)
+        tracker = within(saved, wanted)
     except SlayerError as error:
         raise SlayerError(why_no_refit(saved, wanted, str(error))) from error
     saved.finish_calibration()
@@ -90,6 +90,15 @@ def load_for_board(
         )
     if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
+    return tracker
+
+
+def within(saved: Tracker, profile: Profile) -> Tracker:
+    """A copy that keeps to the profile's limits. A state can outgrow its own in a new format."""
+    tracker = Tracker.from_bytes(saved.to_bytes(), profile)
+    if tracker.model and tracker.state_bytes > profile.state_bytes:
+        tracker.model = tracker.model.refit(profile)
+        tracker.freeze = saved.freeze
     return tracker
 
 

@@ -1,11 +1,13 @@
 """What a board learned under an earlier release is never misread, nor lost without a word."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.board import carrying, export
 from slayer_edge.storage import state_file
 from tests.board.models import READ, cli, install, pump
 from tests.board.parts import PtyBoard, needs_gcc, needs_micropython
@@ -66,6 +68,22 @@ def test_export_warns_of_an_older_format(tmp_path):
     source.write_text(source.read_text().replace(f"SLYR\\{state_file.VERSION:03o}", "SLYR\\002"))
     result = cli("export", "--state", tmp_path / "new", "--target", "c", "--out", source.parent)
     assert "earlier release" in result.stderr
+
+
+def test_a_state_that_has_outgrown_its_own_profile_is_refitted_or_refused(tmp_path):
+    tracker, path = pump()[0], tmp_path / "model"
+    tracker.freeze = True
+    tracker.profile = replace(tracker.profile, state_bytes=tracker.state_bytes - 1)
+    tracker.save(path)
+    refitted = export.load_for_board(path, None, print)
+    for fitted in refitted, carrying.adapted_from(refitted, Tracker.load(path)):
+        assert fitted.state_bytes <= tracker.profile.state_bytes
+        assert fitted.classes == tracker.classes and fitted.model.frozen
+
+    tracker.profile = replace(tracker.profile, state_bytes=500)
+    tracker.save(path)
+    result = cli("export", "--state", path, "--out", tmp_path / "out")
+    assert result.exit_code == 1 and "bytes of state" in result.stderr
 
 
 @needs_micropython
