@@ -12,7 +12,8 @@ from slayer_edge.tracker import Tracker
 HEAP_FOR_BYTECODE = 1.2  # bytes for each byte of the .mpy file
 OTHER_HEAP = 1500  # the node itself, an open file and a small program
 HEADROOM = 1.35  # for garbage, and for gaps between what is in use
-SHORT_ARRAYS = 4096  # bytes; what is over counts twice, as the gaps in a heap are too short for it
+SHORT_ARRAYS = 4096  # bytes, which fit in the gaps that loading leaves in a heap
+WASTE = 0.65  # for each byte over that, as longer arrays leave the gaps empty
 COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1, export.Form.NATIVE: 0.85}
 CYCLES = 1.5  # for each instruction
 
@@ -26,7 +27,7 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     window += len(constants["PLAN"] + constants["TABLES"])
     code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, source))
     arrays = window + state * (form is export.Form.SMALL)
-    data = state + window + max(arrays - SHORT_ARRAYS, 0)
+    data = state + window + WASTE * max(arrays - SHORT_ARRAYS, 0)
     # The small .mpy reads its own file, so only its plain twin runs here.
     traced = export.sources(tracker, mpy=form is not export.Form.SMALL)[export.NODE]
     instructions = COST_OF_FORM[form] * instructions_per_row(traced, tracker)
