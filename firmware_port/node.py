@@ -64,8 +64,9 @@ from slayer_edge.core.window import slide_levels
 def check_sample(sample: Any) -> None:
     if len(sample) != CHANNEL_COUNT:
         raise ValueError("a sample needs " + ", ".join(CHANNELS))
+    least = -LARGEST_READING  # a new float each time
     for value in sample:
-        if not -LARGEST_READING <= value <= LARGEST_READING:
+        if not least <= value <= LARGEST_READING:
             raise ValueError("a reading is not finite, or is too large")
 
 

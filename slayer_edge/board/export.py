@@ -33,7 +33,7 @@ MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
 # About the heap that the code takes in each form: bytes, and more for each feature.
-FAST_HEAP, NATIVE_HEAP = (20_000, 350), (45_000, 1500)
+FAST_HEAP, NATIVE_HEAP = (20_000, 350), (55_000, 300)
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
 UPGRADE = (
@@ -211,7 +211,9 @@ def form_of(tracker: Tracker) -> Form:
     fast, native = (
         least + each * len(tracker.features) for least, each in (FAST_HEAP, NATIVE_HEAP)
     )
-    if room >= native and tracker.profile.march.startswith("arm"):
+    # A spectrum takes nearly all of its model's time, and stays bytecode.
+    has_spectrum = tracker.windows.bands(len(tracker.channels or ())) is not None
+    if room >= native and tracker.profile.march.startswith("arm") and not has_spectrum:
         return Form.NATIVE
     return Form.FAST if room >= fast else Form.SMALL
 

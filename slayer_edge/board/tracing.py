@@ -13,7 +13,7 @@ from slayer_edge.core.step import step
 from slayer_edge.tracker import Tracker
 
 SAMPLES = 100
-HOT = 0.04  # calls a sample
+HOT = 0.2  # calls a sample. Faster code for less would cost the collector more than it saves.
 # Instructions for each piece of syntax, fitted to MicroPython on a Cortex-M0 under qemu.
 COSTS = {ast.BinOp: 330, ast.AugAssign: 330, ast.Compare: 200, ast.Subscript: 150, ast.Call: 700}
 COSTS |= {ast.For: 250, ast.Attribute: 150, ast.Pow: 3000}
@@ -21,7 +21,7 @@ _FILE = "<module for a board>"
 
 
 def hot_functions(source: str, tracker: Tracker) -> frozenset[str]:
-    """Those of the core that most samples, or every mini-batch, go through."""
+    """Those of the core that many samples go through."""
     arrays, run = arrays_of(tracker), _load(source)[step.__name__]
     ints, floats, samples = (
         arrays.ints.tolist(),

@@ -77,6 +77,7 @@ def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled
         "a = 0\n for i in range(3):\n  if a: n += 1\n return n",
         "return floats[1] + change(ints, floats) + floats[1]",
         "return min(floats[2], floats[1]) ** 3 / 4.0 + floats[1] ** ints[2] + int(n)",
+        "a = -floats[1]\n return abs(a) + (abs(a) > 2.0) + 2 * (abs(a + 9) > 7.0) + max(a, -1.5)",
     ],
 )
 def test_what_could_mislead_a_pass(body):

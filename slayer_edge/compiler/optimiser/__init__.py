@@ -10,8 +10,10 @@ from slayer_edge.compiler.optimiser.inlining import drop_unused, inline_calls
 from slayer_edge.compiler.optimiser.rewriting import (
     POWER,
     cheapen,
+    hoist_columns,
     hoist_rows,
     look_rows_up,
+    name_negatives,
     shorten_offsets,
     unroll,
 )
@@ -36,7 +38,9 @@ def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> st
             look_rows_up(function, max(sizes))
         else:
             shorten_offsets(function)
+        hoist_columns(function)
         allocate(function)
     drop_unused(module)
+    module.body += name_negatives([f for f in filter(is_core, module.body) if f.name in hot])
     module.body += ast.parse(POWER).body if hot else []
     return ast.unparse(ast.fix_missing_locations(module))

@@ -19,7 +19,7 @@ from slayer_edge.compiler.optimiser.folding import (
     terms,
 )
 
-LONGEST_UNROLLED = 2500  # nodes
+LONGEST_UNROLLED = 1200  # nodes
 ONE_BYTE = 47  # the largest number that MicroPython loads with one
 ROW = "_row_"  # k_row_35 holds k * 35
 POWER = """
@@ -77,6 +77,23 @@ def _rows(node: ast.AST) -> dict[ast.expr, tuple[str, int]]:
     return rows
 
 
+def hoist_columns(function: ast.FunctionDef) -> None:
+    """In a loop along a record's arrays, add the counter to the row's start once in each turn."""
+    for loop in [node for node in ast.walk(function) if isinstance(node, ast.For)]:
+        counter, written = ast.unparse(loop.target), names(loop.body, ast.Store)
+        sums = defaultdict(list)
+        for node in ast.walk(loop):
+            match node:
+                case ast.BinOp(ast.BinOp(ast.Name(row), ast.Add(), ast.Name(j)), ast.Add()):
+                    if ROW in row and j == counter and not {row, j} & set(written):
+                        sums[row].append(node)
+        for row, nodes in sums.items():
+            if len(nodes) > 2:
+                loop.body.insert(0, assign(f"{row}_{counter}", nodes[0].left))
+                for node in nodes:
+                    node.left = code(f"{row}_{counter}")
+
+
 def shorten_offsets(function: ast.FunctionDef) -> None:
     """Move most of each offset into its row's variable, as a small number takes one byte."""
     places = defaultdict(list)
@@ -97,7 +114,10 @@ def shorten_offsets(function: ast.FunctionDef) -> None:
 
 
 def cheapen(function: ast.FunctionDef) -> None:
-    """On a Cortex-M0, `min` costs three comparisons, `/` two products and `**` twenty."""
+    """On a Cortex-M0, `min` costs three comparisons, `/` two products and `**` twenty.
+
+    `abs` costs a call and a new float.
+    """
     numbers = itertools.count()
 
     def held(value: ast.expr) -> tuple[str, str]:
@@ -105,11 +125,21 @@ def cheapen(function: ast.FunctionDef) -> None:
         text, name = f"({ast.unparse(value)})", f"held_{next(numbers)}"
         return (text, text) if is_simple(value) else (f"({name} := {text})", name)
 
+    def without_abs(node: ast.AST) -> Any:
+        match node:
+            case ast.Compare(ast.Call(ast.Name("abs"), [inner]), [ast.Gt()], [ast.Constant(most)]):
+                first, again = held(inner)
+                return code(f"{first} > {most!r} or {again} < -{most!r}")
+        return node
+
     def rule(node: ast.AST) -> Any:
         match node:
             case ast.Call(ast.Name("min" | "max" as which), [left, right]):
                 (first_a, a), (first_b, b) = held(left), held(right)
                 return code(f"{b} if {first_a} {'>' if which == 'min' else '<'} {first_b} else {a}")
+            case ast.Call(ast.Name("abs"), [inner]):
+                first, again = held(inner)
+                return code(f"-{again} if {first} < 0.0 else {again}")
             case ast.Call(ast.Name("int"), [ast.Name(value)]):  # most are truth values
                 return code(f"0 if {value} is False else int({value})")
             case ast.BinOp(base, ast.Pow(), ast.Constant(int(n))) if 2 <= n <= 4:
@@ -121,7 +151,22 @@ def cheapen(function: ast.FunctionDef) -> None:
                 return ast.BinOp(left, ast.Mult(), code(1 / divisor))
         return node
 
-    rewrite(function, rule)
+    rewrite(rewrite(function, without_abs), rule)
+
+
+def name_negatives(functions: list[ast.FunctionDef]) -> list[ast.stmt]:
+    """Returns their definitions. MicroPython makes a new float each time that it meets `-1.0`."""
+    found: dict[float, str] = {}
+
+    def rule(node: ast.AST) -> ast.AST:
+        match node:
+            case ast.UnaryOp(ast.USub(), ast.Constant(float(value))):
+                return code(found.setdefault(-value, f"_minus_{len(found)}"))
+        return node
+
+    for function in functions:
+        rewrite(function, rule)
+    return [assign(name, code(value)) for value, name in found.items()]
 
 
 def _is_whole(node: ast.expr, function: ast.FunctionDef) -> bool:

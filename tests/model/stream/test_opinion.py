@@ -63,7 +63,9 @@ def test_it_resumes_exactly_and_survives_edits():
     tracker.track(party)
     tracker.label_now("party")
     tracker.rename_class("busy", "work")
-    assert tracker.classify(np.tile(party, (4, 1))).confidence[-1] > 0.9 and tracker.state == "party"
+    assert (
+        tracker.classify(np.tile(party, (4, 1))).confidence[-1] > 0.9 and tracker.state == "party"
+    )
     tracker.delete_class("party")
     assert error(tracker, x, np.where(truth == "busy", "work", truth)) < 0.1
 
