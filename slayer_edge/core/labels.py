@@ -206,7 +206,7 @@ def nearest_own(m: Memory, label: int) -> int:
     for k in range(m.stream.top):
         fit = m.fits[k]
         merit = fit.likelihood if fit.likelihood else -fit.distance
-        if m.clusters[k].owner == label and (own == NOWHERE or merit > most):
+        if m.clusters[k].owner == label and merit > most:
             most = merit
             own = k
     return own

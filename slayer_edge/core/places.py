@@ -69,7 +69,7 @@ def review_places(m: Memory) -> None:
         prove(m)
     drift.disputed = 0
     reach = LARGEST_VALUE
-    if drift.drifting and not drift.swapped and m.stream.freedom < INTERLEAVED:
+    if drift.drifting and not drift.swapped:
         reach = APART + FASTEST_DRIFT * (PROOF_MEMORY - drift.drifting)
     proved = has_two_witnesses(m) and m.stream.strain < PROOF_STRAIN
     for k in range(m.stream.top):

@@ -42,7 +42,7 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     if m.senses:
         consult(m)
     # Readings that fit nothing end a state slowly, unless they rest nearer to another.
-    passing = answer.odd > 0 and answer.distance > STEP and is_settling(m)
+    passing = answer.distance > STEP and is_settling(m)
     weight = weight_of(answer.confidence, passing or (answer.unknown > 0 and not has_left(m)))
     answer.changed = int(settle(m.settled, 0 if answer.unknown else answer.label, weight))
     if answer.changed and m.settled.before and not answer.odd:

@@ -103,8 +103,7 @@ def has_left(m: Memory) -> bool:
     """Whether samples have come to rest, and nearer to another class than to the settled one."""
     if m.settled.state == m.answer.label or m.settled.doubted <= SETTLING_START:
         return False
-    low = min(m.answer.distance, m.stream.distance)
-    return low > CLOSING * max(m.answer.distance, m.stream.distance)
+    return abs(m.answer.distance - m.stream.distance) < (1.0 - CLOSING) * m.stream.distance
 
 
 def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
@@ -127,9 +126,14 @@ def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:
         m.stream.deviation[j] = deviation
         size = max(abs(deviation), spike)
         if size > strictness * limit:
-            slight = size * cluster.noise[j] < SLIGHT * abs(m.view.origin[j] * m.view.gain[j])
-            total += TINY if slight and m.view.role[j] == ALIKE else size * size
+            if m.view.role[j] == ALIKE and is_slight(m, j, size * cluster.noise[j]):
+                size = SLIGHT
+            total += size * size
     return total
+
+
+def is_slight(m: Memory, j: int, step: float) -> bool:
+    return step < SLIGHT * abs(m.view.origin[j] * m.view.gain[j])
 
 
 def lies_between(m: Memory, k: int, strictness: float) -> bool:

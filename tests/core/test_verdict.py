@@ -136,7 +136,7 @@ def test_where_classes_interleave_small_gaps_do_not_add_up(m):
 
 @pytest.mark.parametrize(
     ("role", "level", "step"),
-    [(R.ALIKE, 400, D.TINY), (R.ALIKE, 300, 100), (R.RELIED_ON, 400, 100)],
+    [(R.ALIKE, 400, D.SLIGHT**2), (R.ALIKE, 300, 100), (R.RELIED_ON, 400, 100)],
 )
 def test_a_slight_step_hardly_counts_in_a_channel_that_tells_no_state(m, role, level, step):
     m.view.role[2], m.view.origin[2] = role, level

@@ -102,7 +102,13 @@ def name_bytes(tracker: Tracker) -> int:
 def _never(arrays: Arrays) -> tuple[str, ...]:
     """The core's conditions that cannot hold. On a node, an established class stays so."""
     is_taught = records.ESTABLISHED in arrays.records.classes.standing
-    return ("m.senses",) * (not arrays.sizes.senses) + ("is_untaught(m)",) * is_taught
+    roles = arrays.records.view.role
+    possible = {
+        "m.senses": arrays.sizes.senses,
+        "is_untaught(m)": not is_taught,
+        "m.view.role[j] == ALIKE": records.ALIKE in roles,
+    }
+    return tuple(condition for condition, holds in possible.items() if not holds)
 
 
 def _template(source: str, kinds: list[str]) -> str:

@@ -46,7 +46,7 @@ _PREAMBLE = """\
 #define OWN_FRAME
 #endif
 """
-_LARGE_FRAMES = ("follow_channels", "follow_jump", "judge", "move_cluster", "split_if_stretched")
+_LARGE_FRAMES = ("follow_jump", "judge", "move_cluster")
 _HELPERS = {
     "add_to": "SHARED void add_to(float x, float *total) { *total += x; }",
     "approach": "SHARED void approach(float to, float rate, float *x) { *x += rate * (to - *x); }",

@@ -24,15 +24,15 @@ const float PRETEND_SECONDS = $pretend_seconds;
 @end
 // One value a channel, in the order of SLAYER_CHANNEL_NAMES and the units of the calibration.
 void read_sensor(float *sample) {
-  static unsigned long n;
-  static uint32_t dice;
+  static unsigned n;
+  static uint16_t dice;
   if (n % $pretend_run == 0) {
     Serial.println(F("# these readings are made up: see read_sensor"));
   }
   for (int j = 0; j < SLAYER_CHANNELS; j++) {
     const float *made_up = PRETEND[n / $pretend_run % $pretend_classes][j];
-    dice = dice * 1664525UL + 1013904223UL; // random() would take 400 B of flash
-    float noise = (int16_t)(dice >> 16) * (1.0f / 18919);
+    dice = dice * 25173U + 13849U; // random() would take 400 B of flash
+    float noise = (int16_t)dice * (1.0f / 18919);
     sample[j] = pgm_read_float(made_up) + pgm_read_float(made_up + 1) * noise;
   }
   n++;
