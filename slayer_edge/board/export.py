@@ -192,7 +192,7 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     fast, native = form is not Form.SMALL, form is Form.NATIVE
     constants = image.constants(tracker)
     constants |= {"FAST": fast, "NATIVE": native, "APPENDED": mpy and not fast}
-    linker = Linker(constants, sizes, image.folded(tracker))
+    linker = Linker(constants, sizes, image.folded(tracker) | image.calibration_constants(tracker))
     node = linker.link("firmware_port.node")
     ulab = linker.link("firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from slayer_edge.board.linker import CALL
 from slayer_edge.compiler.fixed import Name, fixed_values
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import ARRAYS, PARTS, span
@@ -39,6 +40,14 @@ def folded(tracker: Tracker) -> dict[Name, float]:
     """The fields that a module has as constants. Another float would take more heap as one."""
     fixed = fixed_values(arrays_of(tracker))
     return {name: value for name, value in fixed.items() if isinstance(value, int) or not value}
+
+
+def calibration_constants(tracker: Tracker) -> dict[Name, float]:
+    """What stays so on a node: a role that all channels have, and that a label has come."""
+    m = arrays_of(tracker).records
+    first, *others = np.unique(m.view.role).tolist()
+    constants: dict[Name, float] = {} if others else {("view", "role"): first}
+    return constants | ({(CALL, "is_untaught"): 0} if ESTABLISHED in m.classes.standing else {})
 
 
 def shape(tracker: Tracker) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from slayer_edge.compiler.schema import ARRAYS, Sizes
 PACKAGES = ("slayer_edge.", "firmware_port.")
 MODEL = "firmware_port.model"
 LOWERED = (lowering.CORE, "slayer_edge.board.bridge", "slayer_edge.board.waiting")
+CALL = "call"  # in place of a part, for a function whose result is fixed
 Functions = dict[str, ast.FunctionDef]
 
 
@@ -84,7 +85,10 @@ class Linker:
         return body
 
     def _as_constant(self, node: Any) -> ast.AST:
-        return code(self._fixed[node.field]) if getattr(node, "field", 0) in self._fixed else node
+        key = getattr(node, "field", 0)
+        if isinstance(node, ast.Call):
+            key = CALL, ast.unparse(node.func)
+        return code(self._fixed[key]) if key in self._fixed else node
 
 
 def source_of(module: str) -> str:

@@ -48,6 +48,7 @@ SETTLING_START = (
 )
 SETTLING_TIME = 40  # and those in which it may if it is closing in:
 CLOSING = 0.92  # a sample's distance, over that of the last few
+RESTING = 0.08  # the most that it differs from that, as a share, once they have come to rest
 SLIGHT = 0.03  # of its reading, below which a step in a channel that tells no state is not unknown
 SHOWN = 0.6  # that a cluster must move, for that to count as drift
 ROOM = 3.0  # that an absent class gets, over the drift that it has missed

@@ -80,11 +80,9 @@ def take_back(m: Memory, group: Cluster, cluster: Cluster) -> None:
     is_there = squared_distance(m, cluster, group.centre, last_seen) < SAME_PLACE * SAME_PLACE
     for k in range(m.stream.top):
         other = m.clusters[k]
-        if (
-            other.owner > UNNAMED
-            and squared_distance(m, other, group.centre, other.centre) < APART * APART
-        ):
-            return
+        if other.owner > UNNAMED:
+            gap = squared_distance(m, other, group.centre, other.centre)
+            is_there = is_there and gap >= APART * APART
     if is_there and not is_apart(m, group, cluster):
         for i in range(m.directions):
             cluster.centre[i] = group.centre[i]

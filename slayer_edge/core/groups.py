@@ -156,8 +156,10 @@ def gather(m: Memory) -> None:
     group.votes = min(group.votes + 1.0, GROUP_SAMPLES)
     # Where classes interleave, a group that could swell would swallow its like.
     take_in(m, k, in_runs)
-    if group.owner == FORMING and group.votes >= GROUP_SAMPLES and not is_on_its_way(m, group):
-        adopt(m, k, UNNAMED)
+    if group.owner == FORMING and group.votes >= GROUP_SAMPLES:
+        passing = is_on_its_way(m, group)
+        if not passing:
+            adopt(m, k, UNNAMED)
 
 
 def is_on_its_way(m: Memory, group: Cluster) -> bool:

@@ -135,14 +135,16 @@ def is_far(m: Memory, own: int) -> bool:
 
 def follow_far_label(m: Memory, label: int, own: int) -> None:
     """Far from all, it starts a cluster, unless it is a spike amid labels."""
+    is_at_proven = False
     if own != NOWHERE:
         cluster = m.clusters[own]
         distance = squared_distance(m, cluster, m.scratch.point, cluster.proven)
-        if distance < m.view.gate < m.fits[own].distance:  # it is needed back at its proven place
-            pull(m, cluster, 1.0)
-            return
-    is_no_spike = own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
-    if is_no_spike and is_far(m, own):
+        is_at_proven = distance < m.view.gate < m.fits[own].distance
+    if is_at_proven:  # a wrong label had pulled it away
+        pull(m, m.clusters[own], 1.0)
+    elif is_far(m, own) and (
+        own == NOWHERE or label_weight(m, label) == 1.0 or m.stream.alarm > LASTING
+    ):
         adopt(m, found(m, label), label)
 
 

@@ -92,13 +92,13 @@ def review_places(m: Memory) -> None:
 
 def has_two_witnesses(m: Memory) -> bool:
     witness = UNNAMED
+    two = False
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED and cluster.moved:
-            if witness != UNNAMED and witness != cluster.owner:
-                return True
+            two = two or (witness != UNNAMED and witness != cluster.owner)
             witness = cluster.owner
-    return False
+    return two
 
 
 def take_as_worn(m: Memory, cluster: Cluster, moved: float) -> bool:

@@ -43,7 +43,11 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
         consult(m)
     # Readings that fit nothing end a state slowly, unless they rest nearer to another.
     passing = answer.distance > STEP and is_settling(m)
-    weight = weight_of(answer.confidence, passing or (answer.unknown > 0 and not has_left(m)))
+    if answer.unknown and not passing:
+        has_moved_on = has_left(m)
+        passing = not has_moved_on
+    confidence = answer.confidence
+    weight = weight_of(confidence, passing)
     answer.changed = int(settle(m.settled, 0 if answer.unknown else answer.label, weight))
     if answer.changed and m.settled.before and not answer.odd:
         m.stream.strain *= RELIEF

@@ -19,6 +19,7 @@ from slayer_edge.core.defaults import (
     LAG,
     LONG_MEMORY,
     ODD_STRAIN,
+    RESTING,
     RIVAL,
     SETTLING_START,
     SETTLING_TIME,
@@ -101,9 +102,8 @@ def is_settling(m: Memory) -> bool:
 
 def has_left(m: Memory) -> bool:
     """Whether samples have come to rest, and nearer to another class than to the settled one."""
-    if m.settled.state == m.answer.label or m.settled.doubted <= SETTLING_START:
-        return False
-    return abs(m.answer.distance - m.stream.distance) < (1.0 - CLOSING) * m.stream.distance
+    rests = abs(m.answer.distance - m.stream.distance) < RESTING * m.stream.distance
+    return rests and m.settled.state != m.answer.label and m.settled.doubted > SETTLING_START
 
 
 def find_step(m: Memory, cluster: Cluster, strictness: float) -> float:

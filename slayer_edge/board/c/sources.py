@@ -107,6 +107,7 @@ def _never(arrays: Arrays) -> tuple[str, ...]:
         "m.senses": arrays.sizes.senses,
         "is_untaught(m)": not is_taught,
         "m.view.role[j] == ALIKE": records.ALIKE in roles,
+        "m.view.role[j]": roles.any(),
     }
     return tuple(condition for condition, holds in possible.items() if not holds)
 

@@ -196,6 +196,8 @@ def _needed(entries: Sequence[Any], never: Sequence[str]) -> dict[FunctionType, 
                 return otherwise if any(ast.unparse(term) in never for term in terms) else node
             case ast.If(test, _, otherwise) if ast.unparse(test) in never:
                 return otherwise
+            case ast.Subscript() if ast.unparse(node) in never:
+                return ast.copy_location(ast.Constant(0), node)
         return node
 
     found, trees = list(entries), {}
