@@ -146,7 +146,8 @@ def frozen(case: Case) -> np.ndarray:
 def forest(case: Case) -> np.ndarray:
     first, later = np.split(features(case.x), [case.known])
     trees = RandomForestClassifier(TREES, class_weight="balanced", random_state=0)
-    return trees.fit(first, case.y[: case.known]).predict(later)
+    names, member = np.unique(case.y[: case.known], return_inverse=True)
+    return names[trees.fit(first, member).predict(later)]
 
 
 def confidence_gap(confidence: np.ndarray, right: np.ndarray) -> float:

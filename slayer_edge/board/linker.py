@@ -85,7 +85,7 @@ class Linker:
         return body
 
     def _as_constant(self, node: Any) -> ast.AST:
-        key = getattr(node, "field", 0)
+        key = getattr(node, "field", ("", ""))
         if isinstance(node, ast.Call):
             key = CALL, ast.unparse(node.func)
         return code(self._fixed[key]) if key in self._fixed else node
