@@ -9,7 +9,7 @@ demo: .venv/.base
 
 test: .venv/.test
 	-sh tools/fetch_parts.sh
-	PATH="$(CURDIR)/$(BIN):$$PATH:/usr/sbin" $(BIN)/pytest -n 2
+	PATH="$(CURDIR)/$(BIN):$$PATH:/usr/sbin" $(BIN)/pytest -n 2 --dist worksteal
 
 # The brokers, compilers, emulators and interpreters that the tests run against.
 parts:
