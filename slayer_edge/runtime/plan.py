@@ -12,6 +12,8 @@ from slayer_edge.profiles import Profile
 from slayer_edge.sources.ports import Identity, UsbIdentity
 from slayer_edge.sources.source import Access
 
+MAX_DEVICES = 5000
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -29,6 +31,9 @@ class Settings:
     keep: float | None = None  # seconds, of raw readings
     silent_after: float | None = None
     sensitivity: str | None = None
+    mqtt: str | None = None  # where to publish
+    mqtt_labels: bool = False
+    home_assistant: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Sensor:
     name: str  # in the output
     state: str | None = None  # a file or a folder
     remember: bool = True  # False: a port gets no default state file
+    settings: Settings = field(default_factory=Settings)
+    start_from: str | None = None  # a state that is copied, while the sensor has none of its own
 
     def state_path(self, identity: Identity | None) -> Path | None:
         """`identity` is that of the open port, or None for a file or standard input."""
@@ -50,6 +57,28 @@ class Sensor:
         key = identity.key if identity else os.path.abspath(self.source)
         # The checksum keeps apart what the slug runs together.
         return folder / f"{slug(key)[-150:]}-{zlib.crc32(os.fsencode(key)):08x}.state"
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """A sensor for each device on a wildcard."""
+
+    source: str  # its topic has at least one +, and no #
+    state: str  # a folder
+    settings: Settings = field(default_factory=Settings)
+    start_from: str | None = None
+    max_devices: int = MAX_DEVICES
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a configuration file asks for. Its paths are absolute."""
+
+    gateway: str  # one level of a topic, and different for each listener on a broker
+    sensors: tuple[Sensor, ...] = ()
+    fleets: tuple[Fleet, ...] = ()
+    as_json: bool = False
+    quiet: bool = False
 
 
 def plan(sources: Sequence[str], names: Sequence[str], states: Sequence[str]) -> list[Sensor]:
