@@ -1,5 +1,6 @@
 """Hardware profiles: the limits that a tracker must keep to on a device."""
 
+import functools
 import os
 import tomllib
 from dataclasses import MISSING, dataclass, fields
@@ -62,7 +63,7 @@ def load_profile(profile: "str | os.PathLike[str] | Profile") -> Profile:
     if isinstance(profile, Profile):
         return profile
     name = str(profile)
-    if name.lower() in _builtin_names():
+    if is_builtin(name):
         return _parse(name.lower(), (_BUILTIN / f"{name.lower()}.toml").read_bytes())
     if not Path(name).is_file():
         raise SlayerError(
@@ -72,6 +73,11 @@ def load_profile(profile: "str | os.PathLike[str] | Profile") -> Profile:
     return _parse(Path(name).stem, Path(name).read_bytes())
 
 
+def is_builtin(name: str) -> bool:
+    return name.lower() in _builtin_names()
+
+
+@functools.cache
 def _builtin_names() -> list[str]:
     return sorted(Path(f.name).stem for f in _BUILTIN.iterdir() if f.name.endswith(".toml"))
 

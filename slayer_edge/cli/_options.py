@@ -89,6 +89,8 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
         help="Data bits, parity and stop bits of a serial port. Meters and scales often use 7E1.",
     )
     @click.option("--mqtt-ca", type=FILE, help="Trust this certificate, in place of the system's.")
+    @click.option("--mqtt-cert", type=FILE, help="Show the broker this client certificate.")
+    @click.option("--mqtt-key", type=FILE, help="Its private key, if that is a file apart.")
     @click.option(
         "--mqtt-password-file", type=FILE, help="Holds the password. Or set SLAYER_MQTT_PASSWORD."
     )
@@ -100,7 +102,8 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def gather(**options: Any) -> None:
-        command(access=Access(*(options.pop(f.name) for f in fields(Access))), **options)
+        access = {f.name: options.pop(f.name) for f in fields(Access) if f.name in options}
+        command(access=Access(**access), **options)
 
     return gather
 

@@ -20,6 +20,18 @@ if TYPE_CHECKING:
     from slayer_edge.runtime.outputs.base import Output
 
 
+def _refuse_nan(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
+    if math.isnan(seconds):
+        raise click.BadParameter("give a number of seconds.")
+    return seconds
+
+
+def _refuse_zero(ctx: click.Context, param: click.Parameter, span: float | None) -> float | None:
+    if span == 0:
+        raise click.BadParameter("give a span such as 90s or 2h.")
+    return span
+
+
 @click.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @click.option(
@@ -35,6 +47,7 @@ if TYPE_CHECKING:
     metavar="SECONDS",
     type=click.FloatRange(min=0),
     default=600.0,
+    callback=_refuse_nan,
     show_default=True,
     help="Time between saves. The state is also saved after labels, and on exit.",
 )
@@ -47,6 +60,7 @@ if TYPE_CHECKING:
 @click.option(
     "--silent-after",
     type=SPAN,
+    callback=_refuse_zero,
     help="The sensor counts as dead after so long with no reading.  [default: by its rhythm]",
 )
 @click.option(
@@ -118,14 +132,10 @@ def command(
     from slayer_edge.sources.opener import is_broker
     from slayer_edge.sources.ports import describe_ports, only_usb_port
 
-    if math.isnan(options["checkpoint_every"]):
-        raise click.BadParameter("give a number of seconds.", param_hint="--checkpoint-every")
-    if options["silent_after"] == 0:
-        raise click.BadParameter("give a span such as 90s or 2h.", param_hint="--silent-after")
     access = options["access"]
     if access.availability and not (len(sources) == 1 and is_broker(sources[0])):
         raise click.UsageError("--availability is for one source, which must be an MQTT topic.")
-    logs_in = access.mqtt_ca or access.mqtt_password_file
+    logs_in = access.mqtt_ca or access.mqtt_password_file or access.mqtt_cert or access.mqtt_key
     if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
         raise click.UsageError("The --mqtt-... options need --mqtt URL.")
     if mqtt is None and home_assistant:

@@ -13,6 +13,10 @@ def is_broker(name: str) -> bool:
     return name.lower().startswith(("mqtt://", "mqtts://"))
 
 
+def is_meter(name: str) -> bool:
+    return name.lower().startswith(("modbus://", "modbus-rtu://"))
+
+
 def is_one_topic(name: str) -> bool:
     return is_broker(name) and not re.search("[+#]|%2B|%23", name, re.IGNORECASE)
 

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from typing import Self
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.sources.modbus_meter import Meter
 
 CHUNK_BYTES = 16 * 1024
 HOLD_SECONDS = 0.5  # how long the reader may study a pipe that never pauses
@@ -26,6 +27,9 @@ class Access:
     mqtt_ca: str | None = None
     mqtt_password_file: str | None = None
     availability: str | None = None  # the topic that says whether an MQTT sensor is there
+    mqtt_cert: str | None = None
+    mqtt_key: str | None = None
+    meter: Meter | None = None  # what to ask of a Modbus source
 
 
 class Mark(Enum):
