@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for program in make mosquitto openssl npm git; do
+for program in make mosquitto openssl npm git chromium; do
     PATH="$PATH:/usr/sbin" command -v "$program" >/dev/null || missing+=("$program")
 done
 python3 -c "import ensurepip" 2>/dev/null || missing+=(python3-venv)
