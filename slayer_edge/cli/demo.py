@@ -35,7 +35,7 @@ def command(seconds: float, seed: int) -> None:
     profile = ready_profile()
     with VirtualPort(sensor, rate=SAMPLES / seconds, samples=SAMPLES) as port:
         listener = Listener(
-            [Sensor(port.path, port.path, remember=False)], Settings(profile=profile)
+            [Sensor(port.path, port.path, remember=False, settings=Settings(profile=profile))]
         )
         race = Race(VirtualSensor(seed), SAMPLES, profile, finished=listener.stop)
         with listener.stopping_on_signals():

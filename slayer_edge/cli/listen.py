@@ -152,8 +152,13 @@ def command(
             say(line)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take memory
 
-    sensors = plan(sources, names, states)
-    listener = Listener(sensors, Settings(**options))
+    sensors = plan(
+        sources,
+        names,
+        states,
+        Settings(**options, mqtt=mqtt, mqtt_labels=mqtt_labels, home_assistant=home_assistant),
+    )
+    listener = Listener(sensors)
     with listener.stopping_on_signals():
         with_source = len(sources) > 1 or bool(names)
         outputs = _outputs(as_json, quiet, with_source=with_source, with_mqtt=bool(broker))

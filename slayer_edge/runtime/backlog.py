@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 
 from slayer_edge.sources.source import CHUNK_BYTES, Mark, Notice
 
@@ -22,7 +23,7 @@ def steady_time() -> float:
 class Backlog:
     """Keeps bytes and what happened between them in order, each with its steady time."""
 
-    def __init__(self, capacity: int, wake: threading.Event) -> None:
+    def __init__(self, capacity: int, wake: Callable[[], None]) -> None:
         self.capacity = capacity
         self.arrived = steady_time()  # of the item that was taken last
         self._wake = wake
@@ -30,9 +31,17 @@ class Backlog:
         self._size = 0
         self._room = threading.Condition()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._items
+
+    @property
+    def has_room(self) -> bool:
+        return self._size < self.capacity
+
     def wait_for_room(self, timeout: float) -> bool:
         with self._room:
-            return self._room.wait_for(lambda: self._size < self.capacity, timeout)
+            return self._room.wait_for(lambda: self.has_room, timeout)
 
     def put(self, item: Item) -> None:
         with self._room:
@@ -50,7 +59,7 @@ class Backlog:
             else:
                 self._items.append((item, now))
                 self._size += _cost(item)
-        self._wake.set()
+        self._wake()
 
     def take(self) -> Item | None:
         with self._room:

@@ -1,25 +1,25 @@
-"""Reads one source on its own thread, and reconnects a port that goes away.
+"""Reads a port, a file or a topic, and reconnects a port that goes away.
 
-The thread starts before numpy and numba load, so a port is emptied while they do. Nothing here
-may import them.
+Reading starts before numpy and numba load, so a port is emptied while they do. Nothing here may
+import them.
 """
 
+import math
 import os
 import threading
 import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Executor
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime.backlog import Backlog
-from slayer_edge.sources.opener import is_broker, is_port, open_source
-from slayer_edge.sources.ports import Identity, identify
-from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice, Source, SourceLost
+from slayer_edge.runtime.inlet import Inlet
+from slayer_edge.sources.opener import is_broker, open_source
+from slayer_edge.sources.ports import identify
+from slayer_edge.sources.source import Access, Mark, Notice, Source, SourceLost
 
-PORT_BACKLOG_BYTES = 512 * 1024  # 45 s at 115200 baud
-LARGE_BACKLOG_BYTES = 2 * 1024 * 1024  # a first compile, at a megabaud
-FILE_BACKLOG_BYTES = 4 * CHUNK_BYTES
 POLL_SECONDS = 0.2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 2.0
-OVERRUN_SPACING_SECONDS = 60.0
 REDIAL_SECONDS = 60.0  # at least: a dead network link looks like silence
 RESET_BANNERS = (b"rst:0x", b"rst cause:", b"soft reboot")  # ESP32, ESP8266, MicroPython
 RESET_SPACING_SECONDS = 5.0  # a board in a boot loop prints its banner many times a second
@@ -31,25 +31,25 @@ OVERRUN = Notice(
 )
 
 
-class Feed:
-    def __init__(self, name: str, access: Access, wake: threading.Event) -> None:
-        self.name = name
-        self.live = is_port(name)
-        self.silence = 0.0  # for which the sensor may be quiet, by its rhythm
-        self.identity: Identity | None = None  # of a port, once it has been open
-        self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
-        self._access = access
+Steps = Iterator[int | None]  # after each, the descriptor that makes the next one due at once
+
+
+class Feed(Inlet):
+    def __init__(self, name: str, access: Access, wake: Callable[[], None]) -> None:
+        super().__init__(name, access, wake)
         self._source: Source | None = None
         self._device = name
         self._target = name
-        self._next_overrun = self._next_reset = self._heard = 0.0
+        self._next_reset = self._heard = 0.0
         self._tail = b""
+        self._wait = POLL_SECONDS  # the longest that a step may
+        self._dialler: Executor | None = None
         self._stopping = threading.Event()
 
     @property
     def description(self) -> str:
-        framing = f", {self._access.framing}" * (self._access.framing != Access.framing)
-        return self.name + f" at {self._access.baud} baud{framing}" * (not is_broker(self.name))
+        framing = f", {self.access.framing}" * (self.access.framing != Access.framing)
+        return self.name + f" at {self.access.baud} baud{framing}" * (not is_broker(self.name))
 
     def open(self) -> None:
         """Try once, and raise a SlayerError that says what is wrong."""
@@ -57,7 +57,7 @@ class Feed:
         if device is None:
             raise SourceLost(f"{self.name} is still away.")
         try:
-            source = open_source(device, self._access)
+            source = open_source(device, self.access)
         except SourceLost as loss:
             if self.identity or not is_broker(device):
                 raise
@@ -65,47 +65,50 @@ class Feed:
             self.backlog.put(Notice("unavailable", f"{loss} Waiting for it."))
         if self.identity is None:
             self.identity = identify(device) if self.live else None
-            self.backlog.put(Mark.OPENED)
+            self.announce()
         self._source, self._device, self._target = source, device, os.path.realpath(device)
 
     def start(self) -> None:
-        """Start reading. A port that is not open yet is tried until it is."""
-        threading.Thread(target=self._run, name=f"read {self.name}", daemon=True).start()
+        """Read on a thread of its own. A port that is not open yet is tried until it is."""
+        steps = self._steps()
+        threading.Thread(target=deque, args=[steps, 0], name=self.name, daemon=True).start()
 
-    def enlarge_backlog(self) -> None:
-        if self.live:
-            self.backlog.capacity = LARGE_BACKLOG_BYTES
+    def share(self, dialler: Executor) -> Steps:
+        """In place of `start`, for a thread that serves many. `dialler` does what may take long."""
+        self._wait, self._dialler = 0.0, dialler
+        return self._steps()
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def _run(self) -> None:
+    def _steps(self) -> Steps:
         try:
             if self._source is None:
-                self._reconnect("connected")
+                yield from self._reconnect("connected")
             while self._source:
                 try:
                     with self._source as source:
-                        self._read(source)
+                        yield from self._read(source)
                     break
                 except SourceLost as loss:
                     self._source = None
                     self.backlog.put(Mark.BROKEN)
                     self.backlog.put(Notice("disconnected", f"{loss} Waiting for it to return."))
-                    self._reconnect("reconnected")
+                    yield from self._reconnect("reconnected")
             self.backlog.put(Mark.STOPPED if self._stopping.is_set() else Mark.ENDED)
         except Exception as error:  # raised again on the main thread, in its turn
             self.backlog.put(error)
 
-    def _read(self, source: Source) -> None:
+    def _read(self, source: Source) -> Steps:
         self._heard = time.monotonic()
-        for item in source.arrivals(POLL_SECONDS):
+        for item in source.arrivals(self._wait):
             if self.live and isinstance(item, bytes):
                 self._check(item, time.monotonic())
             if item:
                 self.backlog.put(item)
-            if not self._wait_for_room():
+            if not (yield from self._wait_for_room()):
                 return
+            yield source.descriptor
 
     def _check(self, data: bytes, now: float) -> None:
         if data:
@@ -121,23 +124,40 @@ class Feed:
         elif os.path.realpath(self._device) != self._target:
             raise SourceLost(f"{self.name} no longer leads to {self._target}.")
 
-    def _wait_for_room(self) -> bool:
+    def _wait_for_room(self) -> Generator[None, None, bool]:
         """False once told to stop. Waiting holds the sender back, if it has flow control."""
-        warn = self.live and time.monotonic() >= self._next_overrun
+        warn_at = time.monotonic() + POLL_SECONDS if self.live else math.inf
         while not self._stopping.is_set():
-            if self.backlog.wait_for_room(POLL_SECONDS):
+            if self.backlog.has_room or self.backlog.wait_for_room(self._wait):
                 return True
-            if warn:
-                warn, self._next_overrun = False, time.monotonic() + OVERRUN_SPACING_SECONDS
-                self.backlog.put(OVERRUN)
+            if time.monotonic() >= warn_at:
+                warn_at = math.inf
+                self.warn(OVERRUN)
+            yield None
         return False
 
-    def _reconnect(self, event: str) -> None:
+    def _pause(self, seconds: float) -> Generator[None, None, bool]:
+        due = time.monotonic() + seconds
+        while (left := due - time.monotonic()) > 0:
+            if self._stopping.wait(min(left, self._wait)):
+                break
+            yield None
+        return (yield from self._wait_for_room())
+
+    def _dial(self) -> Steps:
+        if self._dialler is None:
+            return self.open()
+        call = self._dialler.submit(self.open)
+        while not call.done():
+            yield None
+        return call.result()
+
+    def _reconnect(self, event: str) -> Steps:
         delay, lost, obstacle = FIRST_RETRY_SECONDS, time.monotonic(), ""
-        while not self._stopping.wait(delay) and self._wait_for_room():
+        while (yield from self._pause(delay)):
             delay = min(2 * delay, LAST_RETRY_SECONDS)
             try:
-                self.open()
+                yield from self._dial()
             except SlayerError as error:
                 # Absence was reported already. Busy and denied are news, once each.
                 if not isinstance(error, SourceLost) and str(error) != obstacle:

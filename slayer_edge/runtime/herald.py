@@ -9,6 +9,7 @@ from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.logbook import Logbook
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Block, Event, Output, StationView
 from slayer_edge.runtime.scribe import Scribe
+from slayer_edge.runtime.timeline import Timeline
 
 
 class Herald:
@@ -17,11 +18,22 @@ class Herald:
     ) -> None:
         self.trouble: str | None = None  # the event that explains why no samples are coming,
         self.why = ""  # and its message
-        self.scribe: Scribe | None = None
+        self._scribe: Scribe | None = None
         self.logbook: Logbook | None = None
+        self._timeline: Timeline | None = None
         self._station, self._outputs, self._clock, self._prefix = station, outputs, clock, prefix
         self._text: str | None = None  # the last answer's time, as the input wrote it
         self._answered: float | None = None
+
+    def follow(self, scribe: Scribe, logbook: Logbook, timeline: Timeline) -> None:
+        self._scribe, self.logbook, self._timeline = scribe, logbook, timeline
+
+    def event(self, kind: str, message: str, **details: object) -> None:
+        """One that happens now."""
+        tracker = self._station.tracker
+        now = {"time": self._timeline.now} if self._timeline else {}
+        n = tracker.samples if tracker else 0
+        self.tell([{"event": kind, "n": n, **now, "message": message, **details}])
 
     def message(self, text: str) -> None:
         for output in self._outputs:
@@ -36,8 +48,8 @@ class Herald:
             if self.logbook and time is not None:
                 self.logbook.note(event, time, by_clock=self._clock.is_real)
             event = self._written(event)
-            if self.scribe and time is not None:
-                self.scribe.event(time, event)
+            if self._scribe and time is not None:
+                self._scribe.event(time, event)
             if kind != "state_changed":  # which would crowd the faults out of a log
                 self.message(event["message"])
             for output in self._outputs:

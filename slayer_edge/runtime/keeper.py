@@ -16,20 +16,22 @@ from slayer_edge.tracker import Tracker
 
 
 class Keeper:
-    def __init__(self, path: Path, settings: Settings, event: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, path: Path, settings: Settings, event: Callable[[str, str], None], phase: float
+    ) -> None:
         self._resources = contextlib.ExitStack()
         self.store = self._resources.enter_context(StateStore(path, or_read=True))
-        self.checkpoints = Checkpoints(self.store, settings.checkpoint_every, event)
-        self.journal = Journal(self.store.path, event, settings.keep or 0.0)
+        self.checkpoints = Checkpoints(self.store, settings.checkpoint_every, event, phase)
+        self.journal = Journal(self.store.path, event, settings.keep or 0.0, phase)
         self._resources.callback(self.journal.close)
-        self._mailbox = Mailbox(self.store.path)
+        self.mailbox = Mailbox(self.store.path)
         self._calibration_is_kept = False
 
     def open_mailbox(self, say: Callable[[str], None]) -> None:
         try:
-            self._resources.enter_context(self._mailbox)
+            self._resources.enter_context(self.mailbox)
         except OSError as error:
-            self._resources.push(self._mailbox)  # it keeps trying
+            self._resources.push(self.mailbox)  # it keeps trying
             say(f"Commands cannot reach this listener: {error.strerror}, {error.filename}.")
 
     def keep_calibration(self, tracker: Tracker) -> None:
@@ -42,12 +44,9 @@ class Keeper:
                 mark_calibration(tracker)
                 self.checkpoints.keep_calibration(tracker.to_bytes())
 
-    def tick(
-        self, tracker: Tracker | None, answer: Callable[[Message], Message], now: float
-    ) -> None:
+    def tick(self, tracker: Tracker | None, now: float) -> None:
         self.checkpoints.tick(tracker, now)
         self.journal.tick(now)
-        self._mailbox.serve(answer, now)
 
     def accept_replacement(self, displaced: Tracker | None) -> None:
         self.checkpoints.accept_replacement(displaced)

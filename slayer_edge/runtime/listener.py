@@ -1,54 +1,53 @@
-"""The listen loop: every source is read on a thread of its own, and classified here in turn."""
+"""The listen loop: sources are read on other threads, and classified here in turn."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import signal
-import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.backlog import Notice
-from slayer_edge.runtime.feed import POLL_SECONDS, Feed
+from slayer_edge.runtime.feed import Feed
+from slayer_edge.runtime.inlet import Inlet
 from slayer_edge.runtime.outputs.base import Output
-from slayer_edge.runtime.plan import Sensor, Settings
+from slayer_edge.runtime.plan import Sensor
+from slayer_edge.runtime.rota import Rota
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.station import Station
 
 GRACE_SECONDS = 5  # after a signal, for answering what has been read already
+GOLDEN = 0.618034  # its multiples fall evenly, however many there are
+SHOWN_FAILURES = 10
 
 
 class Listener:
-    def __init__(self, sensors: Sequence[Sensor], settings: Settings) -> None:
+    def __init__(self, sensors: Sequence[Sensor]) -> None:
         """Open the sources and start reading, before anything slow is imported."""
-        self.stations: list[Station] = []
         self.outputs: Sequence[Output] = ()
-        self._stopping = False
-        self._hurried = False
-        self._failures: dict[Station, SlayerError] = {}
-        self._wake = threading.Event()
-        self._sensors = sensors
-        self._settings = settings
-        self._feeds = [Feed(sensor.source, settings.access, self._wake) for sensor in sensors]
-        self._start_feeds()
+        self._stopping = self._hurried = False
+        self._stations: dict[str, Station] = {}  # by name
+        self._running: set[str] = set()
+        self._failures: dict[str, SlayerError] = {}
+        self._rota: Rota[str] = Rota()
+        self._seated = 0
+        self._is_alone = len(sensors) == 1
+        self._first = [(sensor, self._feed(sensor)) for sensor in sensors]
+        _start([feed for _, feed in self._first])
+
+    @property
+    def stations(self) -> list[Station]:
+        return [*self._stations.values()]
 
     def run(self, outputs: Sequence[Output]) -> None:
         """Classify until every source has ended, or `stop` is called. Always saves."""
-        from slayer_edge.runtime.station import Station
-        from slayer_edge.runtime.tracker_factory import TrackerFactory
-
         self.outputs = outputs
         try:
-            factory = TrackerFactory(self._settings)
-            self.stations += [
-                Station(sensor, feed, factory, self.outputs, alone=len(self._feeds) == 1)
-                for sensor, feed in zip(self._sensors, self._feeds, strict=True)
-            ]
-            for output in self.outputs:
-                output.start(self.stations)
+            self._begin()
             self._loop()
         except (BrokenPipeError, KeyboardInterrupt):
             pass  # whoever read the answers has had enough
@@ -59,10 +58,13 @@ class Listener:
                     closing.callback(output.close)
                 for station in reversed(self.stations):
                     closing.callback(self._close, station)
+                    station.feed.stop()
         if self._failures:
-            several = len(self.stations) > 1
-            lines = (f"{s.name}: {e}" if several else str(e) for s, e in self._failures.items())
-            raise SlayerError("\n".join(lines))
+            lines = [
+                f"{name}: " * (not self._is_alone) + str(e) for name, e in self._failures.items()
+            ]
+            more = [f"And {len(lines) - SHOWN_FAILURES:,} more."] * (len(lines) > SHOWN_FAILURES)
+            raise SlayerError("\n".join(lines[:SHOWN_FAILURES] + more))
 
     def stop(self) -> None:
         """Stop reading, and answer what has been read. Safe in a signal handler."""
@@ -94,60 +96,108 @@ class Listener:
         if not any(station.started for station in self.stations):
             raise KeyboardInterrupt  # still compiling, and there is nothing to lose
 
-    def _start_feeds(self) -> None:
-        errors = {}
-        for feed in self._feeds:
-            try:
-                feed.open()
-            except SlayerError as error:
-                if not feed.live:
-                    raise
-                errors[feed] = error
-        # One absent sensor must not keep the rest of a fleet from starting.
-        if errors and not any(feed.identity for feed in self._feeds):
-            raise SlayerError("\n".join(map(str, errors.values())))
-        for feed in self._feeds:
-            if feed in errors:
-                reason = str(errors[feed]).splitlines()[0]
-                feed.backlog.put(Notice("unavailable", f"{reason} Waiting for it."))
-            feed.start()
+    def _feed(self, sensor: Sensor) -> Feed:
+        wake = functools.partial(self._rota.call, sensor.name)
+        return Feed(sensor.source, sensor.settings.access, wake)
+
+    def _begin(self) -> None:
+        for output in self.outputs:
+            output.check(sensor.settings for sensor, _ in self._first)
+        for sensor, feed in self._first:
+            self._seat(sensor, feed)
+
+    def _seat(self, sensor: Sensor, feed: Inlet) -> Station:
+        from slayer_edge.runtime.station import Station
+
+        phase, self._seated = 1 - self._seated * GOLDEN % 1, self._seated + 1
+        station = Station(sensor, feed, self.outputs, alone=self._is_alone, phase=phase)
+        for output in self.outputs:
+            output.add(station)
+        self._stations[sensor.name] = station
+        self._running.add(sensor.name)
+        self._rota.join(sensor.name)
+        self._rota.call(sensor.name)
+        return station
+
+    def _goes_on(self, now: float) -> bool:
+        """Called before each round."""
+        return bool(self._running)
 
     def _loop(self) -> None:
-        while not self._hurried and (active := [s for s in self.stations if not s.done]):
-            if self._stopping:
-                for feed in self._feeds:
-                    feed.stop()
-            self._wake.clear()
-            worked = [self._serve(station) for station in active]
+        stations, is_stopped = self._stations, False
+        while not self._hurried and self._goes_on(began := time.monotonic()):
+            if self._stopping and not is_stopped:
+                is_stopped = True
+                for station in stations.values():
+                    station.feed.stop()
+            for name in self._rota.called():
+                if name in self._running:
+                    self._attempt(self._serve, stations[name])
+            for name in self._rota.visits(time.monotonic()):
+                self._attempt(self._visit, stations[name])
             now = time.monotonic()
             for output in self.outputs:
                 output.tick(now)
-            if not any(worked):
-                self._wake.wait(POLL_SECONDS)
+            if self._running or not self._stopping:
+                self._rota.wait(began)
 
-    def _serve(self, station: Station) -> bool:
+    def _serve(self, station: Station) -> None:
         """One block at most, so that a fast source cannot starve a slow one."""
-        item, held = None, False
+        backlog = station.feed.backlog
+        if all(output.has_room(station) for output in self.outputs) and (item := backlog.take()):
+            station.handle(item)
+        if not backlog.is_empty:
+            self._rota.call(station.name)
+
+    def _visit(self, station: Station) -> None:
+        now = time.monotonic()
+        if not station.done:
+            station.tick(now)
+        for output in self.outputs:
+            output.visit(station, now)
+
+    def _attempt(self, work: Callable[[Station], None], station: Station) -> None:
         try:
-            held = not all(output.has_room(station) for output in self.outputs)
-            item = None if held else station.feed.backlog.take()
-            if item is not None:
-                station.handle(item)
-            station.tick(time.monotonic())
+            work(station)
         except SlayerError as error:
-            self._failures[station] = error
-            station.done = True
-            if len(self.stations) > 1:
-                station.event("error", str(error))
-        if station.done:
-            self._close(station)
-        return held or item is not None
+            self._fail(station, error)
+        if station.done and station.name in self._running:
+            self._end(station)
+
+    def _fail(self, station: Station, error: SlayerError) -> None:
+        self._failures[station.name], station.done = error, True
+        if not self._is_alone:
+            station.event("error", str(error))
+
+    def _end(self, station: Station) -> None:
+        station.feed.stop()
+        self._close(station)
 
     def _close(self, station: Station) -> None:
+        self._running.discard(station.name)
         try:
             station.close()
         except SlayerError as error:
-            self._failures.setdefault(station, error)
+            self._failures.setdefault(station.name, error)
+
+
+def _start(feeds: Sequence[Feed]) -> None:
+    errors = {}
+    for feed in feeds:
+        try:
+            feed.open()
+        except SlayerError as error:
+            if not feed.live:
+                raise
+            errors[feed] = error
+    # One absent sensor must not keep the rest from starting.
+    if errors and not any(feed.identity for feed in feeds):
+        raise SlayerError("\n".join(map(str, errors.values())))
+    for feed in feeds:
+        if feed in errors:
+            reason = str(errors[feed]).splitlines()[0]
+            feed.backlog.put(Notice("unavailable", f"{reason} Waiting for it."))
+        feed.start()
 
 
 def _set_alarm(seconds: int) -> None:

@@ -13,6 +13,7 @@ from slayer_edge.sources.ports import Identity, UsbIdentity
 from slayer_edge.sources.source import Access
 
 MAX_DEVICES = 5000
+_UNSAFE = re.compile(r"^[. -]|[^\w .()-]")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class Sensor:
     remember: bool = True  # False: a port gets no default state file
     settings: Settings = field(default_factory=Settings)
     start_from: str | None = None  # a state that is copied, while the sensor has none of its own
+    device: str | None = None  # for one of a fleet, the topic that it was found on
+
+    @property
+    def topic(self) -> str:
+        """Its level of the topics that are published."""
+        return self.name if self.device else slug(self.name)
 
     def state_path(self, identity: Identity | None) -> Path | None:
         """`identity` is that of the open port, or None for a file or standard input."""
@@ -52,6 +59,13 @@ class Sensor:
         if not (self.state or (identity and self.remember)):
             return None
         folder = Path(self.state) if self.state else _default_folder()
+        if self.name == self.source:
+            return self._named_after_source(folder, identity)
+        named = folder / f"{file_name(self.name)}.state"
+        earlier = self._named_after_source(folder, identity)
+        return named if self.state and (named.exists() or not earlier.exists()) else earlier
+
+    def _named_after_source(self, folder: Path, identity: Identity | None) -> Path:
         if isinstance(identity, UsbIdentity) and any(folder.glob(f"{slug(identity.model)}-at-*")):
             identity = replace(identity, unique=False)  # a twin has been seen here before
         key = identity.key if identity else os.path.abspath(self.source)
@@ -81,7 +95,12 @@ class Site:
     quiet: bool = False
 
 
-def plan(sources: Sequence[str], names: Sequence[str], states: Sequence[str]) -> list[Sensor]:
+def plan(
+    sources: Sequence[str],
+    names: Sequence[str],
+    states: Sequence[str],
+    settings: Settings | None = None,
+) -> list[Sensor]:
     """Pair each source with its --name and --state, and refuse any that would be shared."""
     if len(states) == 1 and is_folder(states[0]):
         states = list(states) * len(sources)
@@ -98,7 +117,12 @@ def plan(sources: Sequence[str], names: Sequence[str], states: Sequence[str]) ->
     _refuse_repeats("state file", [os.path.realpath(s) for s in states if not is_folder(s)])
     _refuse_repeats("name", names)
     return [
-        Sensor(source, names[i] if names else source, states[i] if states else None)
+        Sensor(
+            source,
+            names[i] if names else source,
+            states[i] if states else None,
+            settings=settings or Settings(),
+        )
         for i, source in enumerate(sources)
     ]
 
@@ -110,6 +134,11 @@ def is_folder(path: str) -> bool:
 def slug(text: str) -> str:
     """`text` as one harmless part of a file name or an MQTT topic."""
     return re.sub(r"[^\w.]+", "-", text.removeprefix("/dev/")).strip("-.") or "stdin"
+
+
+def file_name(name: str) -> str:
+    """`name` as a harmless file name, which no other name gives."""
+    return _UNSAFE.sub(lambda found: "%" + found[0].encode().hex("%").upper(), name) or "%"
 
 
 def _default_folder() -> Path:

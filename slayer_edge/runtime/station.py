@@ -1,7 +1,6 @@
 """One sensor's way through the program: bytes, samples, tracker, outputs."""
 
 import math
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -10,21 +9,17 @@ import numpy as np
 from slayer_edge.errors import SlayerError
 from slayer_edge.parsing import means
 from slayer_edge.parsing.reader import Absence, Items, LateLabel, Reader, Samples
+from slayer_edge.runtime import tracker_factory
 from slayer_edge.runtime.alarms import Alarms
 from slayer_edge.runtime.backlog import Item, Mark, Notice
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.control import Message
-from slayer_edge.runtime.feed import Feed
+from slayer_edge.runtime.custody import Custody
 from slayer_edge.runtime.herald import Herald
-from slayer_edge.runtime.keeper import Keeper, pack
+from slayer_edge.runtime.inlet import Inlet
 from slayer_edge.runtime.logbook import Logbook
-from slayer_edge.runtime.monitor import Monitor
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS, Output
-from slayer_edge.runtime.plan import Sensor, Settings
-from slayer_edge.runtime.repairs import edit, edit_rules, take_replacement
-from slayer_edge.runtime.rhythm import Rhythm
-from slayer_edge.runtime.scribe import Scribe
-from slayer_edge.runtime.tracker_factory import TrackerFactory
+from slayer_edge.runtime.plan import Sensor
 from slayer_edge.sources.files import is_pipe, rereader
 from slayer_edge.sources.opener import is_broker, is_one_topic
 from slayer_edge.tracker import Tracker
@@ -41,36 +36,47 @@ class Station:
     def __init__(
         self,
         sensor: Sensor,
-        feed: Feed,
-        factory: TrackerFactory,
+        feed: Inlet,
         outputs: Sequence[Output],
         *,
         alone: bool,
+        phase: float = 1.0,
     ) -> None:
-        self.name = sensor.name
+        """`phase`, from 0 to 1, keeps its saves apart from those of other stations."""
+        self.sensor, self.name = sensor, sensor.name
         self.live = feed.live
         self.piped = feed.name == "-"
         self.feed = feed
-        self.tracker: Tracker | None = None
-        self.logbook: Logbook | None = None
-        self.state_path: Path | None = None
         self.samples = 0  # accepted in this run
         self.done = False
-        self._sensor = sensor
-        self._factory = factory
-        self._settings: Settings = factory.settings
+        self._phase = phase
         is_port = self.live and not is_broker(feed.name)
         self._clock = Clock(live=self.live, paced=self.live or is_pipe(feed.name), is_port=is_port)
         self._herald = Herald(self, outputs, self._clock, "" if alone else f"{self.name}: ")
+        self._model = Custody(sensor, self._clock, self._herald)
         self._reader: Reader | None = None
-        self._keeper: Keeper | None = None
-        self._monitor: Monitor | None = None  # once it is known what clock the source has
         self._blank: Tracker | None = None  # stands in for the tracker until a sample comes
         self._last_row: list[float] | None = None
         self._quiet_since: float | None = None  # the port was opened, while nothing has come
         self._rejected_before = 0  # the last sample
         self._resumed = False
         self._closed = False
+
+    @property
+    def tracker(self) -> Tracker | None:
+        return self._model.tracker
+
+    @property
+    def logbook(self) -> Logbook | None:
+        return self._model.logbook
+
+    @property
+    def state_path(self) -> Path | None:
+        return self._model.path
+
+    @property
+    def problems(self) -> list[str]:
+        return []
 
     @property
     def started(self) -> bool:
@@ -110,24 +116,16 @@ class Station:
         if self.live and self.trouble == "silent" and is_garbled:
             message = "Lines are arriving, but none can be read as a sample. Check the sensor."
             self.event("unreadable", message)
-        if self._keeper and self.started:
-            if self._monitor and self._monitor.scribe.take_urgency():
-                self._keeper.checkpoints.changed(urgent=True)
-            self._keeper.tick(self.tracker, self.command, now)
-            if data := self._keeper.checkpoints.replacement():
-                self._take_replacement(self._keeper, data)
+        if self._reader:
+            self._model.tick(now, self._reader.channels)
+            self._model.serve(self.command, now)
 
     def close(self) -> None:
         """Save the state and give up its lock."""
         if self._closed:
             return
         self.done = self._closed = True
-        self.feed.stop()
-        if self._monitor:
-            self._monitor.stop()
-            if self._keeper and self.live:  # or the journal is ahead, as after a kill
-                self._keeper.checkpoints.changed()
-        is_saved = self._keeper and self._keeper.close(self.tracker)
+        is_saved = self._model.close()
         if self.samples:
             saved = f" Saved {self.state_path}." if is_saved else ""
             self.message(f"Read {self.samples:,} samples; rejected {self.rejected:,} lines.{saved}")
@@ -140,57 +138,27 @@ class Station:
             self._reader.held_label = label
 
     def command(self, request: Message) -> Message:
-        """Answer `inspect` or `report`, or carry out one of the commands in repairs.py."""
-        if self._keeper:
-            self._keeper.journal.flush()
-        if "alarms" in request:
-            return self._edit_rules(request)
-        if "edit" not in request:
-            unspent = self._monitor.timeline.unspent() if self._monitor and self.live else []
-            about = {"source": self.name, "trouble": self.trouble, "open": unspent}
-            return {"model": pack(self.tracker), **about}
-        is_held = self._monitor and self._monitor.is_held
-        request = request | {"held": self._last_row if is_held else None}
-        if self._keeper:
-            tracker, reply = self._keeper.repair(self.tracker, request)
-        else:
-            tracker, message = edit(self.tracker, request)
-            reply = {"message": message}
-        self.label(None)  # a running label would bring back the name that was just changed
-        self._adopt(tracker)
-        self.event("edited", reply["message"], edit=request["edit"], classes=tracker.classes)
-        if self._monitor:
-            self._herald.tell(self._monitor.after_edit(request["held"]))
-        return reply | {"listening": True, "trouble": self.trouble}
+        reply = self._model.command(request, self._last_row)
+        if "edit" in request:
+            self.label(None)  # a running label would bring back the name that was just changed
+        return reply
 
     def event(self, kind: str, message: str, **details: object) -> None:
-        n = self.tracker.samples if self.tracker else 0
-        now = {"time": self._monitor.timeline.now} if self._monitor else {}
-        self._herald.tell([{"event": kind, "n": n, **now, "message": message, **details}])
+        self._herald.event(kind, message, **details)
 
     def message(self, text: str) -> None:
         self._herald.message(text)
 
     def _open(self) -> None:
-        self.state_path = self._sensor.state_path(self.feed.identity)
-        if self.state_path:
-            self._keeper = Keeper(self.state_path, self._settings, self.event)
-            recoveries: list[str] = []
-            if resumed := self._factory.resume(self._keeper.store, recoveries.append):
-                self._adopt(resumed)
-            self._keeper.open_mailbox(self.message)
-            for recovery in recoveries:
-                self.event("state_recovered", recovery)
-        elif self._settings.keep:
-            raise SlayerError("--keep needs --state, beside which the readings are kept.")
+        self._model.open(self.sensor.state_path(self.feed.identity), self._phase)
         self._resumed = self.tracker is not None
         # Made now, it refuses bad options now, and not when the first sample comes.
-        tracker = self._blank = self.tracker or self._factory.create(None)
-        if self._settings.sensitivity:
-            Alarms(tracker).book.sensitivity = self._settings.sensitivity
+        tracker = self._blank = self.tracker or tracker_factory.create(self.sensor.settings)
+        if self.sensor.settings.sensitivity:
+            Alarms(tracker).book.sensitivity = self.sensor.settings.sensitivity
         if tracker.profile.numba:
             self.feed.enlarge_backlog()
-        self._factory.warm_up(tracker.profile, self.message)
+        tracker_factory.warm_up(tracker.profile, self.message)
         self._reader = self._make_reader(tracker)
         if self.live:
             self.message(f"Listening to {self.feed.description}.")
@@ -202,7 +170,9 @@ class Station:
             self.message(f"The model will be kept in {self.state_path}.")
         if self.live:
             self._quiet_since = self.feed.backlog.arrived if tracker.timing.by_level else None
-            monitor = self._start_monitor(tracker, self._clock.present(self.feed.backlog.arrived))
+            monitor = self._model.start_monitor(
+                tracker, self._clock.present(self.feed.backlog.arrived)
+            )
             if self.trouble:
                 monitor.lose(self._herald.why)
 
@@ -216,64 +186,19 @@ class Station:
         return Reader(
             live=self.live,
             report=self.message,
-            columns=self._settings.columns,
-            label_column=self._settings.label_column,
+            columns=self.sensor.settings.columns,
+            label_column=self.sensor.settings.label_column,
             expect=tracker.channels,
             line_bytes=tracker.profile.line_bytes,
             whole=rereader(self.feed.name),
             alarm=waiting,
-            steady=self._settings.silent_after or steady or 0.0,
+            steady=self.sensor.settings.silent_after or steady or 0.0,
             one_topic=is_one_topic(self.feed.name),
         )
 
-    def _make_monitor(self, tracker: Tracker) -> Monitor:
-        logbook = self.logbook or Logbook(tracker)
-        scribe = Scribe(
-            tracker, logbook, self._clock, self._keeper.journal if self._keeper else None
-        )
-        rhythm = Rhythm(tracker, self._clock, self._settings.silent_after)
-        self._monitor = Monitor(tracker, logbook, self._clock, scribe, rhythm)
-        self._herald.scribe, self._herald.logbook = scribe, logbook
-        return self._monitor
-
-    def _start_monitor(self, tracker: Tracker, now: float | None) -> Monitor:
-        monitor = self._make_monitor(tracker)
-        self._herald.tell(monitor.start(now or time.time()))
-        return monitor
-
-    def _adopt(self, tracker: Tracker) -> None:
-        self.tracker, self.logbook, before = tracker, Logbook(tracker), self._monitor
-        if before and "timeline" in tracker.notes:
-            self._make_monitor(tracker).carry_on(before)
-        elif before:  # another model, whose states are not the same
-            before.stop()
-            self._start_monitor(tracker, before.timeline.now).carry_on(before)
-
-    def _take_replacement(self, keeper: Keeper, data: bytes) -> None:
-        channels = self._reader.channels if self._reader else None
-        try:
-            tracker = take_replacement(data, self.tracker, channels)
-        except SlayerError as error:
-            keeper.checkpoints.refuse_replacement(str(error))
-        else:
-            keeper.accept_replacement(self.tracker)
-            self._adopt(tracker)
-            if self._monitor:
-                self._herald.tell(self._monitor.after_edit(None))
-
-    def _edit_rules(self, request: Message) -> Message:
-        store = self._keeper.ready_store() if self._keeper else None
-        message, changed = edit_rules(store, self.tracker, request)
-        self.event("alarms_edited", message, edit=request["alarms"])
-        if self._monitor:
-            self._herald.tell(
-                self._monitor.after_rules(changed, removed=request["alarms"] == "remove")
-            )
-        return {"message": message}
-
     def _follow_clock(self, steady: float) -> None:
         """Up to this steady time, no row has come."""
-        monitor, reader = self._monitor, self._reader
+        monitor, reader = self._model.monitor, self._reader
         if not (monitor and reader):
             return
         if self._quiet_since is not None and steady - self._quiet_since > WHOLE_LINE_SECONDS:
@@ -284,11 +209,11 @@ class Station:
         if (now := self._clock.present(steady)) is not None:
             self._herald.tell(monitor.advance(now))
             self.feed.silence = monitor.rhythm.silence
-            if self._keeper and self.tracker and not self.trouble:  # a reading that holds is news
-                self._keeper.checkpoints.changed()
+            if not self.trouble:
+                self._model.note_time()
 
     def _notice(self, notice: Notice) -> None:
-        monitor, kind = self._monitor, notice.event
+        monitor, kind = self._model.monitor, notice.event
         if kind in ("online", "offline") and monitor:
             monitor.rhythm.is_vouched_for = kind == "online"
         if kind == "offline":
@@ -306,17 +231,17 @@ class Station:
     def _lose(self, kind: str, why: str) -> None:
         if kind != "silent" or not self.trouble:
             self.event(kind, why)
-        if self._monitor:
-            self._monitor.lose(why, is_said=kind == "silent")
+        if self._model.monitor:
+            self._model.monitor.lose(why, is_said=kind == "silent")
 
     def _parse(self, reader: Reader, item: bytes | Mark) -> Items:
         self._quiet_since = None
         try:
             if isinstance(item, bytes):
                 is_first = item.strip() and not (self.samples or self.rejected)
-                if self.live and self._monitor and is_first:
+                if self.live and self._model.monitor and is_first:
                     # The reader is still learning the layout, so this is no silence.
-                    self._monitor.timeline.line.awaited = self._monitor.timeline.now
+                    self._model.monitor.timeline.line.awaited = self._model.monitor.timeline.now
                 return reader.feed(item)
             if item is Mark.ENDED:
                 return reader.finish()
@@ -339,17 +264,10 @@ class Station:
                 self._classify(part)
             elif isinstance(part, LateLabel):
                 self._apply_late_label(part)
-            elif self._monitor:
+            elif self._model.monitor:
                 (now,) = self._clock.times([part.time], 1, self.feed.backlog.arrived)
-                self._herald.tell(self._monitor.advance(now))
+                self._herald.tell(self._model.monitor.advance(now))
                 self._lose("silent", f"{part.why}. There are no samples until it is back.")
-
-    def _changed(self, *, taught: bool) -> None:
-        assert self.tracker and self.logbook
-        self.logbook.review(taught=taught)
-        if self._keeper:
-            self._keeper.checkpoints.changed(taught=taught)
-            self._keeper.keep_calibration(self.tracker)
 
     def _apply_late_label(self, late: LateLabel) -> None:
         try:
@@ -359,17 +277,14 @@ class Station:
         except SlayerError as error:
             self.event("label_refused", str(error))
         else:
-            self._changed(taught=True)
+            self._model.note_samples(taught=True)
 
     def _begin(self, samples: Samples) -> Tracker:
         assert self._reader and self._blank
         tracker = self.tracker or self._blank
         # A model with no names takes the stream's, so that a later reordering is followed.
         tracker.channels = self._reader.channels
-        if self.tracker is None:
-            self.tracker, self.logbook = tracker, self._herald.logbook or Logbook(tracker)
-        if self._keeper:
-            self._keeper.keep_calibration(tracker)
+        self._model.begin(tracker)
         if not (tracker.calibrated or samples.labels):
             self.message(NO_MODEL_YET)
         if why_not := self._clock.choose(samples.times, self._reader):
@@ -378,7 +293,7 @@ class Station:
 
     def _hourly_means(self, tracker: Tracker, times: list[float], values: np.ndarray) -> int:
         """How many rows to leave out, before an appliance's first reading."""
-        if self._monitor or not (self._reader and tracker.timing.by_level):
+        if self._model.monitor or not (self._reader and tracker.timing.by_level):
             return 0
         if self.samples:
             return means.on_the_hour(times)
@@ -394,7 +309,7 @@ class Station:
         self.samples += len(values)
         self._rejected_before, self._last_row = self.rejected, values[-1].tolist()
         while start < len(values):
-            monitor = self._monitor or self._start_monitor(tracker, times[start])
+            monitor = self._model.monitor or self._model.start_monitor(tracker, times[start])
             self._herald.tell(monitor.arrive(times[start]))
             self._herald.trouble = None
             rows = slice(start, monitor.plain_rows(times, values, start))
@@ -405,4 +320,4 @@ class Station:
             texts = samples.times and samples.times[rows]
             self._herald.answers(answers, events, values[rows], moments, texts)
             start = rows.stop
-        self._changed(taught=labels is not None or had_model != tracker.calibrated)
+        self._model.note_samples(taught=labels is not None or had_model != tracker.calibrated)

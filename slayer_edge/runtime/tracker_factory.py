@@ -1,7 +1,8 @@
 """Makes and resumes trackers as the settings ask."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from pathlib import Path
 
 from slayer_edge.compiler import engine
 from slayer_edge.errors import SlayerError
@@ -10,38 +11,43 @@ from slayer_edge.runtime.plan import Settings
 from slayer_edge.storage.store import StateStore
 from slayer_edge.tracker import Tracker
 
+_warm: set[bool] = set()  # with numba, and without
 
-class TrackerFactory:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.profile = load_profile(settings.profile or "laptop")
 
-    def create(self, channels: Sequence[str] | None) -> Tracker:
-        return Tracker(
-            self.profile,
-            self.settings.method or "stream",
-            batch_size=self.settings.batch_size,
-            channels=channels,
-            window=self.settings.window or 1,
-            freeze=bool(self.settings.freeze),
-        )
+def create(settings: Settings) -> Tracker:
+    return Tracker(
+        settings.profile or "laptop",
+        settings.method or "stream",
+        batch_size=settings.batch_size,
+        window=settings.window or 1,
+        freeze=bool(settings.freeze),
+    )
 
-    def resume(self, store: StateStore, recovered: Callable[[str], None]) -> Tracker | None:
-        profile = self.profile if self.settings.profile else None
-        tracker = store.load(lambda path: Tracker.load(path, profile), recovered)
-        for option in ("method", "window", "batch_size") if tracker else ():
-            asked = getattr(self.settings, option)
-            if asked is not None and asked != (saved := getattr(tracker, option)):
-                flag = "--" + option.replace("_", "-")
-                made = f"without {flag}" if saved is None else f"with {flag} {saved}, not {asked}"
-                raise SlayerError(
-                    f"{store.path} was made {made}. "
-                    f"Leave {flag} out, or start a new model with another --state."
-                )
-        if tracker and self.settings.freeze is not None:
-            tracker.freeze = self.settings.freeze
-        return tracker
 
-    def warm_up(self, profile: Profile, report: Callable[[str], None]) -> None:
+def resume(
+    settings: Settings, store: StateStore, recovered: Callable[[str], None]
+) -> Tracker | None:
+    return store.load(lambda path: load(settings, path), recovered)
+
+
+def load(settings: Settings, path: Path) -> Tracker:
+    tracker = Tracker.load(path, load_profile(settings.profile) if settings.profile else None)
+    for option in "method", "window", "batch_size":
+        asked = getattr(settings, option)
+        if asked is not None and asked != (saved := getattr(tracker, option)):
+            flag = "--" + option.replace("_", "-")
+            made = f"without {flag}" if saved is None else f"with {flag} {saved}, not {asked}"
+            raise SlayerError(
+                f"{path} was made {made}. "
+                f"Leave {flag} out, or start a new model with another --state."
+            )
+    if settings.freeze is not None:
+        tracker.freeze = settings.freeze
+    return tracker
+
+
+def warm_up(profile: Profile, report: Callable[[str], None]) -> None:
+    if profile.numba not in _warm:
         engine.warm_up(profile, report)
         gc.freeze()  # or each full collection walks numba's objects, and holds up an answer
+        _warm.add(profile.numba)

@@ -43,15 +43,15 @@ class SerialSource(Source):
             raise explain(name, error) from error
         # Ports that only pyserial can read: Windows, and URLs that have a protocol of their own.
         direct = os.name == "posix" and ("://" not in name or name.startswith("socket://"))
-        self._descriptor = self._port.fileno() if direct else None
+        self.descriptor = self._port.fileno() if direct else None
 
     def read(self, timeout: float) -> bytes:
         try:
-            if self._descriptor is None:
+            if self.descriptor is None:
                 return self._read_through_pyserial(timeout)
-            if not select.select([self._descriptor], [], [], timeout)[0]:
+            if not select.select([self.descriptor], [], [], timeout)[0]:
                 return b""
-            if data := os.read(self._descriptor, CHUNK_BYTES):
+            if data := os.read(self.descriptor, CHUNK_BYTES):
                 return data
         except BlockingIOError:
             return b""

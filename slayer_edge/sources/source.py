@@ -51,6 +51,7 @@ class Source(ABC):
 
     live = False  # it never ends, and its first line may be a fragment
     paced = True  # bytes come when the sender writes them
+    descriptor: int | None = None  # that is readable when they have
 
     @abstractmethod
     def read(self, timeout: float) -> bytes | Notice | None:

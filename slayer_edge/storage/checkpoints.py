@@ -1,13 +1,14 @@
-"""When to save a tracker. Writing happens on a thread, as an SD card can stall for seconds."""
+"""When to save a tracker. Writing happens in the background."""
 
 import contextlib
+import functools
 import math
-import threading
 import time
 from collections.abc import Callable
 from typing import Protocol
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.storage.background import Job
 from slayer_edge.storage.files import reason
 from slayer_edge.storage.history import CALIBRATION
 from slayer_edge.storage.ration import Ration
@@ -25,20 +26,23 @@ class Saveable(Protocol):
 
 
 class Checkpoints:
-    def __init__(self, store: StateStore, every: float, event: Callable[[str, str], None]) -> None:
+    def __init__(
+        self, store: StateStore, every: float, event: Callable[[str, str], None], phase: float = 1.0
+    ) -> None:
+        """The first save comes after the share `phase` of `every`, to keep many apart."""
         self._store = store
         self._every = every
         self._event = event
-        self._due = time.monotonic() + every
+        self._due = time.monotonic() + every * phase
         self._early_due = math.inf
         self._early_allowed = -math.inf
         self._is_urgent = False
         self._urgent = Ration(URGENT_BURST, EARLY_SAVE_SPACING_SECONDS)
         self._watch = Watch(store, event)
         self._unsaved = False
-        self._writer: threading.Thread | None = None
+        self._writer: Job | None = None
         self._error: Exception | None = None
-        self._failing = False
+        self._failing = self._is_unreported = False
         self._calibration: bytes | None = None  # waiting to go into the history
         self._history_error: OSError | None = None
         self._history_failing = False
@@ -55,8 +59,7 @@ class Checkpoints:
 
     def wait(self) -> None:
         """Until no write is under way or owed, so that the caller can use the store."""
-        if self._writer:
-            self._writer.join()
+        self._collect()
         if self._calibration and not self._store.is_read_only:
             self._store.history.keep(self._calibration, CALIBRATION)
             self._calibration = None
@@ -77,10 +80,11 @@ class Checkpoints:
         self._watch.refuse(why)
 
     def tick(self, tracker: Saveable | None, now: float) -> None:
-        if self._writer:
-            if self._writer.is_alive():
-                return
-            self._writer = None
+        if self._writer and not self._writer.is_done:
+            return
+        self._collect()
+        if self._is_unreported:
+            self._is_unreported = False
             self._report()
         self._watch.tick(now)
         if not (tracker and self._watch.may_save):
@@ -90,13 +94,12 @@ class Checkpoints:
                 self._early_allowed = now + EARLY_SAVE_SPACING_SECONDS
             self._due, self._early_due = now + self._every, math.inf
             self._unsaved = self._is_urgent = False
-            self._writer = threading.Thread(target=self._write, args=[tracker.to_bytes()])
-            self._writer.start()
+            self._writer = Job(functools.partial(self._write, tracker.to_bytes()))
+            self._is_unreported = True
 
     def finish(self, tracker: Saveable) -> bool:
         """Save now, or raise a SlayerError. False if the file is read-only, or was replaced."""
-        if self._writer:
-            self._writer.join()
+        self._collect()
         for _ in range(2):  # the file may be replaced during the save
             self._watch.settle()
             if self.replacement():
@@ -111,6 +114,11 @@ class Checkpoints:
         if self._error:
             raise SlayerError(f"{self._failure()} What was learned since the last save is lost.")
         return True
+
+    def _collect(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.finish()
 
     def _is_due(self, now: float) -> bool:
         if self._unsaved and now >= min(self._due, self._early_due):

@@ -1,13 +1,11 @@
 """A station driven by hand, on a clock that the test moves."""
 
-import threading
 from types import SimpleNamespace
 
 from slayer_edge.runtime.feed import Feed
 from slayer_edge.runtime.outputs.base import Output
 from slayer_edge.runtime.plan import Sensor, Settings
 from slayer_edge.runtime.station import Station
-from slayer_edge.runtime.tracker_factory import TrackerFactory
 from slayer_edge.sources.source import Mark, Notice
 from tests.appliances import START, moment
 
@@ -33,10 +31,9 @@ class World:
 class Bench(Output):
     def __init__(self, world, state, source=PORT, header=b"\npower\n", **settings):
         self.world, self.rows, self.began = world, [], world.wall
-        self.feed = Feed(source, Settings().access, threading.Event())
-        factory = TrackerFactory(Settings(**settings))
-        sensor = Sensor(source, "plug", state and str(state))
-        self.station = Station(sensor, self.feed, factory, [self], alone=True)
+        self.feed = Feed(source, Settings().access, lambda: None)
+        sensor = Sensor(source, "plug", state and str(state), settings=Settings(**settings))
+        self.station = Station(sensor, self.feed, [self], alone=True)
         self.put(Mark.OPENED)
         self.put(header)
 

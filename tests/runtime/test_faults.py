@@ -189,7 +189,7 @@ def test_a_short_soak_keeps_its_accuracy_and_its_memory():
 def test_a_sensor_that_prints_only_nan_is_reported(cable):
     port, deadline = cable().plug(), time.monotonic() + 60
     listener = Listener(
-        [Sensor(port.path, "pump")], Settings(profile="pi-zero-w", silent_after=0.5)
+        [Sensor(port.path, "pump", settings=Settings(profile="pi-zero-w", silent_after=0.5))]
     )
     port.send(b"\n" + lesson())
 

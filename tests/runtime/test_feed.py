@@ -1,6 +1,6 @@
 import threading
 
-from slayer_edge.runtime import feed as feed_module
+from slayer_edge.runtime import inlet
 from slayer_edge.runtime.backlog import Notice
 from slayer_edge.runtime.feed import OVERRUN, Feed
 from slayer_edge.sources.source import Access
@@ -8,7 +8,7 @@ from tests.runtime.harness import wait_until
 
 
 def started(port):
-    feed = Feed(port.path, Access(), threading.Event())
+    feed = Feed(port.path, Access(), lambda: None)
     feed.open()
     feed.start()
     return feed
@@ -37,7 +37,7 @@ def test_a_port_is_emptied_while_nothing_is_classified(cable):
 
 
 def test_a_full_backlog_holds_the_sender_back_and_says_so(cable, monkeypatch):
-    monkeypatch.setattr(feed_module, "PORT_BACKLOG_BYTES", 10_000)
+    monkeypatch.setattr(inlet, "PORT_BACKLOG_BYTES", 10_000)
     port = cable().plug()
     feed, sent = started(port), bytes(range(256)) * 1000
     sender = threading.Thread(target=port.send, args=[sent])
@@ -49,7 +49,7 @@ def test_a_full_backlog_holds_the_sender_back_and_says_so(cable, monkeypatch):
 
 
 def test_a_banner_split_across_reads_is_one_reset():
-    feed = Feed("/dev/ttyNONE", Access(), threading.Event())
+    feed = Feed("/dev/ttyNONE", Access(), lambda: None)
     for chunk in b"1,2\nrst", b":0x1 (POWERON", b"_RESET)\n", b"rst:0x10\n":
         feed._check(chunk, 1)
     assert events(iter(feed.backlog.take, None)) == ["reset"]

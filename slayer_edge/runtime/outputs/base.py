@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from slayer_edge.parsing.commands import LateLabel
     from slayer_edge.runtime.logbook import Logbook
+    from slayer_edge.runtime.plan import Sensor, Settings
     from slayer_edge.tracker import Tracker
 
 Event = dict[str, Any]
@@ -35,13 +36,22 @@ class Block:
 class StationView(Protocol):
     """One source and its model, as outputs see them."""
 
+    sensor: Sensor
     name: str
     live: bool  # a port or a broker, which cannot be kept waiting
     piped: bool  # standard input, which may be a recording or a sensor
-    tracker: Tracker | None
-    logbook: Logbook | None
     samples: int  # accepted in this run
     done: bool
+
+    @property
+    def tracker(self) -> Tracker | None: ...
+
+    @property
+    def logbook(self) -> Logbook | None: ...
+
+    @property
+    def problems(self) -> list[str]:
+        """What needs a person, besides `trouble` and the alarms."""
 
     @property
     def trouble(self) -> str | None:
@@ -65,7 +75,13 @@ class StationView(Protocol):
 class Output:
     """Ignores everything. An output overrides what it needs, and never waits long for a reader."""
 
-    def start(self, stations: Sequence[StationView]) -> None: ...
+    def check(self, settings: Iterable[Settings]) -> None:
+        """Raise a SlayerError if sensors with these settings could not be served."""
+
+    def add(self, station: StationView) -> None: ...
+
+    def remove(self, station: StationView) -> None:
+        """It is closed, and has left the site. Another of the same name may follow."""
 
     def has_room(self, station: StationView) -> bool:
         """False keeps the station's next block back. It may wait a moment first."""
@@ -78,8 +94,11 @@ class Output:
     def message(self, text: str) -> None:
         """Something for people only."""
 
+    def visit(self, station: StationView, now: float) -> None:
+        """Called for each station in turn: ten times a second, or less often among many."""
+
     def tick(self, now: float) -> None:
-        """Called after each round of work, and a few times a second when there is none."""
+        """Called after each round of work, and a few times a second. It must not scan stations."""
 
     def abandon(self) -> None:
         """Called from a signal handler: stop waiting for a reader that does not read."""

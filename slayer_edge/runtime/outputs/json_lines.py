@@ -3,7 +3,6 @@
 import errno
 import functools
 import json
-from collections.abc import Sequence
 from json.encoder import encode_basestring_ascii as _quoted
 
 from slayer_edge.errors import SlayerError
@@ -23,14 +22,17 @@ class JsonLines(Output):
         self._writer = writer
         self._with_source = with_source
         self._others_wait = others_wait
-        self._stations: Sequence[StationView] = ()
+        self._stations: dict[StationView, None] = {}
         self._skipping = False  # from a stall until the reader has caught up
         self._skipped = 0
         self._told = False
         self._counted = 0
 
-    def start(self, stations: Sequence[StationView]) -> None:
-        self._stations = stations
+    def add(self, station: StationView) -> None:
+        self._stations[station] = None
+
+    def remove(self, station: StationView) -> None:
+        del self._stations[station]
 
     def has_room(self, station: StationView) -> bool:
         if not self._is_sensor(station):
@@ -113,6 +115,6 @@ class JsonLines(Output):
             raise SlayerError(f"Cannot write the answers: {error.strerror}.")
 
 
-@functools.lru_cache(maxsize=256, typed=True)
+@functools.lru_cache(maxsize=8192, typed=True)
 def _json_text(value: object) -> str:
     return json.dumps(None if value is None else str(value))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Sequence
 from typing import Any, TextIO, cast
 
 from rich.console import Console, Group, RenderableType
@@ -68,7 +67,7 @@ class LiveView(Output):
 
     def __init__(self, terminal: TextWriter) -> None:
         self._writer = terminal.writer
-        self._stations: Sequence[StationView] = ()
+        self._stations: list[StationView] = []
         self._console = Console(file=cast(TextIO, terminal))
         self._live = Live(
             console=self._console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
@@ -77,9 +76,9 @@ class LiveView(Output):
         self._next_frame = 0.0
         self._shown: object = None
 
-    def start(self, stations: Sequence[StationView]) -> None:
-        self._stations = stations
-        self._recent = {station: Recent() for station in stations}
+    def add(self, station: StationView) -> None:
+        self._stations.append(station)
+        self._recent[station] = Recent()
 
     def answers(self, station: StationView, block: Block) -> None:
         self._recent[station].add(block, station.live)

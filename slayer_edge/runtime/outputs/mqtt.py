@@ -42,8 +42,8 @@ class Mqtt(Output):
             self._parts[name] = Link(broker, topic, wanted), device
         self._publishers: dict[StationView, Publisher] = {}
 
-    def start(self, stations: Sequence[StationView]) -> None:
-        self._publishers = {s: Publisher(s, *self._parts[s.name]) for s in stations}
+    def add(self, station: StationView) -> None:
+        self._publishers[station] = Publisher(station, *self._parts[station.name])
 
     def answers(self, station: StationView, block: Block) -> None:
         self._publishers[station].answers(block)

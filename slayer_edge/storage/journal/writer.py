@@ -1,8 +1,7 @@
-"""Gathers what `listen` journals, and decides when to write it. Writing happens on a thread."""
+"""Gathers what `listen` journals, and decides when to write it. That happens in the background."""
 
 import contextlib
 import math
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.storage.background import Job
 from slayer_edge.storage.files import reason
 from slayer_edge.storage.journal import database, readings, runs
 from slayer_edge.storage.journal.batch import (
@@ -37,7 +37,10 @@ BACKLOG_BYTES = 16 << 20  # that may wait while the journal cannot be written
 class Journal:
     """The caller holds the state's lock, and makes every call from one thread."""
 
-    def __init__(self, state: Path, event: Callable[[str, str], None], keep: float = 0.0) -> None:
+    def __init__(
+        self, state: Path, event: Callable[[str, str], None], keep: float = 0.0, phase: float = 1.0
+    ) -> None:
+        """`phase` is the share of the usual wait before the first write, to keep many apart."""
         self.edition: str | None = None  # for a recording, a fingerprint of the model
         self.path = database.journal_path(state)
         self._state, self._event, self._keep = state, event, keep
@@ -53,8 +56,9 @@ class Journal:
         self._early = Ration(EARLY_BURST, EARLY_SPACING_SECONDS)
         self._notices: list[tuple[str, str]] = []
         self._is_failing = self._has_lost = False
-        # The thread has these to itself while it runs.
-        self._thread: threading.Thread | None = None
+        self._patience = WRITE_EVERY_SECONDS * phase
+        # The job has these to itself while it runs.
+        self._job: Job | None = None
         self._failure: tuple[Batch, Exception] | None = None
         self._damage: str | None = None
         self._is_verified = False
@@ -164,7 +168,8 @@ class Journal:
         waited = now - self._waiting_since
         if self._is_failing:
             return waited >= RETRY_SECONDS
-        if waited >= WRITE_EVERY_SECONDS:
+        if waited >= self._patience:
+            self._patience = WRITE_EVERY_SECONDS
             return True
         return self._has_news and waited >= EARLY_SECONDS and self._early.take(now)
 
@@ -179,7 +184,7 @@ class Journal:
             self._batch, self._has_lost = self._batch.lighter(BACKLOG_BYTES), True
 
     def _is_writing(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
+        return self._job is not None and not self._job.is_done
 
     def _write_now(self) -> None:
         self._collect()
@@ -200,8 +205,7 @@ class Journal:
         def change(db: Database, is_new: bool) -> None:
             self._clerk.enter(db, is_new, *details)
 
-        self._thread = threading.Thread(target=self._write, args=[batch, change])
-        self._thread.start()
+        self._job = Job(lambda: self._write(batch, change))
 
     def _write(self, batch: Batch, change: Callable[[Database, bool], None]) -> None:
         try:
@@ -218,12 +222,12 @@ class Journal:
             self._failure = batch, error
 
     def _collect(self) -> None:
-        """Wait for the thread, and take back what it could not write."""
-        if self._thread is None:
+        """Wait for the job, and take back what it could not write."""
+        if self._job is None:
             return
-        self._thread.join()
+        self._job.finish()
         failure, damage = self._failure, self._damage
-        self._thread = self._failure = self._damage = None
+        self._job = self._failure = self._damage = None
         if damage:
             self._notices.append(("journal_failed", f"{damage} A new journal is begun."))
             self._is_failing = True
