@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.sources.broker import refuse_unused
 from slayer_edge.sources.source import Access
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -103,6 +104,8 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(**options: Any) -> None:
         access = {f.name: options.pop(f.name) for f in fields(Access) if f.name in options}
+        urls = [*options.get("sources", ()), options.get("source"), options.get("mqtt")]
+        refuse_unused(Access(**access), filter(None, urls))
         command(access=Access(**access), **options)
 
     return gather

@@ -145,7 +145,7 @@ def command(
         require_extra("mqtt", "paho")
         from slayer_edge.sources.broker import parse_broker
 
-        broker = parse_broker(mqtt, access.mqtt_ca, access.mqtt_password_file)
+        broker = parse_broker(mqtt, access)
     if not sources:
         sources = (only_usb_port(),)
         for line in describe_ports().splitlines():

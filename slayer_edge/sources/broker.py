@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import socket
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import unquote, urlsplit
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.sources.source import Access
 
 if TYPE_CHECKING:
     import ssl
@@ -28,12 +30,13 @@ class Broker:
     tls: ssl.SSLContext | None = None
     user: str | None = None
     password: str | None = field(default=None, repr=False)
+    certificate: str | None = None  # the file of our own
 
 
-def parse_broker(url: str, ca_file: str | None = None, password_file: str | None = None) -> Broker:
+def parse_broker(url: str, access: Access | None = None) -> Broker:
     """The broker to publish to."""
     usage = "--mqtt takes mqtt://[USER@]HOST[:PORT][/PREFIX], or mqtts://... for TLS."
-    broker = _parse(url, usage, ca_file, password_file)
+    broker = _parse(url, usage, access or Access())
     host = re.sub(r"[^\w.]+", "-", socket.gethostname()).strip("-.")
     prefix = broker.prefix.strip("/") or f"{DEFAULT_ROOT}/{host}"
     if set(prefix) & set("+#") or prefix[0] == "$" or not prefix.isprintable():
@@ -41,13 +44,13 @@ def parse_broker(url: str, ca_file: str | None = None, password_file: str | None
     return replace(broker, prefix=prefix)
 
 
-def parse_source(url: str, ca_file: str | None = None, password_file: str | None = None) -> Broker:
+def parse_source(url: str, access: Access | None = None) -> Broker:
     """The broker to read from. Its `prefix` is the topic, which may have wildcards."""
     usage = (
         "Write an MQTT source as mqtt://[USER@]HOST[:PORT]/TOPIC, or mqtts://... for TLS. "
         "In TOPIC, + stands for one whole level, and # at the end for any number of them."
     )
-    broker = _parse(url, usage, ca_file, password_file)
+    broker = _parse(url, usage, access or Access())
     *levels, last = broker.prefix.split("/")
     plain = "".join(level for level in [*levels, "+" if last == "#" else last] if level != "+")
     if not broker.prefix or set(plain) & set("+#") or not plain.isprintable():
@@ -55,7 +58,19 @@ def parse_source(url: str, ca_file: str | None = None, password_file: str | None
     return broker
 
 
-def _parse(url: str, usage: str, ca_file: str | None, password_file: str | None) -> Broker:
+def refuse_unused(access: Access, urls: Iterable[str]) -> None:
+    """Each URL takes only the files that it can use, but someone who gives one expects it used."""
+    brokers = [url.lower() for url in urls if url.lower().startswith(("mqtt:", "mqtts:"))]
+    files = {"ca": access.mqtt_ca, "cert": access.mqtt_cert, "key": access.mqtt_key}
+    for option, file in files.items():
+        if file and brokers and not any(url.startswith("mqtts:") for url in brokers):
+            raise SlayerError(f"--mqtt-{option} needs a URL that starts with mqtts://.")
+    has_user = any(re.match("[a-z]+://[^/]+@", url) for url in brokers)
+    if access.mqtt_password_file and brokers and not has_user:
+        raise SlayerError("--mqtt-password-file needs a user, as in mqtts://USER@HOST.")
+
+
+def _parse(url: str, usage: str, access: Access) -> Broker:
     """No message repeats the URL, which may hold a password by mistake."""
     if ":" in url.split("://", 1)[-1].rpartition("@")[0]:
         raise SlayerError(
@@ -69,17 +84,15 @@ def _parse(url: str, usage: str, ca_file: str | None, password_file: str | None)
             raise ValueError
     except (ValueError, KeyError):
         raise SlayerError(usage) from None
-    if ca_file and parts.scheme != "mqtts":
-        raise SlayerError("--mqtt-ca needs a URL that starts with mqtts://.")
-    if password_file and not parts.username:
-        raise SlayerError("--mqtt-password-file needs a user, as in mqtts://USER@HOST.")
+    is_tls = parts.scheme == "mqtts"
     return Broker(
         host,
         port,
         unquote(parts.path).removeprefix("/"),
-        _verifying_context(ca_file) if parts.scheme == "mqtts" else None,
+        _verifying_context(access) if is_tls else None,
         unquote(parts.username) if parts.username else None,
-        _password(password_file),
+        _password(access.mqtt_password_file) if parts.username else None,
+        access.mqtt_cert if is_tls else None,
     )
 
 
@@ -87,15 +100,54 @@ def _password(file: str | None) -> str | None:
     if file is None:
         return os.environ.get(PASSWORD_VARIABLE)
     try:
-        return Path(file).read_text(encoding="utf-8-sig").rstrip("\r\n")
+        return _read(file).decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError:
         raise SlayerError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _verifying_context(ca_file: str | None) -> ssl.SSLContext:
+def _verifying_context(access: Access) -> ssl.SSLContext:
     import ssl
 
+    if access.mqtt_ca:
+        _read(access.mqtt_ca)
     try:
-        return ssl.create_default_context(cafile=ca_file)
+        context = ssl.create_default_context(cafile=access.mqtt_ca)
     except ssl.SSLError:
-        raise SlayerError(f"{ca_file} holds no PEM certificate.") from None
+        raise SlayerError(f"{access.mqtt_ca} holds no PEM certificate.") from None
+    if access.mqtt_cert:
+        _load_identity(context, access.mqtt_cert, access.mqtt_key or access.mqtt_cert)
+    elif access.mqtt_key:
+        raise SlayerError("--mqtt-key needs --mqtt-cert, the certificate whose key it is.")
+    return context
+
+
+def _load_identity(context: ssl.SSLContext, certificate: str, key: str) -> None:
+    import ssl
+
+    def refuse_passphrase() -> NoReturn:  # or OpenSSL would wait for one on the terminal
+        raise SlayerError(
+            f"The key in {key} is encrypted, and nobody is there to unlock it at a restart. Make "
+            "a plain copy with `openssl pkey -in OLD -out NEW`, and let only this user read it."
+        )
+
+    if b"CERTIFICATE-----" not in _read(certificate):
+        raise SlayerError(f"{certificate} holds no PEM certificate.")
+    if b"PRIVATE KEY-----" not in _read(key):
+        raise SlayerError(f"{key} holds no PEM private key. Name the key's file with --mqtt-key.")
+    try:
+        context.load_cert_chain(certificate, key, refuse_passphrase)
+    except ssl.SSLError as error:
+        reason = error.reason or "DAMAGED_PEM"
+        if "MISMATCH" in reason or reason == "NO_CERTIFICATE_ASSIGNED":
+            message = f"{key} is not the key of {certificate}. Give the key that was made with it."
+        else:
+            why = reason.lower().replace("_", " ")
+            message = f"Cannot use {certificate} and its key ({why}). Copy or issue them again."
+        raise SlayerError(message) from None
+
+
+def _read(file: str) -> bytes:
+    try:
+        return Path(file).read_bytes()
+    except OSError as error:
+        raise SlayerError(f"Cannot read {file}: {error.strerror}.") from None

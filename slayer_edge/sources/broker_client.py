@@ -1,63 +1,127 @@
 """A connection to an MQTT broker that logs in, reconnects, and says what is wrong."""
 
+import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.sources.broker import Broker
 
 KEEPALIVE_SECONDS = 30
+IN_FLIGHT = 20  # messages, unless the broker asks for fewer
+_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE", "DECRYPT_ERROR")
 
 # What this program publishes, or takes commands from. None of it is ever read as a sample.
 own_topics: set[str] = set()
 
 
 class BrokerClient(Client):
-    """`problem` and `connections` are written on paho's thread."""
+    """Speaks MQTT 5, which tells of a denied message, or 3.1.1 to a broker that does not.
+
+    `problem` and `connections` are written on paho's thread, which also calls `on_ready` each time
+    that the broker has let us in.
+    """
 
     def __init__(self, broker: Broker, client_id: str, subscriptions: Sequence[str] = ()) -> None:
-        super().__init__(CallbackAPIVersion.VERSION2, client_id)
+        super().__init__(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
         self.address = f"{broker.host}:{broker.port}"
         self.problem: str | None = None
         self.connections = 0
-        self._broker, self._subscriptions = broker, subscriptions
+        self.on_ready: Callable[[], None] | None = None
+        self._subscriptions = subscriptions
+        self._clean_session = True  # for 3.1.1
+        self._is_answered = self._falls_back = False
+        self._error: BaseException | None = None
         if broker.tls:
             self.tls_set_context(broker.tls)
-        if broker.user:
-            self.username_pw_set(broker.user, broker.password)
+        self.log_in(broker)
         self.reconnect_delay_set(1, 30)
+        self.on_socket_open = self._note_socket
         self.on_connect = self._note_answer
         self.on_connect_fail = self._note_failure
         self.on_disconnect = self._note_hang_up
 
+    def log_in(self, broker: Broker) -> None:
+        """Use this password and these certificates, from the next connection on."""
+        self._broker, self._ssl_context = broker, broker.tls
+        if broker.user:
+            self.username_pw_set(broker.user, broker.password)
+
     def start(self) -> None:
         """Connect in the background, and again whenever the connection is lost."""
-        self.connect_async(self._broker.host, self._broker.port, KEEPALIVE_SECONDS)
+        self.connect_async(
+            self._broker.host, self._broker.port, KEEPALIVE_SECONDS, clean_start=True
+        )
         self.loop_start()
 
     def publish(self, topic: str, *arguments: Any, **options: Any) -> MQTTMessageInfo:
         own_topics.add(topic)
         return super().publish(topic, *arguments, **options)
 
-    def _note_answer(self, _: Client, __: Any, ___: Any, reason: ReasonCode, ____: Any) -> None:
+    def _reconnect_wait(self) -> None:
+        """paho calls this between two attempts. Each new round begins with MQTT 5."""
+        self._protocol = MQTTv311 if self._falls_back else MQTTv5
+        if not self._falls_back:
+            super()._reconnect_wait()
+        self._is_answered = self._falls_back = False
+
+    def _note_socket(self, _: Client, __: Any, opened: Any) -> None:
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # TLS 1.3 refuses a certificate after the handshake, and paho only logs that.
+        self._error, self.on_log = None, self._note_error
+
+    def _note_error(self, *_: object) -> None:
+        self._error = self._error or sys.exception()
+
+    def _note_answer(self, _: Client, __: Any, ___: Any, reason: ReasonCode, limits: Any) -> None:
+        self.on_log = None
+        if reason == "Unsupported protocol version" and self._protocol == MQTTv5:
+            return
+        self._is_answered = True
         if reason.is_failure:
             self.problem = f"The broker at {self.address} refused the connection: {reason}."
             return
+        self._max_inflight_messages = min(getattr(limits, "ReceiveMaximum", IN_FLIGHT), IN_FLIGHT)
         for topic in self._subscriptions:
             self.subscribe(topic, qos=1)
         self.problem = None
         self.connections += 1
+        if self.on_ready:
+            self.on_ready()
 
     def _note_failure(self, *_: object) -> None:
         error = sys.exception()  # paho calls this while it handles the error
         reason = getattr(error, "strerror", None) or error
         if distrust := getattr(error, "verify_message", None):
             reason = f"its certificate is not trusted ({distrust}); see --mqtt-ca"
-        self.problem = f"Cannot reach the broker at {self.address}: {reason}."
+        unreached = f"Cannot reach the broker at {self.address}: {reason}."
+        self.problem = self._certificate_refusal(error) or unreached
 
-    def _note_hang_up(self, *_: object) -> None:
-        self.problem = self.problem or f"The broker at {self.address} hung up."
+    def _note_hang_up(self, _: Client, __: Any, how: Any, reason: ReasonCode, ___: Any) -> None:
+        hung_up = f"The broker at {self.address} hung up"
+        if self._is_answered:
+            why = f": {reason}" if how.is_disconnect_packet_from_server else ""
+            self.problem = self.problem or f"{hung_up}{why}."
+        elif refusal := self._certificate_refusal(self._error):
+            self.problem = refusal
+        elif self._protocol == MQTTv5:  # an older broker may hang up without a word
+            self._falls_back = True
+        elif self._broker.tls:  # its alert can be lost as it closes the connection
+            self.problem = self.problem or f"{hung_up}. Perhaps {self._certificate_fault()}"
+        else:
+            self.problem = self.problem or f"{hung_up}."
+
+    def _certificate_refusal(self, error: BaseException | None) -> str | None:
+        _, _, alert = str(getattr(error, "reason", "")).partition("ALERT_")
+        if not any(word in alert for word in _CERTIFICATE_ALERTS):
+            return None
+        return f"The broker at {self.address} refused the connection: {self._certificate_fault()}"
+
+    def _certificate_fault(self) -> str:
+        if certificate := self._broker.certificate:
+            return f"it does not accept {certificate}. Check who signed that, and its dates."
+        return "it wants a client certificate. Give --mqtt-cert and --mqtt-key."

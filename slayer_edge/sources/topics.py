@@ -24,7 +24,7 @@ class TopicSource(Source):
     live = True
 
     def __init__(self, url: str, access: Access) -> None:
-        broker = parse_source(url, access.mqtt_ca, access.mqtt_password_file)
+        broker = parse_source(url, access)
         self._topic = broker.prefix
         self._lines: queue.Queue[bytes | Notice] = queue.Queue(QUEUE_MESSAGES)
         self._lines.put(b"\n")  # a reader distrusts the first line, and no message is a fragment
