@@ -26,9 +26,8 @@ def _by_class(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--state",
-    required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Where to save the model.",
+    help="Where to save the model.  [required; with --page, beside the history by default]",
 )
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
 @click.option(
@@ -80,18 +79,15 @@ def _by_class(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 @access_options
 def command(
     sources: tuple[str, ...],
-    state: Path,
+    state: Path | None,
     force: bool,
-    window: int | None,
-    rate: float | None,
-    freeze: bool,
     prompt: bool | None,
     samples: int | None,
     profile: str | None,
     columns: tuple[str, ...] | None,
     label_column: str | None,
     access: Access,
-    **timing: Any,
+    **options: Any,
 ) -> None:
     """Make a model from labelled rows, or by prompting for one state after another.
 
@@ -101,21 +97,16 @@ def command(
     It may also be several files, or a folder with a file or a folder for each class. Rows of a
     file that has no labels take the name of that file or folder.
     """
+    if state is None:
+        raise click.UsageError("Missing option '--state'. Give it a file to save the model in.")
+    from slayer_edge.profiles import load_profile
     from slayer_edge.sources.intake import Input
     from slayer_edge.sources.ports import only_usb_port
     from slayer_edge.workbench.calibrate import calibrate
+    from slayer_edge.workbench.making import Recipe
 
     names = sources or [only_usb_port()]
-    calibrate(
-        # No channel's rhythm is known yet, so a steady one is never taken for dead.
-        [Input(name, access, columns, label_column, math.inf) for name in names],
-        state,
-        profile=profile or "laptop",
-        window=window,
-        rate=rate,
-        freeze=freeze,
-        force=force,
-        prompt=prompt,
-        samples=samples,
-        **timing,
-    )
+    # No channel's rhythm is known yet, so a steady one is never taken for dead.
+    inputs = [Input(name, access, columns, label_column, math.inf) for name in names]
+    recipe = Recipe(load_profile(profile or "laptop"), **options)
+    calibrate(inputs, state, recipe, force=force or None, prompt=prompt, samples=samples)

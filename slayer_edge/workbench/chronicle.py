@@ -1,6 +1,7 @@
 """Keeps the rows of recordings with their times, for a calibration that goes by the clock."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,10 +18,18 @@ from slayer_edge.workbench import stretches
 from slayer_edge.workbench.stretches import Stretch
 
 MOST_NUMBERS = 8_000_000  # beyond which every other row is let go
-NO_DATES = (
-    "--when needs a file or pipe whose rows have dates, and these have none that can be placed. "
-    "`slayer-edge record` shows the times that it finds."
+# Unix time, as opposed to 20260301102500, or a date with a zone after it.
+_IN_A_ZONE = re.compile(
+    r"^(?!(19|20)\d{12}$)\d+([.,]\d+)?([eE][-+]?\d+)?$|UTC|GMT|Z$|\d:[\d:.,]+[ APM]*[-+][\d:]+$"
 )
+
+
+class NoDates(SlayerError):
+    def __init__(self, needing: str = "--when needs a file or pipe") -> None:
+        super().__init__(
+            f"{needing} whose rows have dates, and these have none that can be placed. "
+            "`slayer-edge record` shows the times that it finds."
+        )
 
 
 class Chronicle:
@@ -30,12 +39,14 @@ class Chronicle:
         self.named, self._say = named, say
         self.is_timed = True
         self.is_dated = False
+        self.is_local = False  # some dates name no zone
+        self.stride = 1  # one row in so many is kept
         self._clock = ""
         self._dates: Dates | None = None
         self._last = math.nan
         self._table = [np.zeros((0, 0))]  # of the readings, the time and the number of the label
         self._numbers: dict[str | None, int] = {None: 0}
-        self._size, self._stride, self._rows = 0, 1, 0
+        self._size = self._rows = 0
 
     def begin(self) -> None:
         """Another input. The last row of the one before holds for no known time."""
@@ -46,10 +57,13 @@ class Chronicle:
     def add(self, samples: Samples, reader: Reader) -> Sequence[str | None]:
         """Returns the rows' labels."""
         labels: Sequence[str | None] = samples.labels or [None] * len(samples.values)
-        dates = self._dates = self._dates or reader.dates(samples.times or ())
+        if samples.times and not self._dates:
+            self._dates = reader.dates(samples.times)
+            self.is_local |= not _IN_A_ZONE.search(samples.times[-1])
+        dates = self._dates
         self.is_dated, self._clock = bool(dates and dates.is_dated), reader.clock
         if self.named and not self.is_dated:
-            raise SlayerError(NO_DATES)
+            raise NoDates
         self.is_timed &= dates is not None
         if self.is_timed and dates and samples.times:
             times = mend(dates.read(samples.times), self._last)
@@ -63,26 +77,26 @@ class Chronicle:
             nothing = np.full((1, self._table[-1].shape[1] - 2), math.nan)
             self._keep(nothing, self._dates.read([absence.time]), [None])
 
-    def history(self, otherwise: str | None) -> History | None:
+    def history(self, named: Sequence[Stretch], otherwise: str | None = None) -> History | None:
         """`otherwise` is the label of every row, if none has one."""
         if not (self.is_timed and self._size):
             return None
-        x, times, labels = self._columns
-        if not np.any(np.diff(times) > 0) and not self.named:
+        x, times, labels = self.columns
+        if not np.any(np.diff(times) > 0) and not named:
             return None
         whole = History.of(x, [otherwise] * len(x) if otherwise else labels, times)
-        if self.named:
-            rows, times = stretches.cut(self.named, np.maximum.accumulate(times))
-            named = History.of(x[rows], stretches.names_at(self.named, times), times)
-            for stretch in self.named:
-                if stretch.name not in named.classes:
+        if named:
+            rows, times = stretches.cut(named, np.maximum.accumulate(times))
+            cut = History.of(x[rows], stretches.names_at(named, times), times)
+            for stretch in named:
+                if stretch.name not in cut.classes:
                     raise SlayerError(f"There are no readings for --when {stretch.text}.")
-            whole = replace(named, gaps=whole.gaps)
-        return replace(whole, gaps=whole.gaps / self._stride) if whole.labels else None
+            whole = replace(cut, gaps=whole.gaps)
+        return replace(whole, gaps=whole.gaps / self.stride) if whole.labels else None
 
     def suggestion(self) -> tuple[int, list[str]]:
         """The channel that seems to show runs, and the `--when` values that name them."""
-        x, times, _ = self._columns
+        x, times, _ = self.columns
         present = x[~np.isnan(x[:, 0])]
         # Power swings most for its size, beside a voltage or a meter's total.
         swing = np.ptp(present, axis=0) / (np.abs(present).mean(axis=0) + 1e-300)
@@ -90,7 +104,8 @@ class Chronicle:
         return j, stretches.suggest(x[:, j], times) if self.is_dated else []
 
     @cached_property
-    def _columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+    def columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:
+        """Readings, times and labels. A row of NaN is an absence or, at -inf, another input."""
         table = np.vstack(self._table[1:])
         table = table[~np.isnan(table[:, -2])]
         steps = np.diff(table[np.isfinite(table[:, -2]), -2])
@@ -108,7 +123,7 @@ class Chronicle:
         block = np.column_stack([x, times, numbers])
         if not np.isnan(x[0, 0]):
             block, self._rows = (
-                block[-self._rows % self._stride :: self._stride],
+                block[-self._rows % self.stride :: self.stride],
                 self._rows + len(x),
             )
         self._table.append(block)
@@ -116,4 +131,4 @@ class Chronicle:
         if self._size > MOST_NUMBERS:
             table = np.vstack(self._table[1:])
             self._table[1:] = [table[(np.arange(len(table)) % 2 == 0) | np.isnan(table[:, 0])]]
-            self._size, self._stride = self._table[1].size, 2 * self._stride
+            self._size, self.stride = self._table[1].size, 2 * self.stride

@@ -1,7 +1,7 @@
 """Shows a saved model, for people and as JSON."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -20,6 +20,10 @@ _LISTED = 8  # names in a sentence
 def plain_console(stderr: bool = False) -> Console:
     """A console that takes users' text as text, and leaves wrapping to the terminal."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def teller(console: Console) -> Callable[[str], None]:
+    return lambda message: console.print(printable(message))
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -94,7 +98,8 @@ def show(tracker: Tracker, out: Console) -> None:
         return
     if not tracker.follows_drift:
         out.print(tracker.why_still, soft_wrap=not out.is_terminal)
-    show_uses(tracker, out)
+    for line in uses(tracker):
+        out.print(printable(line))
     if tracker.timing.by_level:
         _show_ranges(tracker, classes, out)
         return
@@ -133,7 +138,7 @@ def _show_ranges(tracker: Tracker, classes: list[ClassSummary], out: Console) ->
     out.print(table(["Class", f"{channel} at calibration"], rows))
 
 
-def show_uses(tracker: Tracker, out: Console) -> None:
+def uses(tracker: Tracker) -> Iterator[str]:
     """Which channels the model relies on, the weightiest first, and why it leaves out the rest."""
     by_reason: dict[str, list[str]] = {"": []}
     for j, use in sorted(enumerate(tracker.uses().values()), key=lambda item: -item[1].weight):
@@ -142,9 +147,9 @@ def show_uses(tracker: Tracker, out: Console) -> None:
         by_reason.setdefault(use.why_not, []).append(name + weight)
     for why, names in by_reason.items():
         more = f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
-        listed = printable(", ".join(names[:_LISTED]) + more)
+        listed = ", ".join(names[:_LISTED]) + more
         if names:
-            out.print(f"Not relied on, as {why}: {listed}." if why else f"Relies on {listed}.")
+            yield f"Not relied on, as {why}: {listed}." if why else f"Relies on {listed}."
 
 
 def _drift(known: ClassSummary) -> str:

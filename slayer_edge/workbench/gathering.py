@@ -21,7 +21,7 @@ from slayer_edge.parsing.reader import Absence, Items, LateLabel, Samples
 from slayer_edge.sources.intake import Intake
 from slayer_edge.sources.opener import is_broker
 from slayer_edge.sources.source import SourceLost
-from slayer_edge.workbench.chronicle import NO_DATES, Chronicle
+from slayer_edge.workbench.chronicle import Chronicle, NoDates
 from slayer_edge.workbench.oscillation import find_oscillation
 
 _FIRST_SAMPLE_SECONDS = 3.0  # a board that resets when it is opened takes about two
@@ -60,7 +60,7 @@ class Gathering:
         if self._intake.live:
             self._chronicle.is_timed = False
             if self._chronicle.named:
-                raise SlayerError(NO_DATES)
+                raise NoDates
         if self._intake.live and prompt is not False:
             deadline = time.monotonic() + _FIRST_SAMPLE_SECONDS
             while not first and time.monotonic() < deadline:
