@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 
-from slayer_edge.cli._site_keys import METER_KEYS, REGISTER_EXAMPLE, as_keys
+from slayer_edge.cli._site_keys import METER_KEYS, as_keys
 from slayer_edge.cli._site_toml import Mistake, Table
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import MAX_DEVICES, Fleet, Sensor, Settings, is_folder
@@ -43,6 +43,7 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
     if "availability" in keys:
         _check_availability(keys["availability"], topic, is_fleet="each" in own)
     if is_meter(source):
+        _choose_registers(keys, own)
         keys["meter"] = _meter(source, keys, own.get("unit"))
         keys.setdefault("baud", modbus.USUAL_BAUD)
     access = Access(**{key: keys[key] for key in keys.keys() & _ACCESS})
@@ -129,14 +130,35 @@ def _folder(state: str | None) -> str:
 
 def _meter(source: str, keys: Table, own_unit: int | None) -> modbus.Meter:
     try:
-        _, unit = modbus.parse_bus(source)
+        bus, unit = modbus.parse_bus(source)
     except SlayerError as error:
         raise Mistake("source", str(error)) from None
     if unit is not None and own_unit not in (None, unit):
         raise Mistake("unit", f"The source names unit {unit}. Give it in one place only.")
-    if "registers" not in keys:
-        raise Mistake("registers", f"A meter needs at least one, such as {REGISTER_EXAMPLE}.")
     orders = {key: keys[key] for key in ("word_order", "byte_order") if key in keys}
     registers = tuple(modbus.Register(name, **orders | r) for name, r in keys["registers"].items())
     timing = {key: keys[key] for key in ("every", "timeout") if key in keys}
-    return modbus.Meter(registers, keys.get("unit", 1) if unit is None else unit, **timing)
+    unit = keys.get("unit", 1) if unit is None else unit
+    if bus.is_rtu and unit == 0:
+        raise Mistake("unit", "On an RTU bus, 0 is a broadcast, which none answers. Most have 1.")
+    return modbus.Meter(registers, unit, **timing)
+
+
+def _choose_registers(keys: Table, own: Table) -> None:
+    """Set `columns`, or the reader would take a register such as `time` or `id` for no reading."""
+    if not (registers := keys.get("registers")):
+        raise Mistake("registers", f"A meter needs at least one, such as {modbus.EXAMPLE}.")
+    for key in keys.keys() & {"columns", "label_column"}:
+        asked = keys[key] if key == "columns" else [keys[key]]
+        if lacking := [name for name in asked if name not in registers]:
+            if key in own:
+                problem = f"No register is called {lacking[0]}. They are {', '.join(registers)}."
+                raise Mistake(key, problem)
+            del keys[key]  # it was meant for the other sensors
+    label = keys.get("label_column")
+    columns = keys.setdefault("columns", tuple(name for name in registers if name != label))
+    for name in columns:
+        if name.lower() in ("label", "labels", "class") and not label:
+            problem = f'That name is for labels. Choose another, or set label_column = "{name}".'
+            raise Mistake(f"registers.{name}", problem)
+    keys["registers"] = {name: registers[name] for name in registers if name in (*columns, label)}

@@ -228,16 +228,26 @@ _REGISTER_KEYS = dict.fromkeys(modbus.TABLES, _whole(0, modbus.LAST_ADDRESS)) | 
     "type": _one_of([*modbus.TYPES, "bool"]),
     "scale": _number,
     "offset": _number,
+    "missing": lambda value: value if type(value) is int else _number(value),
     "word_order": _one_of(modbus.ORDERS),
     "byte_order": _one_of(modbus.ORDERS),
 }
-REGISTER_EXAMPLE = 'registers.power = { input = 12, type = "float32" }'
 
 
 def _registers(value: Any) -> dict[str, Table]:
     if not (value and isinstance(value, dict)):
-        raise SlayerError(f"Give each a line such as {REGISTER_EXAMPLE}.")
+        raise SlayerError(f"Give each a line such as {modbus.EXAMPLE}.")
+    spellings: dict[str, str] = {}
+    for name in value:
+        if name == "last" or not re.fullmatch(r"[^\W\d_]([\w .()/%°-]{0,62}[\w)%°])?", name):
+            raise Mistake(name, "Name it with a letter, and then letters, digits, _ and -.")
+        if (twin := spellings.setdefault(_bare(name), name)) != name:
+            raise Mistake(name, f"It is too like {twin}. Change a letter or a digit.")
     return _check_table(value, dict.fromkeys(value, _register))
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _register(value: Any) -> Table:
@@ -246,7 +256,7 @@ def _register(value: Any) -> Table:
     tables = [table for table in modbus.TABLES if table in keys]
     if len(tables) != 1:
         raise SlayerError(
-            f"Give its address as just one of {', '.join(modbus.TABLES)}, as in {REGISTER_EXAMPLE}."
+            f"Give its address as just one of {', '.join(modbus.TABLES)}, as in {modbus.EXAMPLE}."
         )
     table = tables[0]
     if table in modbus.BIT_TABLES:

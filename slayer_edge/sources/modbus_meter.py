@@ -1,5 +1,6 @@
 """Where a Modbus meter is, and what to ask of it."""
 
+import json
 import re
 import struct
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ ORDERS = ("big", "little")
 LAST_ADDRESS = 65535
 LAST_UNIT = 255
 USUAL_BAUD = 9600
+EXAMPLE = 'registers.power = { input = 12, type = "float32" }'
 USAGE = (
     "Write a Modbus source as modbus://HOST[:PORT][/UNIT], as modbus-rtu:///dev/ttyUSB0 or "
     "modbus-rtu://COM3, or as modbus-rtu://HOST:PORT for a converter that passes RTU on as it is."
@@ -39,6 +41,7 @@ class Register:
     offset: float = 0.0  # added after the scale
     word_order: str = "big"
     byte_order: str = "big"
+    missing: float | None = None  # what the meter sends, before the scale, when it has no reading
 
     @property
     def end(self) -> int:
@@ -84,3 +87,15 @@ def parse_bus(url: str) -> tuple[Bus, int | None]:
     except ValueError:
         raise SlayerError(USAGE) from None
     return Bus(host, port, is_rtu), int(unit[1]) if unit[1] else None
+
+
+def needs_configuration(url: str) -> SlayerError:
+    """For a meter that was named on the command line, which has no place for its registers."""
+    parse_bus(url)
+    return SlayerError(
+        "A Modbus meter needs a configuration, to say which registers to read. Put this in "
+        f'site.toml, with your meter\'s addresses:\n\n[[sensor]]\nname = "meter"\n'
+        f'source = {json.dumps(url)}\nstate = "meter.state"\n{EXAMPLE}\n\n'
+        "Then give --config site.toml in place of the source, with --name meter for `record` and "
+        "`calibrate`."
+    )

@@ -6,6 +6,7 @@ import stat
 
 from slayer_edge.errors import require_extra
 from slayer_edge.sources.files import FileSource
+from slayer_edge.sources.modbus_meter import needs_configuration
 from slayer_edge.sources.source import Access, Source
 
 
@@ -40,6 +41,12 @@ def open_source(name: str, access: Access | None = None) -> Source:
         from slayer_edge.sources.topics import TopicSource
 
         return TopicSource(name, access or Access())
+    if is_meter(name):
+        if not (access and access.meter):
+            raise needs_configuration(name)
+        from slayer_edge.sources.modbus import MeterSource
+
+        return MeterSource(name, access)
     if is_port(name):
         from slayer_edge.sources.serial_port import SerialSource
 
