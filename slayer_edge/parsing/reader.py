@@ -55,6 +55,7 @@ class Reader:
         alarm: Callable[[str], None] | None = None,
         steady: float = 0.0,
         one_topic: bool = False,
+        describe: Callable[[str], None] | None = None,
     ) -> None:
         self._steady = steady
         self.held_label: str | None = None
@@ -63,6 +64,7 @@ class Reader:
         )
         self._report = lambda message: report(printable(message))
         self._alarm = lambda message: (alarm or report)(printable(message))
+        self._describe = describe or report
         self._whole, self._line_bytes = whole, line_bytes
         self._splitter = LineSplitter(line_bytes, live)
         self._skipped = Skipped(self._report, live)
@@ -181,7 +183,7 @@ class Reader:
 
     def _start(self, layout: Layout | None, piped: bool) -> None:
         if layout:
-            self._report(layout.description)
+            self._describe(printable(layout.description))
             self._assembler = Assembler(layout, self._alarm, piped, self._steady)
 
     def _accept(self, lines: list[str]) -> Items:

@@ -61,6 +61,12 @@ class Backlog:
                 self._size += _cost(item)
         self._wake()
 
+    def put_first(self, items: list[Item]) -> None:
+        with self._room:
+            time = self.handled_until()
+            self._items.extendleft((item, time) for item in reversed(items))
+            self._size += sum(map(_cost, items))
+
     def take(self) -> Item | None:
         with self._room:
             if not self._items:

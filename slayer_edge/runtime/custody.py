@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime import tracker_factory
+from slayer_edge.runtime import devices, tracker_factory
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.control import Message
 from slayer_edge.runtime.herald import Herald
@@ -16,6 +16,7 @@ from slayer_edge.runtime.plan import Sensor
 from slayer_edge.runtime.repairs import edit, edit_rules, take_replacement
 from slayer_edge.runtime.rhythm import Rhythm
 from slayer_edge.runtime.scribe import Scribe
+from slayer_edge.runtime.trial import copy_template
 from slayer_edge.tracker import Tracker
 
 
@@ -41,6 +42,15 @@ class Custody:
                 self._herald.event("state_recovered", recovery)
         elif settings.keep:
             raise SlayerError("--keep needs --state, beside which the readings are kept.")
+
+    def create(self) -> Tracker:
+        """For a sensor that has no state yet."""
+        settings, template = self._sensor.settings, self._sensor.start_from
+        return (
+            copy_template(settings, Path(template))
+            if template
+            else tracker_factory.create(settings)
+        )
 
     def begin(self, tracker: Tracker) -> None:
         """The first sample has come."""
@@ -126,7 +136,10 @@ class Custody:
     def _make_monitor(self, tracker: Tracker) -> Monitor:
         logbook, clock = self.logbook or Logbook(tracker), self._clock
         scribe = Scribe(tracker, logbook, clock, self._keeper.journal if self._keeper else None)
-        rhythm = Rhythm(tracker, clock, self._sensor.settings.silent_after)
+        sensor, meter = self._sensor, self._sensor.settings.access.meter
+        rhythm = Rhythm(tracker, clock, sensor.settings.silent_after, meter.every if meter else 0.0)
+        if sensor.device:
+            tracker.notes[devices.NOTE] = {"name": sensor.name, "topic": sensor.device}
         self.monitor = Monitor(tracker, logbook, clock, scribe, rhythm)
         self._herald.follow(scribe, logbook, self.monitor.timeline)
         return self.monitor

@@ -42,6 +42,7 @@ class Feed(Inlet):
         self._target = name
         self._next_reset = self._heard = 0.0
         self._tail = b""
+        self._is_tried = False
         self._wait = POLL_SECONDS  # the longest that a step may
         self._dialler: Executor | None = None
         self._stopping = threading.Event()
@@ -53,6 +54,7 @@ class Feed(Inlet):
 
     def open(self) -> None:
         """Try once, and raise a SlayerError that says what is wrong."""
+        self._is_tried = True
         device = self.identity.find() if self.identity else self.name
         if device is None:
             raise SourceLost(f"{self.name} is still away.")
@@ -68,6 +70,11 @@ class Feed(Inlet):
             self.announce()
         self._source, self._device, self._target = source, device, os.path.realpath(device)
 
+    def miss(self, error: SlayerError) -> None:
+        """It could not be opened at the start."""
+        reason = str(error).splitlines()[0]
+        self.backlog.put(Notice("unavailable", f"{reason} Waiting for it."))
+
     def start(self) -> None:
         """Read on a thread of its own. A port that is not open yet is tried until it is."""
         steps = self._steps()
@@ -79,10 +86,13 @@ class Feed(Inlet):
         return self._steps()
 
     def stop(self) -> None:
+        super().stop()
         self._stopping.set()
 
     def _steps(self) -> Steps:
         try:
+            if self._source is None and not self._is_tried:
+                yield from self._first_try()
             if self._source is None:
                 yield from self._reconnect("connected")
             while self._source:
@@ -98,6 +108,14 @@ class Feed(Inlet):
             self.backlog.put(Mark.STOPPED if self._stopping.is_set() else Mark.ENDED)
         except Exception as error:  # raised again on the main thread, in its turn
             self.backlog.put(error)
+
+    def _first_try(self) -> Steps:
+        try:
+            yield from self._dial()
+        except SlayerError as error:
+            if not self.live:
+                raise
+            self.miss(error)
 
     def _read(self, source: Source) -> Steps:
         self._heard = time.monotonic()

@@ -3,15 +3,19 @@
 import time
 from collections.abc import Callable
 
-from slayer_edge.runtime.backlog import Backlog
+from slayer_edge.runtime.backlog import Backlog, Item
+from slayer_edge.runtime.plan import Sensor
 from slayer_edge.sources.opener import is_port
-from slayer_edge.sources.ports import Identity
+from slayer_edge.sources.ports import Identity, identify
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice
 
 PORT_BACKLOG_BYTES = 512 * 1024  # 45 s at 115200 baud
 LARGE_BACKLOG_BYTES = 2 * 1024 * 1024  # a first compile, at a megabaud
 FILE_BACKLOG_BYTES = 4 * CHUNK_BYTES
 WARNING_SPACING_SECONDS = 60.0
+DROPPING = Notice(
+    "overrun", "Readings arrive faster than they are classified, so some are dropped."
+)
 
 
 class Inlet:
@@ -22,7 +26,9 @@ class Inlet:
         self.silence = 0.0  # for which the sensor may be quiet, by its rhythm
         self.identity: Identity | None = None  # of a port, once it has been open
         self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
-        self.is_announced = False
+        self.is_announced = self.is_stopped = False
+        self.standing: Notice | None = None  # the last that was taken, of whether it is there
+        self.most_bytes = LARGE_BACKLOG_BYTES
         self._next_warning = 0.0
 
     @property
@@ -35,15 +41,54 @@ class Inlet:
             self.is_announced = True
             self.backlog.put(Mark.OPENED)
 
+    def reopen(self) -> None:
+        """For a new station, which must be told how things stand before all that is waiting."""
+        self.is_announced = True
+        self.backlog.put_first([Mark.OPENED, *self._preamble()])
+
+    def serves(self, sensor: Sensor | None) -> bool:
+        is_same = sensor and (sensor.source, sensor.settings.access) == (self.name, self.access)
+        return bool(is_same) and not self.is_stopped
+
     def enlarge_backlog(self) -> None:
         if self.live:
-            self.backlog.capacity = LARGE_BACKLOG_BYTES
+            self.backlog.capacity = min(LARGE_BACKLOG_BYTES, self.most_bytes)
 
     def stop(self) -> None:
-        """Put Mark.STOPPED in the backlog soon, and nothing after it."""
-        raise NotImplementedError
+        """Mark.STOPPED will follow."""
+        self.is_stopped = True
+
+    def _preamble(self) -> list[Item]:
+        return [self.standing] if self.standing else []
 
     def warn(self, notice: Notice) -> None:
         if (now := time.monotonic()) >= self._next_warning:
             self._next_warning = now + WARNING_SPACING_SECONDS
             self.backlog.put(notice)
+
+
+class Tap(Inlet):
+    """On a connection that others share, so it never makes the sender wait."""
+
+    def __init__(self, name: str, access: Access, wake: Callable[[], None]) -> None:
+        super().__init__(name, access, wake)
+        self.identity = identify(f"{name}#{access.meter.unit}" if access.meter else name)
+        self.detach: Callable[[], None] = lambda: None
+        self.is_announced = True
+
+    def deliver(self, item: bytes | Notice) -> None:
+        if self.is_stopped:
+            return
+        if self.backlog.has_room:
+            self.backlog.put(item)
+        else:
+            self.warn(DROPPING)
+
+    def stop(self) -> None:
+        if not self.is_stopped:
+            super().stop()
+            self.detach()
+            self.backlog.put(Mark.STOPPED)
+
+    def _preamble(self) -> list[Item]:
+        return [b"\n", *super()._preamble()]  # no delivery is a fragment

@@ -7,10 +7,9 @@ import functools
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime.backlog import Notice
 from slayer_edge.runtime.feed import Feed
 from slayer_edge.runtime.inlet import Inlet
 from slayer_edge.runtime.outputs.base import Output
@@ -73,17 +72,19 @@ class Listener:
     @contextlib.contextmanager
     def stopping_on_signals(self) -> Iterator[None]:
         """The first signal stops in good order. Another, or the grace running out, hurries."""
-        names = ["SIGINT", "SIGTERM", "SIGALRM"]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            names.append("SIGHUP")  # unless run under nohup
-        numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-        before = {number: signal.signal(number, self._on_signal) for number in numbers}
+        before = {number: signal.signal(number, do) for number, do in self._handlers().items()}
         try:
             yield
         finally:
             _set_alarm(0)
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+    def _handlers(self) -> dict[int, Any]:
+        names = ["SIGINT", "SIGTERM", "SIGALRM"]
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            names.append("SIGHUP")  # unless run under nohup
+        return {getattr(signal, name): self._on_signal for name in names if hasattr(signal, name)}
 
     def _on_signal(self, *_: object) -> None:
         if not self._stopping:
@@ -106,18 +107,19 @@ class Listener:
         for sensor, feed in self._first:
             self._seat(sensor, feed)
 
-    def _seat(self, sensor: Sensor, feed: Inlet) -> Station:
+    def _seat(self, sensor: Sensor, feed: Inlet, *, is_terse: bool = False) -> None:
         from slayer_edge.runtime.station import Station
 
         phase, self._seated = 1 - self._seated * GOLDEN % 1, self._seated + 1
-        station = Station(sensor, feed, self.outputs, alone=self._is_alone, phase=phase)
+        station = Station(
+            sensor, feed, self.outputs, alone=self._is_alone, phase=phase, is_terse=is_terse
+        )
         for output in self.outputs:
             output.add(station)
         self._stations[sensor.name] = station
         self._running.add(sensor.name)
         self._rota.join(sensor.name)
         self._rota.call(sensor.name)
-        return station
 
     def _goes_on(self, now: float) -> bool:
         """Called before each round."""
@@ -195,8 +197,7 @@ def _start(feeds: Sequence[Feed]) -> None:
         raise SlayerError("\n".join(map(str, errors.values())))
     for feed in feeds:
         if feed in errors:
-            reason = str(errors[feed]).splitlines()[0]
-            feed.backlog.put(Notice("unavailable", f"{reason} Waiting for it."))
+            feed.miss(errors[feed])
         feed.start()
 
 

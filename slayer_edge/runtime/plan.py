@@ -52,6 +52,17 @@ class Sensor:
         """Its level of the topics that are published."""
         return self.name if self.device else slug(self.name)
 
+    @property
+    def is_placed(self) -> bool:
+        """Whether its state is the same file whatever hardware is found."""
+        return self.state is not None and (not is_folder(self.state) or self._is_named_file())
+
+    def _is_named_file(self) -> bool:
+        return (
+            self.name != self.source
+            and Path(self.state or "", f"{file_name(self.name)}.state").exists()
+        )
+
     def state_path(self, identity: Identity | None) -> Path | None:
         """`identity` is that of the open port, or None for a file or standard input."""
         if self.state and not is_folder(self.state):
@@ -82,6 +93,7 @@ class Fleet:
     settings: Settings = field(default_factory=Settings)
     start_from: str | None = None
     max_devices: int = MAX_DEVICES
+    ignore: tuple[str, ...] = ()  # names of devices, with * and ?
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,10 @@ class Site:
     fleets: tuple[Fleet, ...] = ()
     as_json: bool = False
     quiet: bool = False
+
+    @property
+    def entries(self) -> list[Sensor | Fleet]:
+        return [*self.sensors, *self.fleets]
 
 
 def plan(

@@ -30,11 +30,15 @@ class Gaps:
 class Rhythm:
     """It starts from what calibration saw, and is never stricter than that."""
 
-    def __init__(self, tracker: Tracker, clock: Clock, overruled: float | None) -> None:
+    def __init__(
+        self, tracker: Tracker, clock: Clock, overruled: float | None, polled: float = 0.0
+    ) -> None:
+        """`polled` is the time between two requests, to a sensor that must be asked."""
         self.is_vouched_for = False  # an availability topic says that the sensor is there
         self.is_overruled = overruled is not None
         self._timing, self._overruled, self._is_port = tracker.timing, overruled, clock.is_port
         self._least = LEAST_ON_A_BROKER if clock.live and not clock.is_port else LEAST_SILENCE
+        self._least = max(self._least, BEATS_MISSED * polled)
         self._gaps = kept(tracker.notes, "rhythm", Gaps)
 
     @property

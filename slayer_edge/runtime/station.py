@@ -41,15 +41,19 @@ class Station:
         *,
         alone: bool,
         phase: float = 1.0,
+        is_terse: bool = False,
     ) -> None:
-        """`phase`, from 0 to 1, keeps its saves apart from those of other stations."""
+        """`phase`, from 0 to 1, keeps its saves apart from those of other stations.
+
+        One that `is_terse` says nothing of what goes as it should.
+        """
         self.sensor, self.name = sensor, sensor.name
         self.live = feed.live
         self.piped = feed.name == "-"
         self.feed = feed
         self.samples = 0  # accepted in this run
         self.done = False
-        self._phase = phase
+        self._phase, self._is_terse = phase, is_terse
         is_port = self.live and not is_broker(feed.name)
         self._clock = Clock(live=self.live, paced=self.live or is_pipe(feed.name), is_port=is_port)
         self._herald = Herald(self, outputs, self._clock, "" if alone else f"{self.name}: ")
@@ -94,7 +98,8 @@ class Station:
         if isinstance(item, Exception):
             raise item
         if item is Mark.OPENED:
-            self._open()
+            if not self.started:
+                self._open()
             return
         if self.live or isinstance(item, Notice):
             self._follow_clock(self.feed.backlog.arrived)
@@ -128,7 +133,7 @@ class Station:
         is_saved = self._model.close()
         if self.samples:
             saved = f" Saved {self.state_path}." if is_saved else ""
-            self.message(f"Read {self.samples:,} samples; rejected {self.rejected:,} lines.{saved}")
+            self._remark(f"Read {self.samples:,} samples; rejected {self.rejected:,} lines.{saved}")
 
     def label(self, label: LateLabel | str | None) -> None:
         """A `!label` command from outside the stream."""
@@ -149,11 +154,15 @@ class Station:
     def message(self, text: str) -> None:
         self._herald.message(text)
 
+    def _remark(self, text: str) -> None:
+        if not self._is_terse:
+            self.message(text)
+
     def _open(self) -> None:
         self._model.open(self.sensor.state_path(self.feed.identity), self._phase)
         self._resumed = self.tracker is not None
         # Made now, it refuses bad options now, and not when the first sample comes.
-        tracker = self._blank = self.tracker or tracker_factory.create(self.sensor.settings)
+        tracker = self._blank = self.tracker or self._model.create()
         if self.sensor.settings.sensitivity:
             Alarms(tracker).book.sensitivity = self.sensor.settings.sensitivity
         if tracker.profile.numba:
@@ -161,13 +170,13 @@ class Station:
         tracker_factory.warm_up(tracker.profile, self.message)
         self._reader = self._make_reader(tracker)
         if self.live:
-            self.message(f"Listening to {self.feed.description}.")
+            self._remark(f"Listening to {self.feed.description}.")
         if self.tracker:
-            self.message(f"Resumed {self.state_path} at sample {self.tracker.samples}.")
+            self._remark(f"Resumed {self.state_path} at sample {self.tracker.samples}.")
             if self.tracker.calibrated and self.tracker.why_still:
-                self.message(self.tracker.why_still)
+                self._remark(self.tracker.why_still)
         elif self.state_path:
-            self.message(f"The model will be kept in {self.state_path}.")
+            self._remark(f"The model will be kept in {self.state_path}.")
         if self.live:
             self._quiet_since = self.feed.backlog.arrived if tracker.timing.by_level else None
             monitor = self._model.start_monitor(
@@ -186,6 +195,7 @@ class Station:
         return Reader(
             live=self.live,
             report=self.message,
+            describe=self._remark,
             columns=self.sensor.settings.columns,
             label_column=self.sensor.settings.label_column,
             expect=tracker.channels,
@@ -214,6 +224,8 @@ class Station:
 
     def _notice(self, notice: Notice) -> None:
         monitor, kind = self._model.monitor, notice.event
+        if kind in ("online", "offline", "connected", "reconnected", *NO_SIGNAL_EVENTS):
+            self.feed.standing = None if kind in ("connected", "reconnected") else notice
         if kind in ("online", "offline") and monitor:
             monitor.rhythm.is_vouched_for = kind == "online"
         if kind == "offline":
@@ -248,6 +260,11 @@ class Station:
             # Not `finish`, which would take half a line for a sample.
             held = reader.pause()
         except SlayerError as error:
+            if not self._resumed and self.sensor.start_from:
+                advice = "Give it a [[sensor]] of its own, or leave it out with `ignore`."
+                raise SlayerError(
+                    f"It does not fit {self.sensor.start_from}. {error} {advice}"
+                ) from error
             if not self._resumed:
                 raise
             raise SlayerError(

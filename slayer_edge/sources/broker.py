@@ -58,6 +58,12 @@ def parse_source(url: str, access: Access | None = None) -> Broker:
     return broker
 
 
+def split_source(url: str) -> tuple[str, str]:
+    """A good source's broker, as a URL, and its topic."""
+    scheme, _, broker, topic = url.split("/", 3)
+    return f"{scheme}//{broker}", unquote(topic)
+
+
 def refuse_unused(access: Access, urls: Iterable[str]) -> None:
     """Each URL takes only the files that it can use, but someone who gives one expects it used."""
     brokers = [url.lower() for url in urls if url.lower().startswith(("mqtt:", "mqtts:"))]

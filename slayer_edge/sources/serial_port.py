@@ -41,9 +41,7 @@ class SerialSource(Source):
                 delattr(self._port, flush)
         except (*PORT_ERRORS, ValueError, OverflowError) as error:
             raise explain(name, error) from error
-        # Ports that only pyserial can read: Windows, and URLs that have a protocol of their own.
-        direct = os.name == "posix" and ("://" not in name or name.startswith("socket://"))
-        self.descriptor = self._port.fileno() if direct else None
+        self.descriptor = self._port.fileno() if has_descriptor(name) else None
 
     def read(self, timeout: float) -> bytes:
         try:
@@ -78,6 +76,11 @@ class SerialSource(Source):
     def close(self) -> None:
         with contextlib.suppress(*PORT_ERRORS):
             self._port.close()
+
+
+def has_descriptor(name: str) -> bool:
+    """Only pyserial can read the others: on Windows, and URLs with a protocol of their own."""
+    return os.name == "posix" and ("://" not in name or name.startswith("socket://"))
 
 
 def explain(name: str, error: Exception) -> SlayerError:

@@ -13,6 +13,7 @@ import locket
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.storage.access import file_mode, give_access, owners
+from slayer_edge.storage.descriptors import out_of_the_way
 
 LOCK_SECONDS = 1.0  # an edit holds the lock for a moment
 
@@ -61,6 +62,7 @@ def take_lock(state: Path) -> Unlock:
 def listener_lock(state: Path, flags: int = 0) -> Any:
     """A lock that the listener holds. Testing the state's own would get in the way of a start."""
     descriptor = os.open(control_folder(state) / "listener.lock", os.O_RDONLY | flags, 0o644)
+    descriptor = out_of_the_way(descriptor)
     return locket.lock_file(descriptor, timeout=1 if flags else 0.05, retry_period=0.01)
 
 
@@ -86,6 +88,7 @@ def _try_lock(path: Path, state: Path, seconds: float) -> tuple[Unlock | None, o
             give_access(descriptor, original, file_mode(original, for_readers=False))
         else:  # after `sudo calibrate`, the service that owns the folder must be able to go on
             give_access(descriptor, state.parent.stat(), 0o600)
+    descriptor = out_of_the_way(descriptor)
     found, lock = os.fstat(descriptor), locket.lock_file(descriptor, timeout=seconds)
     try:
         lock.acquire()

@@ -91,6 +91,9 @@ class Output:
 
     def event(self, station: StationView, event: Event) -> None: ...
 
+    def site_event(self, event: Event) -> None:
+        """One that is no single station's."""
+
     def message(self, text: str) -> None:
         """Something for people only."""
 

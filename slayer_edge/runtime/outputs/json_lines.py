@@ -69,6 +69,10 @@ class JsonLines(Output):
             event = event | {"source": station.name}
         self._write(station, [json.dumps(event) + "\n"])
 
+    def site_event(self, event: Event) -> None:
+        if not self._skipping:
+            self._writer.write(f"{json.dumps(event)}\n".encode())
+
     def tick(self, now: float) -> None:
         error = self._writer.error
         if error and error.errno not in NO_SPACE:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from slayer_edge.messages import printable, say
-from slayer_edge.runtime.outputs.base import Output
+from slayer_edge.runtime.outputs.base import Event, Output
 from slayer_edge.runtime.outputs.writer import TextWriter
 
 MESSAGES_A_MINUTE = 60
@@ -21,6 +21,9 @@ class Log(Output):
         self._count += 1
         if self._count <= MESSAGES_A_MINUTE:
             self._write(text)
+
+    def site_event(self, event: Event) -> None:
+        self._write(event["message"])
 
     def tick(self, now: float) -> None:
         if now >= self._minute_ends:

@@ -1,0 +1,146 @@
+"""One connection to a broker, whose messages go to any number of hearers."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from paho.mqtt.client import MQTTMessage
+from paho.mqtt.matcher import MQTTMatcher
+from paho.mqtt.reasoncodes import ReasonCode
+
+from slayer_edge.sources.broker import Broker
+from slayer_edge.sources.broker_client import BrokerClient, own_topics
+from slayer_edge.sources.source import Notice
+
+FILTERS_AT_ONCE = 8  # some brokers take no more in one request
+
+
+class Hearer(Protocol):
+    filters: Sequence[str]  # the first must be allowed, and the others need not be
+
+    def hear(self, topic: str, message: MQTTMessage) -> None:
+        """On paho's thread."""
+
+    def tell(self, notice: Notice) -> None: ...
+
+
+class Subscriber:
+    """Its owner calls `watch` every so often, and after `add` or `remove`."""
+
+    def __init__(self, broker: Broker, qos: int) -> None:
+        self.granted: dict[str, bool] = {}  # by filter, once the broker has answered
+        self._qos = qos
+        self._lock = threading.RLock()
+        # paho's thread reads these two with no lock, so a value is replaced and never changed.
+        self._hearers: dict[str, tuple[Hearer, ...]] = {}
+        self._wildcards = MQTTMatcher()
+        self._asked: set[str] = set()
+        self._requests: dict[int | None, list[str]] = {}
+        self._unasked: set[str] = set()
+        self._is_stale = False  # what has been asked for must be gone through again
+        self._told: str | None = None
+        self.client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}")
+        self.client.on_message = self._on_message
+        self.client.on_subscribe = self._on_subscribe
+        self.client.on_ready = self._on_ready
+        self.client.start()
+
+    def add(self, hearer: Hearer) -> None:
+        with self._lock:
+            for wanted in hearer.filters:
+                self._hearers[wanted] = (*self._hearers.get(wanted, ()), hearer)
+            self._unasked.update(hearer.filters)
+            self._follow_wildcards(hearer.filters)
+        if self._told:
+            hearer.tell(Notice("unavailable", f"{self._told} Waiting for it."))
+
+    def remove(self, hearer: Hearer) -> None:
+        with self._lock:
+            for wanted in hearer.filters:
+                if others := tuple(h for h in self._hearers.get(wanted, ()) if h is not hearer):
+                    self._hearers[wanted] = others
+                else:
+                    self._hearers.pop(wanted, None)
+            self._follow_wildcards(hearer.filters)
+            self._is_stale = True
+
+    def ask(self) -> None:
+        if (self._unasked or self._is_stale) and self.client.is_connected():
+            self._ask()
+
+    def watch(self) -> None:
+        """Subscribe to what is wanted, and tell the hearers if the broker has gone or come back."""
+        self.ask()
+        if (problem := self.client.problem) == self._told:
+            return
+        kind = "disconnected" if self.client.connections else "unavailable"
+        self._told = problem
+        for hearer in self._all():
+            back = f"Reading {hearer.filters[0]} on {self.client.address} again."
+            lost = f"{problem} Waiting for it to return."
+            hearer.tell(Notice(kind, lost) if problem else Notice("reconnected", back))
+
+    def close(self) -> None:
+        self.client.on_message = None
+        self.client.disconnect()
+
+    def _all(self) -> Iterable[Hearer]:
+        with self._lock:
+            return dict.fromkeys(h for hearers in self._hearers.values() for h in hearers)
+
+    def _follow_wildcards(self, changed: Sequence[str]) -> None:
+        if any(map(_is_wild, changed)):
+            wildcards = MQTTMatcher()
+            for wanted in filter(_is_wild, self._hearers):
+                wildcards[wanted] = wanted
+            self._wildcards, self._is_stale = wildcards, True
+
+    def _cover(self, wanted: str) -> str:
+        """The widest filter that has all its topics. Asking for both could bring each twice."""
+        wider = (w for w in self._wildcards.iter_match(wanted) if "#" in w or "#" not in wanted)
+        return max(wider, key=lambda w: ("#" in w, -w.count("/"), w.count("+")), default=wanted)
+
+    def _ask(self) -> None:
+        with self._lock:
+            needed = set(map(self._cover, self._hearers if self._is_stale else self._unasked))
+            new = sorted(needed - self._asked)
+            for start in range(0, len(new), FILTERS_AT_ONCE):
+                some = new[start : start + FILTERS_AT_ONCE]
+                self._requests[self.client.subscribe([(f, self._qos) for f in some])[1]] = some
+            for unwanted in self._asked - needed if self._is_stale else ():
+                self.client.unsubscribe(unwanted)
+            self._asked = needed if self._is_stale else self._asked | needed
+            self._unasked, self._is_stale = set(), False
+
+    def _on_ready(self) -> None:
+        with self._lock:
+            self._asked, self._requests, self._is_stale = set(), {}, True
+            self._ask()
+
+    def _on_subscribe(self, _: Any, __: Any, mid: int, codes: list[ReasonCode], ___: Any) -> None:
+        with self._lock:
+            answers = dict(zip(self._requests.pop(mid, ()), codes, strict=False))
+            self.granted |= {wanted: not code.is_failure for wanted, code in answers.items()}
+        denied = {wanted for wanted, code in answers.items() if code.is_failure}
+        for hearer in self._all() if denied else ():
+            if (wanted := self._cover(hearer.filters[0])) in denied:
+                hearer.tell(Notice("unavailable", self.denial(wanted)))
+
+    def denial(self, wanted: str) -> str:
+        return f"The broker at {self.client.address} does not let us read {wanted}."
+
+    def _on_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
+        if (topic := message.topic) in own_topics:
+            return
+        # Wildcards come first, as one of them may add a hearer for this very topic.
+        heard = [h for w in self._wildcards.iter_match(topic) for h in self._hearers.get(w, ())]
+        for hearer in dict.fromkeys(heard):
+            hearer.hear(topic, message)
+        for hearer in self._hearers.get(topic, ()):
+            if hearer not in heard:
+                hearer.hear(topic, message)
+
+
+def _is_wild(wanted: str) -> bool:
+    return "+" in wanted or "#" in wanted
