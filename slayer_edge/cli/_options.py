@@ -35,6 +35,12 @@ TIME = Parsed("time", "spans", "parse_time")
 SENSITIVITY = click.Choice(["low", "normal", "high"], case_sensitive=False)
 
 
+def given() -> list[click.Parameter]:
+    """What was typed on the command line that is being run."""
+    ctx, typed = click.get_current_context(), click.core.ParameterSource.COMMANDLINE
+    return [p for p in ctx.command.params if ctx.get_parameter_source(p.name or "") is typed]
+
+
 def _split_columns(ctx: click.Context, param: click.Parameter, text: str | None) -> object:
     if text is None:
         return None

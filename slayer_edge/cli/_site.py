@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 
 from slayer_edge.cli._site_claims import Claims
-from slayer_edge.cli._site_entry import read_entry
+from slayer_edge.cli._site_entry import read_entry, unusable
 from slayer_edge.cli._site_keys import SENSOR_ONLY, TOP_ONLY, Keys
 from slayer_edge.cli._site_toml import Mistake, Table, load
 from slayer_edge.errors import SlayerError
@@ -37,9 +37,10 @@ def read_site(path: str | os.PathLike[str]) -> Site:
             entries.append(_read_sensor(table, top, keys))
             claims.add(entries[-1], label)
     with _within(path):
-        for key in ("home_assistant", "mqtt_labels"):
-            if top.get(key) and not any(entry.settings.mqtt for entry in entries):
-                raise Mistake(key, 'It needs mqtt = "mqtt://HOST/PREFIX", above the first sensor.')
+        sources = [entry.source for entry in entries]
+        for key, problem in unusable(sources, [entry.settings.mqtt for entry in entries]).items():
+            if top.get(key):
+                raise Mistake(key, problem)
     return Site(
         top.get("gateway") or _default_gateway(path),
         tuple(entry for entry in entries if isinstance(entry, Sensor)),

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Hashable
 
-from slayer_edge.cli._site_entry import parse_url
+from slayer_edge.cli._site_keys import parse_url
 from slayer_edge.cli._site_toml import Mistake
-from slayer_edge.runtime.plan import Fleet, Sensor, slug
+from slayer_edge.runtime.plan import Fleet, Sensor, file_name
 from slayer_edge.sources.broker import parse_source
 from slayer_edge.sources.modbus_meter import parse_bus
 from slayer_edge.sources.opener import is_broker
@@ -24,9 +24,9 @@ class Claims:
         self._templates: dict[str, str] = {}  # files, and the folders that they are in
 
     def add(self, entry: Sensor | Fleet, label: str) -> None:
+        self._source(entry, label)
         if isinstance(entry, Sensor):
             self._name(entry, label)
-        self._source(entry, label)
         self._state(entry, label)
 
     def _claim(self, what: Hashable, label: str, key: str, problem: str) -> None:
@@ -34,19 +34,21 @@ class Claims:
             raise Mistake(key, problem.format(owner))
 
     def _name(self, sensor: Sensor, label: str) -> None:
-        if sensor.name != sensor.source:  # or the source is what to tell of
-            problem = "That is also the name of {}. Give each its own."
-            self._claim(("name", sensor.name), label, "name", problem)
-        if sensor.settings.mqtt and sensor.name != sensor.source:
+        problem = "It is also the name of {}. Give each its own."
+        self._claim(("name", sensor.name), label, "name", problem)
+        if sensor.settings.mqtt:
             problem = "In a topic it is spelled as that of {} is. Change a letter or a digit."
-            self._claim(("topic", slug(sensor.name)), label, "name", problem)
+            self._claim(("topic", sensor.topic), label, "name", problem)
+        if not sensor.state:  # its file is named after its source, which meters may share
+            problem = "It would share one with {}. Give each its own, or a folder, ending in /."
+            self._claim(("default state", sensor.source), label, "state", problem)
 
     def _source(self, entry: Sensor | Fleet, label: str) -> None:
         source, access = entry.source, entry.settings.access
         key = "each" if isinstance(entry, Fleet) else "source"
         what: Hashable = source
         if is_broker(source):
-            broker = parse_url(parse_source, source, key)
+            broker = parse_url(parse_source, source)
             what = (source[:5].lower(), broker.host, broker.port, broker.prefix)
         elif access.meter:
             bus, _ = parse_bus(source)
@@ -87,5 +89,5 @@ class Claims:
 
 def _own_state(entry: Sensor | Fleet) -> str | None:
     if entry.state and isinstance(entry, Sensor) and entry.state.endswith(os.sep):
-        return os.path.realpath(os.path.join(entry.state, f"{slug(entry.name)}.state"))
+        return os.path.realpath(os.path.join(entry.state, f"{file_name(entry.name)}.state"))
     return entry.state and os.path.realpath(entry.state)

@@ -2,22 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
-from slayer_edge.cli._site_keys import METER_KEYS, as_keys
+from slayer_edge.cli._site_keys import METER_KEYS, parse_url
 from slayer_edge.cli._site_toml import Mistake, Table
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import MAX_DEVICES, Fleet, Sensor, Settings, is_folder
 from slayer_edge.sources import availability
 from slayer_edge.sources import modbus_meter as modbus
-from slayer_edge.sources.broker import Broker, parse_broker, parse_source
+from slayer_edge.sources.broker import parse_source
 from slayer_edge.sources.opener import is_broker, is_meter
 from slayer_edge.sources.source import Access
 
 _ACCESS = {field.name for field in fields(Access)}
 _SETTINGS = {field.name for field in fields(Settings)}
-_SERIAL_SCHEMES = ("socket", "rfc2217", "loop", "hwgrep", "spy", "alt", "cp2110")  # pyserial's
 
 
 def read_entry(own: Table, top: Table) -> Sensor | Fleet:
@@ -30,10 +29,7 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
             else 'It is missing. Add source = "/dev/ttyUSB0", or each = "mqtt://HOST/site/+/tele".',
         )
     source = own.get("source") or own["each"]
-    topic = _topic(source, "each" if "each" in own else "source")
     keys = top | own
-    if keys.get("mqtt"):
-        parse_url(parse_broker, keys["mqtt"], "mqtt")
     for key, problem in _out_of_place(source, keys).items():
         if own.get(key, False) is not False:
             raise Mistake(key, problem)
@@ -41,6 +37,7 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
     if "mqtt_key" in keys and "mqtt_cert" not in keys:
         raise Mistake("mqtt_key", "It needs mqtt_cert, the certificate whose key it is.")
     if "availability" in keys:
+        topic = parse_url(parse_source, source).prefix
         _check_availability(keys["availability"], topic, is_fleet="each" in own)
     if is_meter(source):
         _choose_registers(keys, own)
@@ -57,34 +54,8 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
     return Sensor(source, keys["name"], state, settings=settings, start_from=start_from)
 
 
-def parse_url(parse: Callable[[str], Broker], url: str, key: str) -> Broker:
-    """With no TLS, whose certificates take long to load."""
-    try:
-        return parse(re.sub("(?i)^mqtts:", "mqtt:", url))
-    except SlayerError as error:
-        raise Mistake(key, as_keys(str(error))) from None
-
-
-def _topic(source: str, key: str) -> str:
-    """Empty if the source is not on a broker."""
-    topic = parse_url(parse_source, source, key).prefix if is_broker(source) else ""
-    if key == "each" and ("+" not in topic or "#" in topic):
-        raise Mistake(
-            key,
-            "It takes an MQTT topic with a + where the device's name is, and no #, as in "
-            "mqtt://HOST/site/+/tele. For one sensor, write source in place of each.",
-        )
-    scheme, is_url, _ = source.lower().partition("://")
-    if is_url and not (topic or is_meter(source) or scheme in _SERIAL_SCHEMES):
-        raise Mistake(
-            key, "A URL must begin with mqtt, mqtts, modbus, modbus-rtu, socket or rfc2217."
-        )
-    return topic
-
-
 def _out_of_place(source: str, keys: Table) -> dict[str, str]:
     """The keys that do not concern this sensor: mistakes in its own table, but not at the top."""
-    urls = [url.lower() for url in (source, keys.get("mqtt", "")) if is_broker(url)]
     found = {}
     if "each" in keys:
         found["name"] = "Each device is named after its topic. Leave the name out."
@@ -96,7 +67,14 @@ def _out_of_place(source: str, keys: Table) -> dict[str, str]:
         found["availability"] = "It is only for a source that is an MQTT topic."
     elif "each" not in keys and "+" in keys.get("availability", ""):
         found["availability"] = "It may have a + only for a sensor with each."
-    if "mqtt" not in keys:
+    return found | unusable([source], [keys.get("mqtt")])
+
+
+def unusable(sources: Iterable[str], publishers: Sequence[str | None]) -> dict[str, str]:
+    """The MQTT keys that none of these URLs could use."""
+    urls = [url.lower() for url in (*sources, *publishers) if url and is_broker(url)]
+    found: dict[str, str] = {}
+    if not any(publishers):
         problem = 'It needs mqtt = "mqtt://HOST/PREFIX".'
         found |= dict.fromkeys(("home_assistant", "mqtt_labels"), problem)
     if not any(url.startswith("mqtts:") for url in urls):
@@ -129,10 +107,7 @@ def _folder(state: str | None) -> str:
 
 
 def _meter(source: str, keys: Table, own_unit: int | None) -> modbus.Meter:
-    try:
-        bus, unit = modbus.parse_bus(source)
-    except SlayerError as error:
-        raise Mistake("source", str(error)) from None
+    bus, unit = modbus.parse_bus(source)
     if unit is not None and own_unit not in (None, unit):
         raise Mistake("unit", f"The source names unit {unit}. Give it in one place only.")
     orders = {key: keys[key] for key in ("word_order", "byte_order") if key in keys}

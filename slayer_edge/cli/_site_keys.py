@@ -14,6 +14,8 @@ from slayer_edge.cli._site_toml import BACKSLASH, Mistake, Table, did_you_mean
 from slayer_edge.errors import SlayerError
 from slayer_edge.profiles import is_builtin, load_profile
 from slayer_edge.sources import modbus_meter as modbus
+from slayer_edge.sources.broker import Broker, parse_broker, parse_source
+from slayer_edge.sources.opener import is_broker, is_meter
 from slayer_edge.spans import LONGEST_SPAN, parse_span
 
 TOP_ONLY = ("json", "quiet", "gateway")
@@ -24,10 +26,11 @@ NO_PASSWORDS = (
     "mqtt_password_file, or in the variable SLAYER_MQTT_PASSWORD."
 )
 OPTIONS = {
-    option.opts[0].removeprefix("--").replace("-", "_"): option
+    listen.key_of(option): option
     for option in listen.command.params
     if isinstance(option, click.Option) and option.name != "config"
 }
+_SERIAL_SCHEMES = ("socket", "rfc2217", "loop", "hwgrep", "spy", "alt", "cp2110")  # pyserial's
 
 Check = Callable[[Any], Any]
 
@@ -42,8 +45,8 @@ class Keys:
         self._checks: dict[str, Check] = {key: self._option(OPTIONS[key]) for key in OPTIONS} | {
             "name": _text,
             "source": self._source,
-            "each": _url,
-            "mqtt": _url,
+            "each": _each,
+            "mqtt": _broker,
             "state": self._path,
             "start_from": self._file,
             "profile": self._profile,
@@ -100,8 +103,18 @@ class Keys:
         raise SlayerError(f"There is no file {path}. A path is relative to the configuration.")
 
     def _source(self, value: Any) -> str:
-        is_path = not re.fullmatch(r"-|.*://.*|(\\\\\.\\)?COM\d+", _url(value), re.IGNORECASE)
-        return self._path(value) if is_path else value
+        source = _url(value)
+        scheme, is_url, _ = source.lower().partition("://")
+        if is_broker(source):
+            parse_url(parse_source, source)
+        elif is_meter(source):
+            modbus.parse_bus(source)
+        elif is_url and scheme not in _SERIAL_SCHEMES:
+            raise SlayerError(
+                "A URL begins with mqtt, mqtts, modbus, modbus-rtu, socket or rfc2217."
+            )
+        is_named = is_url or re.fullmatch(r"-|(\\\\\.\\)?COM\d+", source, re.IGNORECASE)
+        return source if is_named else self._path(source)
 
     def _profile(self, value: Any) -> str:
         is_file = not is_builtin(_text(value)) and os.path.isfile(self._path(value))
@@ -112,9 +125,12 @@ class Keys:
         return profile
 
 
-def as_keys(message: str) -> str:
-    """A message that was written for the command line, with keys in place of options."""
-    return re.sub(r"--([a-z][a-z-]+)", lambda option: option[1].replace("-", "_"), message)
+def parse_url(parse: Callable[[str], Broker], url: str) -> Broker:
+    """With no TLS, whose certificates take long to load."""
+    try:
+        return parse(re.sub("(?i)^mqtts:", "mqtt:", url))
+    except SlayerError as error:
+        raise SlayerError(str(error).replace("--mqtt takes", "It takes")) from None
 
 
 def _check_table(table: Table, checks: dict[str, Check]) -> Table:
@@ -154,7 +170,7 @@ def _text(value: Any) -> str:
         raise SlayerError("It is empty. Fill it in, or leave the key out.")
     if re.search(r"[\x00-\x1f\x7f-\x9f]", value):
         raise SlayerError(f"It holds a control character, such as \\n or \\t. {BACKSLASH}")
-    if re.match(r"\s*[\w+-]+://[^/@]*:.*@", value):
+    if ":" in value.partition("://")[2].rpartition("@")[0]:
         raise SlayerError(NO_PASSWORDS)
     return value
 
@@ -163,6 +179,21 @@ def _url(value: Any) -> str:
     if re.match(r"[^/@]{2,}:[^/]*@", _text(value)):  # with its scheme left out
         raise SlayerError(NO_PASSWORDS)
     return value.strip()
+
+
+def _each(value: Any) -> str:
+    topic = parse_url(parse_source, url).prefix if is_broker(url := _url(value)) else ""
+    if "+" not in topic or "#" in topic:
+        raise SlayerError(
+            "It takes an MQTT topic with a + where the device's name is, and no #, as in "
+            "mqtt://HOST/site/+/tele. For one sensor, write source in place of each."
+        )
+    return url
+
+
+def _broker(value: Any) -> str:
+    parse_url(parse_broker, url := _url(value))
+    return url
 
 
 def _level(value: Any) -> str:
@@ -237,17 +268,15 @@ _REGISTER_KEYS = dict.fromkeys(modbus.TABLES, _whole(0, modbus.LAST_ADDRESS)) | 
 def _registers(value: Any) -> dict[str, Table]:
     if not (value and isinstance(value, dict)):
         raise SlayerError(f"Give each a line such as {modbus.EXAMPLE}.")
+    from slayer_edge.parsing.survey import simplify
+
     spellings: dict[str, str] = {}
     for name in value:
         if name == "last" or not re.fullmatch(r"[^\W\d_]([\w .()/%°-]{0,62}[\w)%°])?", name):
             raise Mistake(name, "Name it with a letter, and then letters, digits, _ and -.")
-        if (twin := spellings.setdefault(_bare(name), name)) != name:
+        if (twin := spellings.setdefault(simplify(name), name)) != name:
             raise Mistake(name, f"It is too like {twin}. Change a letter or a digit.")
     return _check_table(value, dict.fromkeys(value, _register))
-
-
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _register(value: Any) -> Table:
@@ -264,6 +293,11 @@ def _register(value: Any) -> Table:
             raise Mistake("type", f"A {table} is one bit. Leave the type out.")
     elif keys.get("type") == "bool":
         raise Mistake("type", 'Only a coil or a discrete is "bool". Use "uint16".')
+    if (
+        modbus.Register("", table, keys[table], keys.get("type", "uint16")).end - 1
+        > modbus.LAST_ADDRESS
+    ):
+        raise Mistake(table, "A value of that type would run past the last address.")
     if keys.get("scale") == 0:
         raise Mistake("scale", "A scale of 0 would hide the reading. Leave it out for 1.")
     return {"table": table, "address": keys.pop(table), **keys}

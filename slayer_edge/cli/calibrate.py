@@ -14,6 +14,7 @@ from slayer_edge.cli._options import (
     rate_option,
     reader_options,
 )
+from slayer_edge.cli._site_sensor import sensor_options
 from slayer_edge.sources.source import Access
 
 
@@ -77,6 +78,7 @@ def _by_class(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 @profile_option
 @reader_options
 @access_options
+@sensor_options
 def command(
     sources: tuple[str, ...],
     state: Path | None,
@@ -87,6 +89,7 @@ def command(
     columns: tuple[str, ...] | None,
     label_column: str | None,
     access: Access,
+    config: str | None = None,
     **options: Any,
 ) -> None:
     """Make a model from labelled rows, or by prompting for one state after another.
@@ -107,6 +110,6 @@ def command(
 
     names = sources or [only_usb_port()]
     # No channel's rhythm is known yet, so a steady one is never taken for dead.
-    inputs = [Input(name, access, columns, label_column, math.inf) for name in names]
+    inputs = [Input(name, access, columns, label_column, math.inf, config) for name in names]
     recipe = Recipe(load_profile(profile or "laptop"), **options)
     calibrate(inputs, state, recipe, force=force or None, prompt=prompt, samples=samples)

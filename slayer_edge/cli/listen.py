@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,13 +12,18 @@ from slayer_edge.cli._options import (
     SENSITIVITY,
     SPAN,
     access_options,
+    given,
     profile_option,
     reader_options,
 )
 from slayer_edge.errors import require_extra
+from slayer_edge.sources.modbus_meter import needs_configuration
+from slayer_edge.sources.opener import is_broker, is_meter
+from slayer_edge.sources.source import Access
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.outputs.base import Output
+    from slayer_edge.runtime.plan import Site
 
 
 def _refuse_nan(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
@@ -34,6 +40,11 @@ def _refuse_zero(ctx: click.Context, param: click.Parameter, span: float | None)
 
 @click.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@click.option(
+    "--config",
+    metavar="FILE",
+    help="Run the sensors of a TOML file, whose keys are these options. SIGHUP reads it again.",
+)
 @click.option(
     "--state",
     "states",
@@ -111,6 +122,7 @@ def _refuse_zero(ctx: click.Context, param: click.Parameter, span: float | None)
 @click.option("--home-assistant", is_flag=True, help="Announce each source to Home Assistant.")
 def command(
     sources: tuple[str, ...],
+    config: str | None,
     states: tuple[str, ...],
     names: tuple[str, ...],
     as_json: bool,
@@ -124,22 +136,20 @@ def command(
 
     SOURCE is a serial device, a pyserial URL, mqtt://HOST/TOPIC, a file, or - for standard input.
     With none, the only USB port is used. A terminal gets a live view, and a pipe or file gets JSON
-    Lines.
+    Lines. Many sensors, and Modbus meters, go in a file for --config.
     """
     from slayer_edge.messages import say
     from slayer_edge.runtime.listener import Listener
     from slayer_edge.runtime.plan import Settings, plan
-    from slayer_edge.sources.opener import is_broker
     from slayer_edge.sources.ports import describe_ports, only_usb_port
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take memory
     access = options["access"]
-    if access.availability and not (len(sources) == 1 and is_broker(sources[0])):
-        raise click.UsageError("--availability is for one source, which must be an MQTT topic.")
-    logs_in = access.mqtt_ca or access.mqtt_password_file or access.mqtt_cert or access.mqtt_key
-    if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
-        raise click.UsageError("The --mqtt-... options need --mqtt URL.")
-    if mqtt is None and home_assistant:
-        raise click.UsageError("--home-assistant needs --mqtt URL.")
+    if config is not None:
+        _refuse_beside_config()
+        _listen_to_site(lambda: _read_runnable_site(config), as_json, quiet)
+        return
+    _check_options(sources, access, mqtt, mqtt_labels, home_assistant)
     broker = None
     if mqtt is not None:
         require_extra("mqtt", "paho")
@@ -150,7 +160,6 @@ def command(
         sources = (only_usb_port(),)
         for line in describe_ports().splitlines():
             say(line)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and take memory
 
     sensors = plan(
         sources,
@@ -176,6 +185,59 @@ def command(
                 ),
             )
         listener.run(outputs)
+
+
+def _check_options(
+    sources: Sequence[str],
+    access: Access,
+    mqtt: str | None,
+    mqtt_labels: bool,
+    home_assistant: bool,
+) -> None:
+    for meter in filter(is_meter, sources):
+        raise needs_configuration(meter)
+    if access.availability and not (len(sources) == 1 and is_broker(sources[0])):
+        raise click.UsageError("--availability is for one source, which must be an MQTT topic.")
+    logs_in = access.mqtt_ca or access.mqtt_password_file or access.mqtt_cert or access.mqtt_key
+    if mqtt is None and (mqtt_labels or (logs_in and not any(map(is_broker, sources)))):
+        raise click.UsageError("The --mqtt-... options need --mqtt URL.")
+    if mqtt is None and home_assistant:
+        raise click.UsageError("--home-assistant needs --mqtt URL.")
+
+
+def _refuse_beside_config() -> None:
+    for param in given():
+        if param.name == "sources":
+            raise click.UsageError("With --config, each source goes in the file, as a [[sensor]].")
+        if param.name not in ("config", "as_json", "quiet"):
+            option, key = param.opts[0], key_of(param)
+            raise click.UsageError(f"With --config, {option} goes in the file, as {key} = ...")
+
+
+def key_of(option: click.Parameter) -> str:
+    return option.opts[0].removeprefix("--").replace("-", "_")
+
+
+def _read_runnable_site(config: str) -> "Site":
+    """`serve` reads the same file, and needs none of these extras."""
+    from slayer_edge.cli._site import read_site
+
+    site = read_site(config)
+    if site.fleets or any(s.settings.mqtt or is_broker(s.source) for s in site.sensors):
+        require_extra("mqtt", "paho")
+    if any(is_meter(sensor.source) for sensor in site.sensors):
+        require_extra("modbus", "pymodbus")
+    return site
+
+
+def _listen_to_site(read: Callable[[], "Site"], as_json: bool, quiet: bool) -> None:
+    from slayer_edge.runtime.listener import Listener
+
+    site = read()
+    listener = Listener(list(site.sensors))
+    with listener.stopping_on_signals():
+        as_json, quiet = as_json or site.as_json, quiet or site.quiet
+        listener.run(_outputs(as_json, quiet, with_source=True, with_mqtt=False))
 
 
 def _outputs(as_json: bool, quiet: bool, *, with_source: bool, with_mqtt: bool) -> list["Output"]:

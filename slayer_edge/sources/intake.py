@@ -58,6 +58,7 @@ class Input:
     columns: Sequence[str] | None = None
     label_column: str | None = None
     steady: float = 0.0  # seconds for which one channel may always hold while others report
+    config: str | None = None  # the configuration that it is a sensor of
 
     @contextlib.contextmanager
     def open(

@@ -68,6 +68,7 @@ def calibrate(
         tell([f"The rows have no labels, so all are {gathered.only_class}.{advice}"])
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
     use = f"slayer-edge listen {source.name if gathered.live else 'SOURCE'} --state {state}"
+    use = shlex.join(["slayer-edge", "listen", "--config", source.config]) if source.config else use
     out.print(printable(f"  {use}"))
     if named:
         tell(["", _LOOK_LIKE_RUNS.format(time.strftime("%Z"))])
