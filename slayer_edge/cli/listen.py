@@ -172,18 +172,7 @@ def command(
         with_source = len(sources) > 1 or bool(names)
         outputs = _outputs(as_json, quiet, with_source=with_source, with_mqtt=bool(broker))
         if broker:
-            from slayer_edge.runtime.outputs.mqtt import Mqtt
-
-            # First, so that what it says as it closes reaches the others.
-            outputs.insert(
-                0,
-                Mqtt(
-                    broker,
-                    [s.name for s in sensors],
-                    take_labels=mqtt_labels,
-                    home_assistant=home_assistant,
-                ),
-            )
+            _publish(None, outputs)
         listener.run(outputs)
 
 
@@ -231,13 +220,22 @@ def _read_runnable_site(config: str) -> "Site":
 
 
 def _listen_to_site(read: Callable[[], "Site"], as_json: bool, quiet: bool) -> None:
-    from slayer_edge.runtime.listener import Listener
+    from slayer_edge.runtime.site import SiteListener
 
-    site = read()
-    listener = Listener(list(site.sensors))
+    listener = SiteListener(read)
+    site = listener.site
     with listener.stopping_on_signals():
         as_json, quiet = as_json or site.as_json, quiet or site.quiet
-        listener.run(_outputs(as_json, quiet, with_source=True, with_mqtt=False))
+        outputs = _outputs(as_json, quiet, with_source=True, with_mqtt=True)
+        _publish(site.gateway, outputs)
+        listener.run(outputs)
+
+
+def _publish(gateway: str | None, outputs: list["Output"]) -> None:
+    from slayer_edge.runtime.outputs.mqtt import Mqtt
+
+    # First, so that what it says as it closes reaches the others.
+    outputs.insert(0, Mqtt(gateway, outputs))
 
 
 def _outputs(as_json: bool, quiet: bool, *, with_source: bool, with_mqtt: bool) -> list["Output"]:

@@ -53,7 +53,7 @@ class Station:
         self.feed = feed
         self.samples = 0  # accepted in this run
         self.done = False
-        self._phase, self._is_terse = phase, is_terse
+        self.phase, self._is_terse = phase, is_terse
         is_port = self.live and not is_broker(feed.name)
         self._clock = Clock(live=self.live, paced=self.live or is_pipe(feed.name), is_port=is_port)
         self._herald = Herald(self, outputs, self._clock, "" if alone else f"{self.name}: ")
@@ -159,7 +159,7 @@ class Station:
             self.message(text)
 
     def _open(self) -> None:
-        self._model.open(self.sensor.state_path(self.feed.identity), self._phase)
+        self._model.open(self.sensor.state_path(self.feed.identity), self.phase)
         self._resumed = self.tracker is not None
         # Made now, it refuses bad options now, and not when the first sample comes.
         tracker = self._blank = self.tracker or self._model.create()

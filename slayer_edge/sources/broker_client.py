@@ -1,5 +1,6 @@
 """A connection to an MQTT broker that logs in, reconnects, and says what is wrong."""
 
+import re
 import socket
 import sys
 from collections.abc import Callable, Sequence
@@ -12,11 +13,28 @@ from paho.mqtt.reasoncodes import ReasonCode
 from slayer_edge.sources.broker import Broker
 
 KEEPALIVE_SECONDS = 30
+FILTERS_AT_ONCE = 8  # some brokers take no more in one request
 IN_FLIGHT = 20  # messages, unless the broker asks for fewer
 _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE", "DECRYPT_ERROR")
 
 # What this program publishes, or takes commands from. None of it is ever read as a sample.
 own_topics: set[str] = set()
+shared_prefixes: set[str] = set()  # under which other gateways may publish as we do
+# A topic below such a prefix, a space, and the payload. Devices may have topics of the same shape.
+_OUTPUT = re.compile(
+    rb"[^/]+/(?:label/(?:set|now) |alarms/ack )|(?:gateway/)?[^/]+/(?:status (?:on|off)line$|"
+    rb'(?:state|label|summary|alarms|event) \{"(?:n|confidence|rules|event)": .*"unix_time": )'
+)
+
+
+def is_gateway_output(topic: str, payload: bytes | bytearray) -> bool:
+    """Whether another gateway with a prefix of ours published it, or takes it as a command."""
+    for prefix in [*shared_prefixes]:
+        if topic.startswith(prefix) and _OUTPUT.match(
+            b"%b %b" % (topic[len(prefix) :].encode(), payload)
+        ):
+            return True
+    return topic.endswith("/config") and b'"origin": {"name": "slayer-edge"}' in payload
 
 
 class BrokerClient(Client):
@@ -31,7 +49,7 @@ class BrokerClient(Client):
         self.address = f"{broker.host}:{broker.port}"
         self.problem: str | None = None
         self.connections = 0
-        self.on_ready: Callable[[], None] | None = None
+        self.on_ready: Callable[[], object] | None = None
         self._subscriptions = subscriptions
         self._clean_session = True  # for 3.1.1
         self._is_answered = self._falls_back = False

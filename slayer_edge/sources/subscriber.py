@@ -10,10 +10,8 @@ from paho.mqtt.matcher import MQTTMatcher
 from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.sources.broker import Broker
-from slayer_edge.sources.broker_client import BrokerClient, own_topics
+from slayer_edge.sources.broker_client import FILTERS_AT_ONCE, BrokerClient, own_topics
 from slayer_edge.sources.source import Notice
-
-FILTERS_AT_ONCE = 8  # some brokers take no more in one request
 
 
 class Hearer(Protocol):

@@ -11,6 +11,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.sources import availability
 from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
+from slayer_edge.sources.broker_client import is_gateway_output
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
 from slayer_edge.sources.subscriber import Subscriber
 
@@ -21,7 +22,7 @@ ANSWER_SECONDS = 10.0
 def is_reading(topic: str, message: MQTTMessage, wanted: str) -> bool:
     """A retained message may be of any age, and is replayed at every connection."""
     is_ours = topic.startswith(f"{DEFAULT_ROOT}/") and not wanted.startswith(DEFAULT_ROOT)
-    return not (message.retain or is_ours)
+    return not (message.retain or is_ours or is_gateway_output(topic, message.payload))
 
 
 class Topic:

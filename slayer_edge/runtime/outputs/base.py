@@ -42,6 +42,7 @@ class StationView(Protocol):
     piped: bool  # standard input, which may be a recording or a sensor
     samples: int  # accepted in this run
     done: bool
+    phase: float  # from 0 to 1, and spread evenly over the stations
 
     @property
     def tracker(self) -> Tracker | None: ...

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from slayer_edge.runtime.outputs.mqtt_link import Link
+from slayer_edge.runtime.outputs.mqtt_outbox import Outbox
 
 PREFIX = "homeassistant"
 BIRTH_TOPIC = f"{PREFIX}/status"
@@ -15,33 +15,34 @@ BIRTH_TOPIC = f"{PREFIX}/status"
 class HomeAssistant:
     """One device. Its entities read the topics that are published in any case."""
 
-    def __init__(self, name: str, topic: str, *, take_labels: bool) -> None:
-        self._name, self._topic, self._take_labels = name, topic, take_labels
-        self._node = _identifier(topic)
-        # Our own announcements come back, which shows those of classes that have since gone.
-        self.subscriptions = [BIRTH_TOPIC, f"{PREFIX}/+/{self._node}/+/config"]
+    def __init__(self, name: str, topic: str, will: str, *, take_labels: bool) -> None:
+        """`will` is the topic whose status is a last will: the sensor's own, or its gateway's."""
+        self._name, self._topic, self._will, self._take_labels = name, topic, will, take_labels
+        self.node = _identifier(topic)
+        self.announcements = f"{PREFIX}/+/{self.node}/+/config"
         self._standing: set[str] = set()
-        self._wanted: dict[str, str] = {}
+        self._wanted: set[str] = set()
 
-    def announce(self, link: Link, classes: Sequence[str], rules: Mapping[str, str]) -> None:
+    def announce(self, outbox: Outbox, classes: Sequence[str], rules: Mapping[str, str]) -> None:
         """`rules` says, by its id, when each raises an alarm."""
-        self._wanted = self._configs(classes, rules)
-        for topic, config in self._wanted.items():
-            link.publish(topic, config, retain=True)
-        self._standing |= set(self._wanted)
-        self._withdraw(link)
+        configs = self._configs(classes, rules)
+        for topic, config in configs.items():
+            outbox.put(topic, config)
+        self._standing |= self._wanted
+        self._wanted = set(configs)
+        self._withdraw(outbox)
 
-    def hear(self, link: Link, topic: str, payload: bytes) -> None:
+    def hear(self, outbox: Outbox, topic: str, payload: bytes) -> None:
         """An announcement that stands on the broker."""
         if payload:
             self._standing.add(topic)
         if self._wanted:
-            self._withdraw(link)
+            self._withdraw(outbox)
 
-    def _withdraw(self, link: Link) -> None:
-        for topic in self._standing - set(self._wanted):
-            link.publish(topic, "", retain=True)
-            self._standing.remove(topic)
+    def _withdraw(self, outbox: Outbox) -> None:
+        for topic in self._standing - self._wanted:
+            outbox.put(topic, "")
+        self._standing.clear()
 
     def _configs(self, classes: Sequence[str], rules: Mapping[str, str]) -> dict[str, str]:
         summary, alarms = f"{self._topic}/summary", f"{self._topic}/alarms"
@@ -119,17 +120,26 @@ class HomeAssistant:
                 "value_template": "{{ '' }}",  # an empty box, ready for the next name
                 "icon": "mdi:tag",
             }
+        statuses = [f"{self._will}/status", f"{self._topic}/status"]
+        both = {"availability": [{"topic": t} for t in statuses], "availability_mode": "all"}
         shared = {
-            "availability_topic": f"{self._topic}/status",
-            "device": {"identifiers": [self._node], "name": self._name, "model": "slayer-edge"},
+            **({"availability_topic": statuses[0]} if self._will == self._topic else both),
+            "device": {"identifiers": [self.node], "name": self._name, "model": "slayer-edge"},
             "origin": {"name": "slayer-edge"},
         }
         return {
-            f"{PREFIX}/{kind}/{self._node}/{key}/config": json.dumps(
-                config | shared | {"unique_id": f"{self._node}_{key}"}
+            f"{PREFIX}/{kind}/{self.node}/{key}/config": json.dumps(
+                config | shared | {"unique_id": f"{self.node}_{key}"}
             )
             for (kind, key), config in entities.items()
         }
+
+
+def node_of(topic: str) -> str | None:
+    """The device that an announcement is of."""
+    levels = topic.split("/")
+    is_announcement = len(levels) == 5 and (levels[0], levels[4]) == (PREFIX, "config")
+    return levels[2] if is_announcement else None
 
 
 def _identifier(text: str) -> str:

@@ -17,39 +17,42 @@ ENDS = {
 
 class Summary:
     def __init__(self, station: StationView) -> None:
+        self.due = time.monotonic() + EVERY_SECONDS * station.phase
         self._station = station
         self._faults: set[str] = set()
-        self._sums, self._count = [0.0, 0.0], 0  # of confidence and distance
-        self._latest = [0.0, 0.0]
+        self._confidence, self._distance, self._count = 0.0, 0.0, 0  # sums
+        self._latest = 0.0, 0.0
         self._means: list[float | None] = [None, None]
-        self._due = 0.0
         self._shown: object = None
 
     def add(self, block: Block) -> None:
-        columns = block.confidence, block.distance
-        self._sums = [
-            total + sum(column) for total, column in zip(self._sums, columns, strict=True)
-        ]
+        self._confidence += sum(block.confidence)
+        self._distance += sum(block.distance)
         self._count += len(block.confidence)
-        self._latest = [column[-1] for column in columns]
+        self._latest = block.confidence[-1], block.distance[-1]
 
     def note(self, event: Event) -> None:
         if event["event"] == "state_changed":  # the confidence is that of the state on show
-            self._sums, self._count = self._latest, 1
+            (self._confidence, self._distance), self._count = self._latest, 1
         if event["event"] in ENDS.values():
             self._faults.add(event["event"])
         self._faults.discard(ENDS.get(event["event"], ""))
 
-    def take(self, now: float | None, classes: list[str]) -> dict[str, Any] | None:
+    def take(
+        self, now: float | None, classes: list[str], *, is_denied: bool
+    ) -> dict[str, Any] | None:
         """The figures, if they are due or a problem has come or gone. A `now` of None insists."""
-        station, problems = self._station, self._problems()
+        station, problems = self._station, self._problems() + ["mqtt_denied"] * is_denied
         shown = problems, classes, bool(station.samples)
-        if now is not None and now < self._due and shown == self._shown:
+        if now is not None and now >= self.due:
+            self.due = now + EVERY_SECONDS - (now - self.due) % EVERY_SECONDS
+        elif now is not None and shown == self._shown:
             return None
-        self._due, self._shown = (now or 0) + EVERY_SECONDS, shown
+        self._shown = shown
         if self._count:
-            self._means = [round(total / self._count, 4) for total in self._sums]
-        self._sums, self._count = [0.0, 0.0], 0
+            sums = self._confidence, self._distance
+            self._means = [round(total / self._count, 4) for total in sums]
+        self._confidence, self._distance, self._count = 0.0, 0.0, 0
         confidence, distance = (None, None) if station.trouble else self._means
         totals = station.logbook.totals()[:-1] if station.logbook else []
         return {
@@ -60,7 +63,7 @@ class Summary:
         }
 
     def _problems(self) -> list[str]:
-        station, problems = self._station, sorted(self._faults)
+        station, problems = self._station, sorted(self._faults) + self._station.problems
         tracker, logbook = station.tracker, station.logbook
         if station.trouble:
             problems.append(station.trouble)
