@@ -10,6 +10,14 @@ from slayer_edge.model.method import Event, Move
 from slayer_edge.model.windows import Windows
 
 _KINDS = {"": "{}", "rms": "{} RMS", "peak_to_peak": "{} peak to peak"}
+LEVELS = "▁▂▃▄▅▆▇█"
+_RANGE = 40  # from the loudest band to the lowest bar, as a ratio
+
+
+def bars(bands: np.ndarray, loudest: float) -> str:
+    """A spectrum for a terminal, on a log scale."""
+    heights = len(LEVELS) * (1 + np.log(bands / loudest) / np.log(_RANGE))
+    return "".join(LEVELS[height] for height in heights.astype(int).clip(0, len(LEVELS) - 1))
 
 
 class Wording:

@@ -59,7 +59,6 @@ class Herald:
         self,
         answers: Answers,
         events: list[Event],
-        values: np.ndarray,
         times: np.ndarray,
         texts: list[str] | None,
     ) -> None:
@@ -78,7 +77,7 @@ class Herald:
                     answers.unknown[sent:upto].tolist(),
                     answers.distance[sent:upto].tolist(),
                     [self._clock.write(times[-1])] * len(rows) if self._clock.live else own,
-                    values[rows],
+                    answers.features[sent:upto],
                     own if self._clock.live and self._clock.is_port else None,
                 )
                 self._send(block, float(times[rows[0]]), float(times[rows[-1]]))

@@ -335,6 +335,6 @@ class Station:
             moments = np.array(times[rows])
             events = monitor.take(answers, moments, values[rows], lesson)
             texts = samples.times and samples.times[rows]
-            self._herald.answers(answers, events, values[rows], moments, texts)
+            self._herald.answers(answers, events, moments, texts)
             start = rows.stop
         self._model.note_samples(taught=labels is not None or had_model != tracker.calibrated)

@@ -30,9 +30,8 @@ _OUTPUT = re.compile(
 def is_gateway_output(topic: str, payload: bytes | bytearray) -> bool:
     """Whether another gateway with a prefix of ours published it, or takes it as a command."""
     for prefix in [*shared_prefixes]:
-        if topic.startswith(prefix) and _OUTPUT.match(
-            b"%b %b" % (topic[len(prefix) :].encode(), payload)
-        ):
+        below = topic.removeprefix(prefix)
+        if below != topic and _OUTPUT.match(f"{below} ".encode() + payload):
             return True
     return topic.endswith("/config") and b'"origin": {"name": "slayer-edge"}' in payload
 

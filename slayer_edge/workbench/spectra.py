@@ -7,11 +7,10 @@ import numpy as np
 
 from slayer_edge.core.spectrum import FIRST_BAND
 from slayer_edge.model.method import ClassSummary
+from slayer_edge.model.wording import bars
 from slayer_edge.tracker import Tracker
 
 DECIDES = 0.05  # a channel's or band's part in telling the classes apart, to be marked
-_BARS = "▁▂▃▄▅▆▇█"
-_RANGE = 40  # from the loudest band to the lowest bar, as a ratio
 _SHOWN_CHANNELS = 6
 
 
@@ -44,11 +43,10 @@ def rows(tracker: Tracker) -> Iterator[list[str]]:
     values = np.array([by_channel(tracker, known) for known in classes])
     for j in deciding_channels(tracker, _SHOWN_CHANNELS):
         bands, name = values[:, j, FIRST_BAND:], (tracker.channels or ())[j]
-        heights = len(_BARS) * (1 + np.log(bands / bands.max()) / np.log(_RANGE))
         for c, known in enumerate(classes):
-            bars = "".join(_BARS[h] for h in heights[c].astype(int).clip(0, len(_BARS) - 1))
+            drawn = bars(bands[c], bands.max())
             loudest = tracker.wording.band(int(bands[c].argmax()))
-            yield [name * (c == 0), str(known.label), bars, f"{values[c, j, 1]:.3g}", loudest]
+            yield [name * (c == 0), str(known.label), drawn, f"{values[c, j, 1]:.3g}", loudest]
         marks = "".join("^" if w >= DECIDES else "·" for w in band_weights(tracker)[j])
         if "^" in marks and len(classes) > 1:
             yield ["", "(deciding)", marks, "", ""]

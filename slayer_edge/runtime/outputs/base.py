@@ -29,7 +29,7 @@ class Block:
     unknown: list[bool]
     distance: list[float]
     times: list[str] | None
-    values: np.ndarray  # the sample that each answer is for, or the last of its window
+    values: np.ndarray  # the sample that each answer is for, or the features of its window
     sensor_times: list[str] | None = None  # what a board printed, where `times` are the gateway's
 
 

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections import deque
 from typing import Any, TextIO, cast
 
+import numpy as np
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from slayer_edge.core.spectrum import FIRST_BAND, RMS_FEATURE
 from slayer_edge.messages import printable
+from slayer_edge.model.wording import LEVELS, bars
 from slayer_edge.runtime.alarms import Alarm, Alarms
 from slayer_edge.runtime.outputs.base import Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.writer import TextWriter
 from slayer_edge.spans import when
+from slayer_edge.tracker import Tracker
 
 FRAME_SECONDS = 0.25
+ROWS_A_SECOND = 20  # that are drawn, so that a tall table is redrawn less often
+OTHER_LINES = 6  # of the terminal, around the rows of that table
 RATE_SECONDS = 5.0
 PLOT_POINTS = 44
 PLOT_CHANNELS = 4
 CLASS_ROWS = 6
 SHOWN_ALARMS = 3
-LEVELS = "▁▂▃▄▅▆▇█"
 COLOURS = ("cyan", "magenta", "green", "blue", "yellow", "bright_cyan", "bright_magenta", "white")
+Point = tuple[np.ndarray, Any]  # a sample's features, and its label
 
 
 class Recent:
@@ -35,23 +42,31 @@ class Recent:
         self.label: Any = None
         self.confidence = 0.0
         self.unknown = False
-        self.points: deque[tuple[list[float], Any]] = deque(maxlen=PLOT_POINTS)
+        self.points: deque[Point] = deque(maxlen=PLOT_POINTS)
         self._next_point = 0.0
         self._counts: deque[tuple[float, int]] = deque(maxlen=int(RATE_SECONDS / FRAME_SECONDS))
 
-    def add(self, block: Block, live: bool) -> None:
+    def add(self, block: Block) -> None:
         self.label, self.confidence = block.labels[-1], block.confidence[-1]
         self.unknown = block.unknown[-1]
+
+    def plot(self, block: Block, live: bool) -> None:
         now = time.monotonic()
         if live and now < self._next_point:
             return
         self._next_point = now + FRAME_SECONDS
         for i in range(-1 if live else -min(PLOT_POINTS, len(block.labels)), 0):
             label = None if block.unknown[i] else block.labels[i]
-            self.points.append((block.values[i, :PLOT_CHANNELS].tolist(), label))
+            self.points.append((block.values[i].copy(), label))
+
+    def points_of(self, tracker: Tracker) -> list[Point]:
+        """In the sensor's units. A model that was replaced may have had other features."""
+        width, in_units = len(tracker.features), tracker.windows.in_units
+        return [(in_units(point), label) for point, label in self.points if len(point) == width]
 
     def count(self, now: float, samples: int) -> None:
-        self._counts.append((now, samples))
+        if not self._counts or now - self._counts[-1][0] >= FRAME_SECONDS:
+            self._counts.append((now, samples))
 
     @property
     def rate(self) -> str:
@@ -67,25 +82,36 @@ class LiveView(Output):
 
     def __init__(self, terminal: TextWriter) -> None:
         self._writer = terminal.writer
-        self._stations: list[StationView] = []
         self._console = Console(file=cast(TextIO, terminal))
         self._live = Live(
             console=self._console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
         self._recent: dict[StationView, Recent] = {}
+        self._troubled: dict[StationView, None] = {}
+        self._has_started = False
         self._next_frame = 0.0
         self._shown: object = None
 
     def add(self, station: StationView) -> None:
-        self._stations.append(station)
         self._recent[station] = Recent()
 
+    def remove(self, station: StationView) -> None:
+        del self._recent[station]
+        self._troubled.pop(station, None)
+
     def answers(self, station: StationView, block: Block) -> None:
-        self._recent[station].add(block, station.live)
+        self._recent[station].add(block)
+        if len(self._recent) == 1:
+            self._recent[station].plot(block, station.live)
 
     def event(self, station: StationView, event: Event) -> None:
-        if event["event"] == "state_changed" and station.live and len(self._stations) == 1:
+        if event["event"] == "state_changed" and station.live and len(self._recent) == 1:
             self.print(event["message"])
+
+    def visit(self, station: StationView, now: float) -> None:
+        self._has_started |= station.started
+        self._recent[station].count(now, station.samples)
+        self._sort(station)
 
     def print(self, text: str) -> None:
         line = Table.grid(padding=(0, 1))
@@ -95,15 +121,15 @@ class LiveView(Output):
         self._console.print(line)
 
     def tick(self, now: float) -> None:
-        if now < self._next_frame or not any(station.started for station in self._stations):
+        if now < self._next_frame or not self._has_started:
             return
-        self._next_frame = now + FRAME_SECONDS
-        for station in self._stations:
-            self._recent[station].count(now, station.samples)
-        facts = [
-            (s.samples, s.rejected, s.trouble, self._recent[s].rate, _standing(s))
-            for s in self._stations
+        listed = self._listed()
+        self._next_frame = now + max(FRAME_SECONDS, len(listed) / ROWS_A_SECOND)
+        rows = [
+            (s.name, s.samples, s.rejected, s.trouble, self._recent[s].rate, _standing(s))
+            for s in listed
         ]
+        facts = rows, len(self._recent), len(self._troubled)
         # A silent port costs no drawing, and nor does a terminal that Ctrl-S has stopped.
         if (facts, self._console.size) != self._shown and not self._writer.waiting:
             self._shown = facts, self._console.size
@@ -114,18 +140,32 @@ class LiveView(Output):
         self._writer.abandon()
 
     def close(self) -> None:
-        if any(station.samples for station in self._stations):
+        for station in self._recent:
+            self._sort(station)
+        if has_samples := any(station.samples for station in self._recent):
             self._live.start()
         if self._live.is_started:
-            self._live.update(self._render() if any(s.samples for s in self._stations) else "")
+            self._live.update(self._render() if has_samples else "")
             self._live.stop()
         self._writer.drain(patiently=False)
 
+    def _sort(self, station: StationView) -> None:
+        if station.trouble or station.problems or _alarms(station):
+            self._troubled[station] = None
+        else:
+            self._troubled.pop(station, None)
+
+    def _listed(self) -> list[StationView]:
+        """As many as fit, with the latest trouble first."""
+        well = (station for station in self._recent if station not in self._troubled)
+        room = max(self._console.size.height - OTHER_LINES, 1)
+        return list(itertools.islice(itertools.chain(reversed(self._troubled), well), room))
+
     def _render(self) -> RenderableType:
-        if len(self._stations) > 1:
-            return panel(self._fleet(), f"{len(self._stations)} sources")
-        station = self._stations[0]
-        recent = self._recent[station]
+        if len(self._recent) != 1:
+            trouble = f", {len(self._troubled):,} in trouble" * bool(self._troubled)
+            return panel(self._fleet(), f"{len(self._recent):,} sources{trouble}")
+        ((station, recent),) = self._recent.items()
         counts = f"{station.samples:,} samples   {recent.rate}   {station.rejected:,} rejected"
         top = Table.grid(expand=True, padding=(0, 2))
         top.add_column(no_wrap=True, ratio=1)
@@ -134,13 +174,14 @@ class LiveView(Output):
         parts: list[RenderableType] = [top, *_standing(station)]
         if station.tracker and station.tracker.calibrated:
             parts += ["", _classes(station)]
-        if recent.points:
-            parts += ["", _plot(station, recent)]
+        if (tracker := station.tracker) and (points := recent.points_of(tracker)):
+            draw = _spectrum if tracker.windows.bands() else _plot
+            parts += ["", draw(station, tracker, points)]
         return panel(Group(*parts), station.name)
 
-    def _fleet(self) -> Table:
+    def _fleet(self) -> RenderableType:
         table = _table("source", "now", ">alarms", ">drift", ">samples", ">rate", ">rejected")
-        for station in self._stations:
+        for station in (listed := self._listed()):
             recent, tracker = self._recent[station], station.tracker
             drifts = [c.drift for c in tracker.summary()] if tracker and tracker.calibrated else []
             table.add_row(
@@ -152,12 +193,18 @@ class LiveView(Output):
                 recent.rate,
                 f"{station.rejected:,}",
             )
-        return table
+        if not (others := len(self._recent) - len(listed)):
+            return table
+        troubled = max(len(self._troubled) - len(listed), 0)
+        rest = f"and {others:,} more, {f'{troubled:,}' if troubled else 'none'} of them in trouble"
+        return Group(table, Text(rest, "bold red" if troubled else "dim", no_wrap=True))
 
 
 def _verdict(station: StationView, recent: Recent, width: int = 20) -> Text:
     if station.trouble:
         return Text(station.trouble, "bold red")
+    if station.problems:
+        return _name(station.problems[0].replace("_", " "), width + 10, "bold red")
     if not station.samples:
         return Text("waiting for samples", "dim")
     if recent.label is None:
@@ -202,20 +249,42 @@ def _classes(station: StationView) -> Table:
     return table
 
 
-def _plot(station: StationView, recent: Recent) -> Table:
-    """A line for each channel, coloured by the label at the time."""
+def _plot(station: StationView, tracker: Tracker, points: list[Point]) -> Table:
+    """A line for each feature, coloured by the label at the time."""
     table = _table("channel", "lately", ">now")
-    names = (station.tracker and station.tracker.channels) or ()
-    for i, name in enumerate(names[:PLOT_CHANNELS]):
-        values = [point[i] for point, _ in recent.points]
+    for i, name in enumerate(tracker.features[:PLOT_CHANNELS]):
+        values = [float(point[i]) for point, _ in points]
         low, span = min(values), (max(values) - min(values)) or 1.0
         line = Text(" " * (PLOT_POINTS - len(values)))
-        for value, (_, label) in zip(values, recent.points, strict=True):
+        for value, (_, label) in zip(values, points, strict=True):
             level = round((value - low) / span * (len(LEVELS) - 1))
             line.append(LEVELS[level], _colour(station, label))
         table.add_row(_name(name, 16), line, f"{values[-1]:11.6g}")
-    if len(names) > PLOT_CHANNELS:
-        table.add_row(Text(f"and {len(names) - PLOT_CHANNELS} more", "dim"))
+    return _with_rest(table, len(tracker.features))
+
+
+def _spectrum(station: StationView, tracker: Tracker, points: list[Point]) -> Table:
+    """Each channel's bands in the last window, against the loudest that one has been lately."""
+    table = _table("channel", "bands, low to high", ">RMS", ">loudest band")
+    shape = len(points), -1, len(tracker.windows.kinds)
+    lately, style = (
+        np.reshape([point for point, _ in points], shape),
+        _colour(station, points[-1][1]),
+    )
+    for j, name in enumerate((tracker.channels or ())[:PLOT_CHANNELS]):
+        bands = lately[:, j, FIRST_BAND:]
+        table.add_row(
+            _name(name, 10),
+            Text(bars(bands[-1], bands.max()), style),
+            f"{lately[-1, j, RMS_FEATURE]:.3g}",
+            tracker.wording.band(int(bands[-1].argmax())),
+        )
+    return _with_rest(table, lately.shape[1])
+
+
+def _with_rest(table: Table, count: int) -> Table:
+    if count > PLOT_CHANNELS:
+        table.add_row(Text(f"and {count - PLOT_CHANNELS} more", "dim"))
     return table
 
 
