@@ -15,10 +15,13 @@ from slayer_edge.messages import printable
 from slayer_edge.runtime.plan import Fleet, Sensor, Site, slug
 
 
-def read_site(path: str | os.PathLike[str]) -> Site:
-    """Raises a SlayerError that names the file, the sensor, the key and the fix."""
+def read_site(path: str | os.PathLike[str], *, needs_templates: bool = True) -> Site:
+    """Raises a SlayerError that names the file, the sensor, the key and the fix.
+
+    Without `needs_templates`, a `start_from` may be yet to be calibrated.
+    """
     path = os.fspath(path)
-    keys = Keys(os.path.dirname(os.path.abspath(path)))
+    keys = Keys(os.path.dirname(os.path.abspath(path)), needs_templates)
     with _within(path):
         top = load(path)
         tables = top.pop("sensor", [])

@@ -39,9 +39,9 @@ class Claims:
         if sensor.settings.mqtt:
             problem = "In a topic it is spelled as that of {} is. Change a letter or a digit."
             self._claim(("topic", sensor.topic), label, "name", problem)
-        if not sensor.state:  # its file is named after its source, which meters may share
+        if (meter := sensor.settings.access.meter) and not sensor.state:  # named after its unit
             problem = "It would share one with {}. Give each its own, or a folder, ending in /."
-            self._claim(("default state", sensor.source), label, "state", problem)
+            self._claim(("default state", sensor.source, meter.unit), label, "state", problem)
 
     def _source(self, entry: Sensor | Fleet, label: str) -> None:
         source, access = entry.source, entry.settings.access

@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
-from slayer_edge.cli._site_keys import METER_KEYS, parse_url
+from slayer_edge.cli._site_keys import METER_KEYS
 from slayer_edge.cli._site_toml import Mistake, Table
 from slayer_edge.errors import SlayerError
-from slayer_edge.runtime.plan import MAX_DEVICES, Fleet, Sensor, Settings, is_folder
+from slayer_edge.runtime.plan import Fleet, Sensor, Settings, is_folder
 from slayer_edge.sources import availability
 from slayer_edge.sources import modbus_meter as modbus
-from slayer_edge.sources.broker import parse_source
+from slayer_edge.sources.broker import split_source
 from slayer_edge.sources.opener import is_broker, is_meter
 from slayer_edge.sources.source import Access
 
+_FLEET_KEYS = {"max_devices", "ignore"}
 _ACCESS = {field.name for field in fields(Access)}
 _SETTINGS = {field.name for field in fields(Settings)}
 
@@ -37,7 +38,7 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
     if "mqtt_key" in keys and "mqtt_cert" not in keys:
         raise Mistake("mqtt_key", "It needs mqtt_cert, the certificate whose key it is.")
     if "availability" in keys:
-        topic = parse_url(parse_source, source).prefix
+        _, topic = split_source(source)
         _check_availability(keys["availability"], topic, is_fleet="each" in own)
     if is_meter(source):
         _choose_registers(keys, own)
@@ -45,10 +46,10 @@ def read_entry(own: Table, top: Table) -> Sensor | Fleet:
         keys.setdefault("baud", modbus.USUAL_BAUD)
     access = Access(**{key: keys[key] for key in keys.keys() & _ACCESS})
     settings = Settings(access, **{key: keys[key] for key in keys.keys() & _SETTINGS})
-    if "each" in own:
-        limit = keys.get("max_devices", MAX_DEVICES)
-        return Fleet(source, _folder(keys.get("state")), settings, keys.get("start_from"), limit)
     state, start_from = keys.get("state"), keys.get("start_from")
+    if "each" in own:
+        limits = {key: keys[key] for key in keys.keys() & _FLEET_KEYS}
+        return Fleet(source, _folder(state), settings, start_from, **limits)
     if state and is_folder(state):
         state = os.path.join(state, "")
     return Sensor(source, keys["name"], state, settings=settings, start_from=start_from)
@@ -60,7 +61,7 @@ def _out_of_place(source: str, keys: Table) -> dict[str, str]:
     if "each" in keys:
         found["name"] = "Each device is named after its topic. Leave the name out."
     else:
-        found["max_devices"] = "It is only for a sensor with each."
+        found |= dict.fromkeys(_FLEET_KEYS, "It is only for a sensor with each.")
     if not is_meter(source):
         found |= dict.fromkeys(METER_KEYS, "It is only for a modbus:// or modbus-rtu:// source.")
     if not is_broker(source):

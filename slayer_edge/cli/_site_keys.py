@@ -38,7 +38,7 @@ Check = Callable[[Any], Any]
 class Keys:
     """Turns the values of a table into what the options of `listen` would give."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, needs_templates: bool) -> None:
         self._folder = folder
         self._context = click.Context(listen.command)
         self._profiles: set[str] = set()  # those that are known to load
@@ -48,10 +48,11 @@ class Keys:
             "each": _each,
             "mqtt": _broker,
             "state": self._path,
-            "start_from": self._file,
+            "start_from": self._file if needs_templates else self._path,
             "profile": self._profile,
             "gateway": _level,
             "max_devices": _whole(1),
+            "ignore": _names,
             "registers": _registers,
             "unit": _whole(0, modbus.LAST_UNIT),
             "every": _seconds(0.01),
@@ -207,6 +208,10 @@ def _columns(value: Any) -> str:
     if not all(type(part) in (str, int) for part in parts):
         raise SlayerError('It takes names in quotes, such as "power", or positions from 1.')
     return _text(",".join(map(str, parts)))
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list) else [value]))
 
 
 def _flag(value: Any) -> bool:

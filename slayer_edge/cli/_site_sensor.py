@@ -10,6 +10,7 @@ import click
 
 from slayer_edge.cli._options import given
 from slayer_edge.errors import SlayerError
+from slayer_edge.messages import say
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.plan import Sensor, Site
@@ -29,9 +30,7 @@ def sensor_options(command: Callable[..., None]) -> Callable[..., None]:
         if config is not None:
             if options["sources"]:
                 raise click.UsageError("Give either a SOURCE or --config, which names the source.")
-            from slayer_edge.cli._site import read_site
-
-            options |= _options_of(_find(read_site(config), config, name), config, options)
+            options |= _options_of(_find(config, name), config, options)
         command(**options)
 
     return fill
@@ -48,23 +47,60 @@ def _options_of(sensor: "Sensor", config: str, options: dict[str, Any]) -> dict[
 
 
 def _state(sensor: "Sensor") -> Path | None:
+    """Where `listen` will look for it."""
+    from slayer_edge.runtime.inlet import Tap
     from slayer_edge.sources.opener import is_port
     from slayer_edge.sources.ports import identify
 
-    return sensor.state_path(identify(sensor.source) if is_port(sensor.source) else None)
+    source, access = sensor.source, sensor.settings.access
+    if access.meter:
+        return sensor.state_path(Tap(source, access, lambda: None).identity)
+    return sensor.state_path(identify(source) if is_port(source) else None)
 
 
-def _find(site: "Site", config: str, name: str | None) -> "Sensor":
+def _find(config: str, name: str | None) -> "Sensor":
+    from slayer_edge.cli._site import read_site
     from slayer_edge.cli._site_toml import did_you_mean
 
-    names = [sensor.name for sensor in site.sensors]
-    if name is None and len(names) == 1 and not site.fleets:
+    site = read_site(config, needs_templates=False)
+    sensors = {sensor.name: sensor for sensor in site.sensors}
+    if name is None and len(sensors) == 1 and not site.fleets:
         return site.sensors[0]
-    if name in names:
-        return site.sensors[names.index(name)]
-    choices = names[:NAMES_SHOWN] + ["..."] * (len(names) > NAMES_SHOWN)
-    choices += [f"a device of {fleet.source}" for fleet in site.fleets]
+    if name in sensors:
+        return sensors[name]
     problem = "Say which sensor with --name."
-    if name is not None:
-        problem = f"No sensor is called {name!r}.{did_you_mean(name, names)}"
-    raise SlayerError(f"{config}: {problem} It has: {', '.join(choices)}.")
+    if name:
+        hint = did_you_mean(name, sensors)
+        if device := _find_device(site, name, may_guess=not hint):
+            return device
+        problem = f"No sensor is called {name!r}.{hint}"
+    choices = [*sensors][:NAMES_SHOWN] + ["..."] * (len(sensors) > NAMES_SHOWN)
+    choices += [f"the topic of a device of {fleet.source}" for fleet in site.fleets]
+    raise SlayerError(f"{config}: {problem} Choose from: {', '.join(choices)}.")
+
+
+def _find_device(site: "Site", name: str, may_guess: bool) -> "Sensor | None":
+    """By the name that it has been given, by its topic, or by the name that it would get."""
+    from slayer_edge.runtime.devices import Devices
+
+    fleets = [Devices(fleet) for fleet in site.fleets]
+    taken = {text.casefold() for sensor in site.sensors for text in (sensor.name, sensor.topic)}
+    for devices in fleets:
+        for topic, its_name in devices.known(()):
+            if name in (its_name, topic):
+                return devices.admit(topic, taken, its_name)
+            taken.add(its_name.casefold())
+    if devices_of_topic := [devices for devices in fleets if devices.wants(name)]:
+        return devices_of_topic[0].admit(name, taken)
+    holders = [d for d in fleets if Path(d.fleet.state, f"{name}.state").is_file()]
+    if len(candidates := holders or fleets * may_guess) != 1:
+        return None
+    pluses = candidates[0].wildcard.count("+")
+    levels = name.split("-") if pluses > 1 else [name]
+    topic = functools.reduce(
+        lambda t, level: t.replace("+", level, 1), levels, candidates[0].wildcard
+    )
+    if len(levels) != pluses or set(name) & set("+#") or not candidates[0].wants(topic):
+        return None
+    say(f"No sensor is called {name!r} yet, so it is taken for the device on {topic}.")
+    return candidates[0].admit(topic, taken)

@@ -12,7 +12,7 @@ from typing import Any
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 
-MAX_BYTES = 16 << 20
+MAX_CHARACTERS = 16 << 20
 BACKSLASH = "Write a path with / in place of \\, as in C:/plant/fan.state."
 
 Table = dict[str, Any]
@@ -28,17 +28,16 @@ class Mistake(SlayerError):
 
 def load(path: str) -> Table:
     try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
     except OSError as error:
         raise SlayerError(f"It cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_BYTES:
-        raise SlayerError(f"It is larger than {MAX_BYTES >> 20} MB. Is it the configuration?")
-    try:
-        text = data.decode("utf-8-sig")
-        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise SlayerError("It is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_CHARACTERS:
+        raise SlayerError(f"It is larger than {MAX_CHARACTERS >> 20} MB. Is it the configuration?")
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise SlayerError(_explain(str(error), text)) from None
 
@@ -55,11 +54,11 @@ def _explain(error: str, text: str) -> str:
     lines = text.rstrip().split("\n")
     number = min(int(at[1] or len(lines)), len(lines))
     problem = re.sub(r" ['\"].['\"]$", "", error[: at.start()])  # perhaps a password's letter
-    return f"Line {number} is not valid TOML: {problem}. {_fix(problem, lines[number - 1].strip())}"
+    return f"Line {number} is not valid TOML: {problem}. {_fix(problem, lines[number - 1])}"
 
 
 def _fix(problem: str, line: str) -> str:
-    if re.match(r"\[\s*sensor\s*\]", line) or "[[sensor]]" in line:
+    if re.match(r"\s*\[+\s*sensor\s*\]", line) and "\xa0" not in line:
         return "Begin each sensor with a line [[sensor]], with two brackets."
     if problem.startswith(("Cannot", "Duplicate")):
         return "A key is given twice. Remove one, or put a line [[sensor]] between two sensors."
@@ -67,6 +66,8 @@ def _fix(problem: str, line: str) -> str:
         return BACKSLASH
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return 'Use straight quotes, ", and not curly ones.'
+    if "\xa0" in line:
+        return "It has a no-break space, as a web page does. Type its spaces again."
     if "{" in line and "}" not in line:
         return "Keep all from { to } on one line."
     if re.search(r"=\s*0[0-9]", line):

@@ -1,12 +1,9 @@
 """The one connection to a Modbus bus. It only reads."""
 
 import asyncio
-import contextlib
 import logging
-import os
 import time
 
-import serial
 from pymodbus import FramerType, ModbusException
 from pymodbus.client import AsyncModbusSerialClient, AsyncModbusTcpClient, ModbusBaseClient
 from pymodbus.constants import ExcCodes
@@ -73,8 +70,6 @@ class Link:
         self._line, self._client = line, self._make_client(access)
         try:
             if await self._client.connect():
-                if self.bus.port is None and os.name == "posix":
-                    _avoid_select(self._client.ctx.transport.sync_serial)  # type: ignore[attr-defined]
                 return
         except (*PORT_ERRORS, ValueError, OverflowError):
             pass
@@ -138,16 +133,3 @@ class Link:
         except SlayerError as error:
             return str(error).partition("\n")[0].replace("--", "")
         return f"Cannot open {self.bus} at {access.baud} baud, {access.framing}."
-
-
-def _avoid_select(port: serial.Serial) -> None:
-    """pyserial's `select` takes no descriptor past 1,023, and a large site has more files open."""
-
-    def read(size: int) -> bytes:
-        with contextlib.suppress(OSError):
-            if data := os.read(port.fileno(), size):
-                return data
-        raise serial.SerialException("It is ready and gives nothing, so it was unplugged.")
-
-    port.write_timeout = 0
-    vars(port)["read"] = read

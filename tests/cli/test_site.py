@@ -3,11 +3,14 @@
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
+from slayer_edge import Tracker
 from slayer_edge.cli._site import read_site
 from slayer_edge.cli._site_keys import OPTIONS
+from slayer_edge.cli._site_sensor import _find
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import Fleet, Sensor, Settings
 from slayer_edge.sources.modbus_meter import Meter, Register
@@ -103,7 +106,7 @@ def test_keys_at_the_top_reach_only_the_sensors_that_they_concern(read, tmp_path
     site = read(
         'mqtt = "mqtts://pi@hub"\nmqtt_ca = "ca.pem"\nmqtt_password_file = "secret"\nkeep = "1d"\n'
         'home_assistant = true\nstate = "states/"\navailability = "site/+/up"\nmax_devices = 7\n'
-        'every = "500ms"\nword_order = "little"\ncolumns = ["power"]\n'
+        'every = "500ms"\nword_order = "little"\ncolumns = ["power"]\nignore = ["hub*"]\n'
         f'{FAN}keep = "2d"\n{SAW}mqtt = false\nkeep = false\n{METER}{EACH}'
     )
     (fan, saw, meter), (pumps,) = (s.settings for s in site.sensors), site.fleets
@@ -113,6 +116,7 @@ def test_keys_at_the_top_reach_only_the_sensors_that_they_concern(read, tmp_path
     assert meter.access.meter == Meter((Register("a", "input", 0, word_order="little"),), 3, 0.5)
     assert meter.columns == ("a",)
     assert (pumps.settings.access.availability, pumps.max_devices) == ("site/+/up", 7)
+    assert pumps.ignore == ("hub*",)
     assert site.sensors[0].state_path(None) == tmp_path / "states" / "fan.state"
 
 
@@ -170,6 +174,7 @@ def test_two_files_are_two_gateways(read, tmp_path, monkeypatch):
         (FAN + r'state = "C:\Users\a.state"', "/ in place of \\"),
         (FAN + r'state = "states\fan.state"', "/ in place of \\"),
         (FAN + r"state = 'states\a.state'", "/ in place of \\"),
+        (FAN + "baud =\xa09600", "no-break space"),
         (FAN.encode("utf-16"), "Save it as UTF-8"),
         ("a = " + "[" * 5000, "not TOML"),
         ('gateway = "a/b"\n' + FAN, "gateway: It is one level"),
@@ -225,7 +230,10 @@ def test_two_files_are_two_gateways(read, tmp_path, monkeypatch):
         (METER + "registers.A_ = { input = 1 }", "too like a"),
         (RTU + "unit = 0", "broadcast"),
         (f'{RTU}name = "a"\n{RTU}unit = 2\nbaud = 19200', "baud: It is on the bus of sensor 1"),
-        (f'{RTU}name = "a"\n{RTU}unit = 2', "state: It would share one with sensor 1"),
+        (
+            f'{RTU}name = "a"\n' + RTU.replace("input", "coil"),
+            "state: It would share one with sensor 1",
+        ),
         (RTU + FAN.replace("FAN", "BUS"), "Only meters share one"),
     ],
     ids=lambda value: value[-30:] if isinstance(value, str) else "bytes",
@@ -288,7 +296,7 @@ def test_reading_loads_no_heavy_library_and_opens_no_secret(read, tmp_path):
         ("record", "Give one SOURCE"),
         ("record a.csv --name fan", "Add --config"),
         ("record a.csv --config site.toml", "either a SOURCE or --config"),
-        ("record --config site.toml", "--name. It has: fan, saw."),
+        ("record --config site.toml", "--name. Choose from: fan, saw."),
         ("calibrate --config site.toml --name fun", "No sensor is called 'fun'. Did you mean fan?"),
     ],
 )
@@ -300,8 +308,6 @@ def test_commands_refuse(read, tmp_path, monkeypatch, arguments, told):
 
 
 def test_calibrate_and_record_take_a_sensor_from_the_file(read, tmp_path):
-    from slayer_edge import Tracker
-
     rows = (f"{i % 7},{i % 5 + 50 * (i // 20 % 2)},{'ab'[i // 20 % 2]}\n" for i in range(200))
     (tmp_path / "log.csv").write_text("x,y,kind\n" + "".join(rows))
     read(
@@ -315,3 +321,26 @@ def test_calibrate_and_record_take_a_sensor_from_the_file(read, tmp_path):
     model = Tracker.load(tmp_path / "s" / "log.state")
     assert (list(model.channels), model.profile.name) == (["y"], "pi-zero-w")
     assert not model.follows_drift
+
+
+def test_a_device_is_found_by_its_name_or_its_topic(read, tmp_path):
+    def find(name):
+        sensor = _find(str(tmp_path / "site.toml"), name)
+        return sensor.source.removeprefix("mqtt://localhost/"), Path(sensor.state).name
+
+    read(FAN + EACH)
+    assert find("p-7") == find("site/p-7/tele") == ("site/p-7/tele", "p-7.state")
+    with pytest.raises(SlayerError, match="Did you mean fan"):
+        find("fun")
+
+    halls = EACH.replace("site", "hall/+").replace("pumps", "halls")
+    (tmp_path / "site.toml").write_text(f'{EACH}start_from = "not yet.state"\n{halls}')
+    seen = Tracker("pi-zero-w")
+    seen.notes["device"] = {"name": "a-b-c", "topic": "hall/a-b/c/tele"}
+    (tmp_path / "halls").mkdir()
+    seen.save(tmp_path / "halls" / "a-b-c.state")
+    assert find("a-b-c") == ("hall/a-b/c/tele", "a-b-c.state")
+    assert find("hall/a/b-c/tele") == ("hall/a/b-c/tele", "a-b-c@2.state")
+    assert find("a") == ("site/a/tele", "a.state")
+    with pytest.raises(SlayerError, match="the topic of a device"):
+        find("new")

@@ -1,10 +1,7 @@
 import json
-import os
 import queue
-import resource
 import struct
 import threading
-import time
 
 import pytest
 from pymodbus.constants import ExcCodes
@@ -14,6 +11,7 @@ from slayer_edge.sources.modbus import Poller
 from slayer_edge.sources.modbus_blocks import blocks
 from slayer_edge.sources.modbus_meter import Meter, Register
 from slayer_edge.sources.source import Access, Notice
+from tests.runtime.harness import wait_until
 from tests.sources.meters import Meters
 
 VOLTS = Register("volts", "holding", 0)
@@ -42,13 +40,6 @@ class Watch:
         return [notice.event for notice in self.notices]
 
 
-def until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
 @pytest.fixture
 def kind():
     return "tcp"
@@ -61,7 +52,7 @@ def meters(kind, tmp_path):
 
 
 @pytest.fixture
-def watch(meters, monkeypatch, capfd):
+def watch(meters, monkeypatch):
     monkeypatch.setattr(modbus_link, "REDIAL_SECONDS", 0.02)
     poller = Poller()
     yield lambda *registers, url=None, **meter: Watch(
@@ -142,22 +133,22 @@ def test_units_share_one_connection_which_closes_with_the_last(kind, meters, wat
     units[0].remove()
     units[1].remove()
     meters.hold("holding", 0, 301, unit=3)
-    until(lambda: units[2].next() == {"volts": 301})
+    wait_until(lambda: units[2].next() == {"volts": 301})
     units[2].remove()
     if kind == "tcp":
-        until(lambda: meters.open == 0)
+        wait_until(lambda: meters.open == 0)
     assert watch(VOLTS, baud=19200).first(dict) == {"volts": 100}
 
 
 @everywhere
-def test_a_unit_that_stops_is_told_once_and_comes_back(meters, watch, caplog):
+def test_a_unit_that_stops_is_told_once_and_comes_back(meters, watch):
     unit = watch(VOLTS, timeout=0.3)
     unit.first(dict)
     meters.dead = {1}
     notice = unit.first(Notice)
     assert notice.event == "offline" and "Unit 1" in notice.message and "0.3 s" in notice.message
     asked = len(meters.requests)
-    until(lambda: len(meters.requests) > asked + 1)
+    wait_until(lambda: len(meters.requests) > asked + 1)
     meters.dead = set()
     unit.first(dict)
     assert unit.events == ["offline"]
@@ -180,7 +171,7 @@ def test_dead_units_leave_most_of_the_bus_to_the_living(meters, watch):
     for dead in [watch(VOLTS, unit=unit, timeout=0.1) for unit in (2, 3)]:
         dead.first(Notice)
     meters.requests.clear()
-    until(lambda: len(meters.requests) > 60 and {2, 3} <= {r[0] for r in meters.requests})
+    wait_until(lambda: len(meters.requests) > 60 and {2, 3} <= {r[0] for r in meters.requests})
     assert sum(request[0] == 1 for request in meters.requests) > 0.7 * len(meters.requests)
 
 
@@ -188,7 +179,7 @@ def test_a_dead_bus_holds_up_no_other(meters, watch, tmp_path):
     other = Meters("tcp", tmp_path)
     other.dead = {1}
     stuck = watch(VOLTS, url=other.url, timeout=60)
-    until(lambda: other.requests)
+    wait_until(lambda: other.requests)
     assert watch(VOLTS).next() == {"volts": 0}
     assert stuck.items.empty() and len(other.requests) == 1
     other.close()
@@ -202,7 +193,7 @@ def test_a_bus_that_is_away_is_waited_for(meters, watch):
     meters.start()
     unit.first(dict)
     meters.stop()
-    until(lambda: unit.first(Notice).event == "disconnected")
+    wait_until(lambda: unit.first(Notice).event == "disconnected")
     meters.start()
     unit.first(dict)
     told = [event for event in unit.events if event != "offline"]
@@ -216,7 +207,7 @@ def test_a_refused_register_is_named_once_with_the_fix(meters, watch):
     assert "power (holding = 40013)" in message
     assert "40013 is holding = 12" in message and "input in place of holding" in message
     asked = len(meters.requests)
-    until(lambda: len(meters.requests) > asked + 3)
+    wait_until(lambda: len(meters.requests) > asked + 3)
     assert unit.items.empty()
 
 
@@ -279,16 +270,3 @@ def test_a_late_reply_is_not_taken_for_another_register(meters, watch, monkeypat
 
     meters.tamper = one_behind
     assert watch(VOLTS, AMPS, timeout=0.3).first(dict) == {"volts": 230, "amps": 5}
-
-
-@pytest.mark.parametrize("kind", ["pty"])
-def test_a_port_works_among_thousands_of_open_files(meters, watch):
-    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
-    files = [os.open(os.devnull, os.O_RDONLY) for _ in range(1100)]
-    try:
-        assert watch(VOLTS, timeout=1).next() == {"volts": 0}
-    finally:
-        for file in files:
-            os.close(file)
-        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
