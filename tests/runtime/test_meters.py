@@ -5,6 +5,7 @@ import struct
 import subprocess
 
 import pytest
+from pymodbus.constants import ExcCodes
 
 from slayer_edge.cli._site import read_site
 from slayer_edge.parsing.reader import Reader
@@ -46,7 +47,7 @@ def test_record_prints_a_meter_or_says_why_not(site):
     draw(meters, 1500.7)
     record = "record", "--config", config, "--name", "meter", "--samples", 2
     assert cli(*record).stdout == "power,volts\n1500.7,230.1\n1500.7,230.1\n"
-    meters.refuse = lambda *_: 2
+    meters.refuse = lambda *_: ExcCodes.ILLEGAL_ADDRESS
     assert "refuses volts (holding = 0)" in cli(*record).stderr
     meters.stop()
     assert f"Cannot connect to 127.0.0.1:{meters.port}." in cli(*record).stderr
@@ -81,9 +82,9 @@ def test_a_meter_is_calibrated_and_then_watched_beside_a_dead_one(site, listen):
         assert b"listen --config" in calibrate.communicate(b"on\n\n", timeout=60)[0]
 
     run = listen("--config", config)
-    run.events("state_changed", source="meter", state="on")
+    run.events("state_changed", source="meter", to="on")
     draw(meters, 2)
-    run.events("state_changed", source="meter", state="off")
+    run.events("state_changed", source="meter", to="off")
 
     meters.dead = {2}
     second = f'[[sensor]]\nname = "two"\nsource = "{meters.url}"\nunit = 2\ntimeout = 0.1\n'
