@@ -51,12 +51,13 @@ class BrokerClient(Client):
         self.on_ready: Callable[[], object] | None = None
         self._subscriptions = subscriptions
         self._clean_session = True  # for 3.1.1
-        self._is_answered = self._falls_back = False
+        self._has_tried = self._is_answered = self._falls_back = False
         self._error: BaseException | None = None
         if broker.tls:
             self.tls_set_context(broker.tls)
         self.log_in(broker)
         self.reconnect_delay_set(1, 30)
+        self.on_pre_connect = self._note_attempt
         self.on_socket_open = self._note_socket
         self.on_connect = self._note_answer
         self.on_connect_fail = self._note_failure
@@ -80,11 +81,19 @@ class BrokerClient(Client):
         return super().publish(topic, *arguments, **options)
 
     def _reconnect_wait(self) -> None:
-        """paho calls this between two attempts. Each new round begins with MQTT 5."""
+        """paho calls this between two attempts, and twice after the first.
+
+        Each new round of attempts begins with MQTT 5.
+        """
+        if not self._has_tried:
+            return
         self._protocol = MQTTv311 if self._falls_back else MQTTv5
         if not self._falls_back:
             super()._reconnect_wait()
-        self._is_answered = self._falls_back = False
+        self._has_tried = self._is_answered = self._falls_back = False
+
+    def _note_attempt(self, *_: object) -> None:
+        self._has_tried = True
 
     def _note_socket(self, _: Client, __: Any, opened: Any) -> None:
         opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

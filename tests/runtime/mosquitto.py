@@ -4,6 +4,7 @@ import collections
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -17,6 +18,15 @@ from tests.runtime.harness import wait_until
 def program(name):
     found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
     return found or pytest.skip(f"{name} is not installed (apt-get install mosquitto openssl)")
+
+
+def self_signed(folder, name):
+    """Signed by itself, and good for loopback. Returns its file and that of its key."""
+    files = folder / f"{name}.crt", folder / f"{name}.key"
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
+    subprocess.run([program("openssl"), *request.split(), *names], check=True, capture_output=True)
+    return tuple(map(str, files))
 
 
 class Mosquitto:
@@ -42,6 +52,9 @@ class Mosquitto:
             self._process.wait()
         while self._clients:
             self._clients.pop().disconnect()
+
+    def reload(self):
+        self._process.send_signal(signal.SIGHUP)
 
     def subscribe(self, topics="site/pump/#"):
         """A client, and the payloads that it has seen, by topic below `site/pump`."""

@@ -14,7 +14,7 @@ from slayer_edge.runtime.names import parse_label
 from slayer_edge.runtime.outputs.mqtt_link import QUEUE_MESSAGES
 from slayer_edge.sources.broker import parse_broker
 from tests.runtime.harness import BUSY, IDLE, LIGHT, TAUGHT, lesson, wait_until
-from tests.runtime.mosquitto import program
+from tests.runtime.mosquitto import program, self_signed
 
 
 def labels(seen):
@@ -125,10 +125,7 @@ def test_a_stuck_reader_holds_up_neither_mqtt_nor_saving(broker, listen, cable, 
 
 
 def test_tls_is_verified_and_the_password_is_used_but_never_shown(broker, listen, tmp_path):
-    key, certificate, users = (tmp_path / name for name in ("key", "certificate", "users"))
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *request.split(), *names], check=True, capture_output=True)
+    (certificate, key), users = self_signed(tmp_path, "test"), tmp_path / "users"
     users.write_text("pi:s3cret\n")
     subprocess.run([program("mosquitto_passwd"), "-U", users], check=True, capture_output=True)
     (tmp_path / "password").write_text("s3cret\r\n")

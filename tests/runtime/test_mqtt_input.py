@@ -15,7 +15,7 @@ from slayer_edge.sources.opener import open_source
 from slayer_edge.sources.source import Access, SourceLost
 from tests.parsing.reading import read
 from tests.runtime.harness import COMMAND, LIGHT, wait_until
-from tests.runtime.mosquitto import program
+from tests.runtime.mosquitto import program, self_signed
 
 
 def source(broker, topic):
@@ -144,10 +144,7 @@ def test_a_sensor_that_is_unavailable_stops_the_answers_and_says_so(broker, list
 
 
 def test_input_logs_in_over_tls_as_output_does(broker, tmp_path, monkeypatch):
-    key, certificate, users = (tmp_path / name for name in ("key", "certificate", "users"))
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *request.split(), *names], check=True, capture_output=True)
+    (certificate, key), users = self_signed(tmp_path, "test"), tmp_path / "users"
     users.write_text("pi:s3cret\n")
     subprocess.run([program("mosquitto_passwd"), "-U", users], check=True, capture_output=True)
     broker.start(f"certfile {certificate}\nkeyfile {key}\npassword_file {users}")

@@ -5,10 +5,14 @@ import os
 import re
 import subprocess
 
+import numpy as np
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.runtime.outputs.live_view import LiveView
 from slayer_edge.runtime.outputs.log import MESSAGES_A_MINUTE, Log
+from slayer_edge.runtime.outputs.writer import TextWriter, Writer
+from tests.runtime.dummies import Dummy, go_round, model
 from tests.runtime.harness import COMMAND, LIGHT, lesson
 
 STYLE_OR_CURSOR = re.compile(r"\x1b\[(?:[0-9;]*m|\?25[hl]|2K|1A)")
@@ -74,3 +78,38 @@ def test_a_flood_of_messages_is_cut_and_counted():
         log.message("again")
     log.close()
     assert written == ["again"] * MESSAGES_A_MINUTE + ["500 more messages were left out."]
+
+
+@pytest.fixture
+def view(tmp_path, monkeypatch):
+    """The view, and a function that closes it and gives its last frame."""
+    monkeypatch.setenv("LINES", "12")
+    monkeypatch.setenv("COLUMNS", "80")
+    with open(tmp_path / "screen", "w", encoding="utf-8") as screen:
+        view = LiveView(TextWriter(screen, Writer(screen)))
+        yield view, lambda: view.close() or (tmp_path / "screen").read_text("utf-8")
+
+
+def test_a_site_fits_the_terminal_with_trouble_first(view):
+    (view, frame), pump = view, model("idle", "busy")
+    stations = [Dummy(view, f"pump{i}", pump) for i in range(300)]
+    stations[0].answer("busy")
+    stations[200].trouble = stations[250].trouble = "silent"
+    go_round(view, stations)
+    view.remove(stations[250])
+    text = frame()
+    assert re.findall(r"pump\d+", text) == ["pump200", *(f"pump{i}" for i in range(5))]
+    assert "299 sources, 1 in trouble" in text and "and 293 more, none of them" in text
+    assert len(text.splitlines()) < 12
+
+
+def test_a_vibration_is_shown_by_its_bands(view):
+    (view, frame), rng = view, np.random.default_rng(0)
+    tone = np.sin(np.arange(640) * 2 * np.pi / 4)[:, None] + rng.normal(0, 0.01, (640, 1))
+    tracker = Tracker("pi-zero-w", channels=["shake"], window=64)
+    station = Dummy(view, "fan", tracker.fit(tone, ["on"] * 640))
+    station.answer("on", values=tracker.classify(tone[:64]).features)
+    rms, low, high = re.search(
+        r"shake +▁+[▂-█]+▁* +([\d.]+) +(\d+)-(\d+)% of the rate", frame()
+    ).groups()
+    assert float(rms) == pytest.approx(0.71, abs=0.02) and int(low) <= 25 <= int(high)

@@ -45,7 +45,6 @@ class Link:
         self._unconfirmed: dict[int, tuple[Outbox, str]] = {}  # by message id
         self._is_resending = False
         self._standing: list[str] = []  # subscriptions
-        self._subscribed: set[str] = set()
         self._to_subscribe: list[str] = []
         self._asked: dict[int | None, list[str]] = {}
         # These are written on paho's thread.
@@ -123,9 +122,8 @@ class Link:
         self._chores[chore] = None
 
     def subscribe(self, topic: str, *, standing: bool = False) -> None:
-        """For this connection or, if `standing`, for every one."""
-        if topic not in self._subscribed:
-            self._subscribed.add(topic)
+        """For this connection, which repeats what it retains, or if `standing` for every one."""
+        if topic not in self._standing:
             self._to_subscribe.append(topic)
             self._standing += [topic] * standing
 
@@ -181,7 +179,7 @@ class Link:
             for outbox in self.outboxes.values():
                 self.later(outbox.restate)
         self.connections, self._is_resending = self.client.connections, True
-        self._subscribed, self._to_subscribe = set(self._standing), [*self._standing]
+        self._to_subscribe = [*self._standing]
         self._asked.clear()
 
     def _send_subscriptions(self) -> None:

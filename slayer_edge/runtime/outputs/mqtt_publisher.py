@@ -78,7 +78,13 @@ class Publisher:
         """A glance at what can change with no event."""
         station, logbook, outbox = self.station, self.station.logbook, self.outbox
         glance = (
-            (station.started, station.done, station.trouble, station.problems, station.samples > 0),
+            (
+                station.started,
+                station.done,
+                station.trouble,
+                station.samples > 0,
+                *station.problems,
+            ),
             logbook and (logbook, [*logbook.notes["classes"]], len(logbook.requests)),
             (outbox.restatements, len(outbox.denied)),
         )

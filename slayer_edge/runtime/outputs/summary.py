@@ -63,7 +63,7 @@ class Summary:
         }
 
     def _problems(self) -> list[str]:
-        station, problems = self._station, sorted(self._faults) + self._station.problems
+        station, problems = self._station, [*sorted(self._faults), *self._station.problems]
         tracker, logbook = station.tracker, station.logbook
         if station.trouble:
             problems.append(station.trouble)
