@@ -105,15 +105,18 @@ def wear(past: Past, since: float, until: float) -> str:
 
 
 def _shares(past: Past, name: Name, since: float, until: float) -> np.ndarray:
-    """Of each column's time. A day whose runs were dropped is spread evenly."""
     spans = [
         (run.since, run.until, run.until - run.since) for run in past.runs if run.state == name
     ]
     spans += ((t.since, t.until, t.seconds) for each, t in past.folded if each == name)
-    firsts, lasts, seconds = np.transpose(sorted(spans))
+    return shares(np.array(spans), np.linspace(since, until, COLUMNS + 1))
+
+
+def shares(spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Of the time between each two edges. A span's seconds are spread from its start to its end."""
+    firsts, lasts, seconds = spans[spans[:, 0].argsort(kind="stable")].T
     times = np.maximum.accumulate(np.column_stack([firsts, lasts]).ravel())
     so_far = np.column_stack([seconds.cumsum() - seconds, seconds.cumsum()]).ravel()
-    edges = np.linspace(since, until, COLUMNS + 1)
     return (np.diff(np.interp(edges, times, so_far)) / np.diff(edges)).clip(0, 1)
 
 

@@ -46,26 +46,17 @@ class Past:
 def gather(file: Path) -> Past:
     reply = _ask_listener(file)
     notes = _notes(file, reply)
-    current: dict[int, Name] = {UNKNOWN: UNKNOWN, NO_SENSOR: NO_SENSOR}
-    for name, counters in notes.get("classes", {}).items():
-        current |= dict.fromkeys(counters, name)
-
-    def name_of(state: State) -> Name:
-        if state.counter in (UNKNOWN, NO_SENSOR) or state.origin == notes.get("origin"):
-            return current.get(state.counter, state.name)
-        return state.name
-
+    current = names_by_counter(notes)
     journal = read_contents(file)
     contents = journal or Contents()
-    names = {row: name_of(state) for row, state in contents.states.items()}
+    names = names_by_row(contents.states, notes)
     runs = [Run(names[row], since, until, goes_on) for row, since, until, goes_on in contents.runs]
     for counter, since, until in (reply or {}).get("open", ()):
         # The listener may have written some of it since it answered.
         written = Intervals(run[1:3] for run in runs if run.until > since)
         if counter in current:
             runs += (Run(current[counter], *gap, False) for gap in written.gaps(since, until))
-    runs.sort(key=lambda run: run.since)
-    runs = _joined(mark_continued(runs, {NO_SENSOR}))
+    runs = whole_runs(runs)
     folded = [(names[row], tally) for row, tally in contents.folded]
 
     if journal:
@@ -79,11 +70,34 @@ def gather(file: Path) -> Past:
     for each, seconds in counted:
         if seconds:
             totals[each] = totals.get(each, 0.0) + seconds
-    book = notes.get("alarms")  # until `listen` has run, it may be a note of the user's own
-    alarms = _alarms(contents.alarms, book.get("listed") if isinstance(book, dict) else None)
+    alarms = all_alarms(contents.alarms, note(notes, "alarms").get("listed"))
     return Past(
         file, bool(reply), runs, folded, alarms, contents.events, contents.summaries, totals
     )
+
+
+def note(notes: Notes, key: str) -> Notes:
+    """Until `listen` has run, the key may hold a note of the user's own."""
+    return notes[key] if isinstance(notes.get(key), dict) else {}
+
+
+def names_by_counter(notes: Notes) -> dict[int, Name]:
+    current: dict[int, Name] = {UNKNOWN: UNKNOWN, NO_SENSOR: NO_SENSOR}
+    for name, counters in notes.get("classes", {}).items():
+        current |= dict.fromkeys(counters, name)
+    return current
+
+
+def names_by_row(states: dict[int, State], notes: Notes) -> dict[int, Name]:
+    """What each of a journal's states is called today."""
+    current = names_by_counter(notes)
+
+    def name_of(state: State) -> Name:
+        if state.counter in (UNKNOWN, NO_SENSOR) or state.origin == notes.get("origin"):
+            return current.get(state.counter, state.name)
+        return state.name
+
+    return {row: name_of(state) for row, state in states.items()}
 
 
 def _ask_listener(file: Path) -> control.Message | None:
@@ -113,9 +127,10 @@ def _notes(file: Path, reply: control.Message | None) -> Notes:
     return {}
 
 
-def _joined(runs: Iterable[Run]) -> list[Run]:
+def whole_runs(pieces: Iterable[Run]) -> list[Run]:
+    """In order of time, with pieces that touch joined, and each marked if it is no new start."""
     joined: list[Run] = []
-    for run in runs:
+    for run in mark_continued(sorted(pieces, key=lambda run: run.since), {NO_SENSOR}):
         last = joined[-1] if joined else None
         if last and last.state == run.state and abs(run.since - last.until) <= TOUCHING:
             run = joined.pop()._replace(until=run.until)
@@ -123,7 +138,7 @@ def _joined(runs: Iterable[Run]) -> list[Run]:
     return joined
 
 
-def _alarms(journalled: list[Alarm], listed: list[Alarm] | None) -> list[Alarm]:
+def all_alarms(journalled: list[Alarm], listed: list[Alarm] | None) -> list[Alarm]:
     """The state lists those that stand or are unacknowledged, and may be ahead of the journal."""
     if listed is None:
         return [alarm | {"standing": alarm["cleared"] is None} for alarm in journalled]

@@ -59,8 +59,8 @@ def totals(past: Past, shown: list[Day]) -> Table:
     for name in in_order(past.total_seconds):
         tallies = [day.states[name] for day in shown if name in day.states]
         starts = f"{total(tallies).starts if tallies else 0:,}" if isinstance(name, str) else ""
-        here = [starts, _hours(sum(tally.seconds for tally in tallies))] * bool(shown)
-        rows.append([title(name), *here, _hours(past.total_seconds[name])])
+        here = [starts, hours(sum(tally.seconds for tally in tallies))] * bool(shown)
+        rows.append([title(name), *here, hours(past.total_seconds[name])])
     return Table(["State", *["Starts", "Hours"] * bool(shown), "Hours, all time"], rows)
 
 
@@ -73,7 +73,7 @@ def latest_runs(past: Past, most: int) -> Table:
 
 
 def alarms(shown: list[Alarm]) -> Table:
-    rows = [[when(alarm["raised"]), _status(alarm), alarm["message"]] for alarm in shown]
+    rows = [[when(alarm["raised"]), alarm_status(alarm), alarm["message"]] for alarm in shown]
     return Table(["Raised", "Status", "Alarm"], rows)
 
 
@@ -107,10 +107,10 @@ def _worn_days(shown: list[Day]) -> list[tuple[float, str, str | None]]:
 def _state_cells(day: Day, name: Name) -> list[str]:
     tally = day.states[name]
     counts = [f"{tally.runs:,}", f"{tally.starts:,}"] if isinstance(name, str) else ["", ""]
-    return [title(name), *counts, _hours(tally.seconds)]
+    return [title(name), *counts, hours(tally.seconds)]
 
 
-def _status(alarm: Alarm) -> str:
+def alarm_status(alarm: Alarm) -> str:
     if alarm["cleared"] is not None:
         status = f"cleared after {how_long(max(alarm['cleared'] - alarm['raised'], 0))}"
     else:
@@ -118,5 +118,5 @@ def _status(alarm: Alarm) -> str:
     return status + ", not acknowledged" * (not alarm["acknowledged"])
 
 
-def _hours(seconds: float) -> str:
+def hours(seconds: float) -> str:
     return "<0.01" if 0 < seconds < 0.005 * HOUR else f"{seconds / HOUR:,.2f}"

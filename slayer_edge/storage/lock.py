@@ -5,6 +5,7 @@ It is a file of its own, because every save replaces the state file.
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -69,9 +70,16 @@ def listener_lock(state: Path, flags: int = 0) -> Any:
 def is_listening(state: Path) -> bool:
     """Whether there is a listener that we may talk to."""
     try:
-        with listener_lock(state):
+        if sys.platform == "win32":
+            with listener_lock(state):
+                return False
+        import fcntl
+
+        # Shared, so that no other who asks is taken for a listener, and none need be waited for.
+        with open(control_folder(state) / "listener.lock", "rb", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             return False
-    except locket.LockError:
+    except (locket.LockError, BlockingIOError):
         return True
     except OSError:
         return False

@@ -67,7 +67,9 @@ def write(state: Path, change: Callable[[Database, bool], None], *, verify: bool
         _write_past_reader(path, state, change, verify)
 
 
-def read(state: Path, query: Callable[[Database], Result]) -> Result | None:
+def read(
+    state: Path, query: Callable[[Database], Result], wait: float | None = None
+) -> Result | None:
     """What `query` finds at one moment, or None if there is no journal. It changes no file."""
     path = journal_path(state)
     try:
@@ -75,7 +77,7 @@ def read(state: Path, query: Callable[[Database], Result]) -> Result | None:
             if not path.is_file():
                 return None
             try:
-                return _query(path, "ro", query)
+                return _query(path, "ro", query, wait)
             except sqlite3.OperationalError as error:
                 if getattr(error, "sqlite_errorcode", 0) != sqlite3.SQLITE_READONLY_ROLLBACK:
                     raise
@@ -155,8 +157,10 @@ def _write_past_reader(
         sync_folder(path.parent)
 
 
-def _query(path: Path, mode: str, query: Callable[[Database], Result]) -> Result | None:
-    with _connect(path, mode, READER_WAITS) as db:
+def _query(
+    path: Path, mode: str, query: Callable[[Database], Result], wait: float | None = None
+) -> Result | None:
+    with _connect(path, mode, wait or READER_WAITS) as db:
         db.execute("BEGIN")
         return query(db) if _has_tables(db, path) else None
 

@@ -65,7 +65,7 @@ def between(db: Database, since: float, until: float, last: float | None) -> Fou
     ).fetchall()
     if chunks:
         channels = chunks[-1][0]  # they change if the sensor is calibrated anew
-        parts = [_arrays(*chunk[1:]) for chunk in chunks if chunk[0] == channels]
+        parts = [as_arrays(*chunk[1:]) for chunk in chunks if chunk[0] == channels]
         times, values = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(times, kind="stable")
         first, stop = np.searchsorted(times[order], since), np.sum(times <= until)
@@ -113,10 +113,10 @@ def _take(db: Database, row: int) -> tuple[tuple[int, float, str], np.ndarray, n
     query = "SELECT edition, keep, channels, times, data, until FROM readings WHERE rowid = ?"
     edition, keep, channels, times, data, until = db.execute(query, [row]).fetchone()
     db.execute("DELETE FROM readings WHERE rowid = ?", [row])
-    return (edition, keep, channels), *_arrays(times, data), until
+    return (edition, keep, channels), *as_arrays(times, data), until
 
 
-def _arrays(times: bytes, data: bytes) -> tuple[np.ndarray, np.ndarray]:
+def as_arrays(times: bytes, data: bytes) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(times, "<f8"), np.frombuffer(data, "<f8").reshape(len(times) // 8, -1)
 
 

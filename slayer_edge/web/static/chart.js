@@ -61,6 +61,7 @@ export async function timeChart(holder, view, draw, { onSelect, ...options } = {
   draw(figure);
   const shown = await Bokeh.Plotting.show(figure, holder);
   const timeAt = (x) => shown.frame.x_scale.invert(x - holder.getBoundingClientRect().left);
+  shown.canvas_view.events_el.style.touchAction = "pan-y"; // or a finger could not scroll past it
   steer(holder, view, timeAt);
   return { figure, timeAt };
 }

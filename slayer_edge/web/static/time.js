@@ -24,6 +24,12 @@ const day = (time) => `${wall(time).getUTCDate()} ${MONTHS[wall(time).getUTCMont
 /** As 1 Mar 2026 08:00:00. */
 export const spell = (time) => `${day(time)} ${wall(time).getUTCFullYear()} ${toInput(time).slice(11)}`;
 
+/** As 45 s, 12 min or 3.5 h. */
+export function howLong(seconds) {
+  const [size, unit] = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${+(seconds / size).toFixed(1)} ${unit}`;
+}
+
 /** A Map of at most `most` round times between two others, to their labels. */
 export function ticks(since, until, most) {
   const step = STEPS.find((step) => (until - since) / step <= most) ?? STEPS.at(-1);

@@ -1,0 +1,211 @@
+"""How a sensor stands now. A state that no listener vouches for is only its last."""
+
+import enum
+import functools
+import shlex
+from typing import NamedTuple
+
+from slayer_edge.reporting.gathering import (
+    Alarm,
+    Name,
+    names_by_counter,
+    names_by_row,
+    note,
+    whole_runs,
+)
+from slayer_edge.reporting.period import in_order, total
+from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS
+from slayer_edge.spans import MINUTE, how_long
+from slayer_edge.storage.journal import NO_SENSOR, UNKNOWN
+from slayer_edge.storage.journal.days import Run, Tally, day_bounds, tally_days
+from slayer_edge.web.listeners import Listener, Listeners
+from slayer_edge.web.watched import Watched
+
+SAME_MOMENT = 1e-3  # seconds
+SAVE_FOLLOWS = 2 * MINUTE  # an alarm in the journal, at the latest
+BACK_EVENTS = ("resumed", "reconnected", "connected")
+
+
+class Status(enum.Enum):
+    LIVE = "Listening"
+    WAITING = "Waiting for readings"
+    BROKEN = "Cannot be read"
+    FROZEN = "Listener frozen"
+    UNRESPONSIVE = "Listener not responding"
+    STOPPED = "Listener stopped"
+    UNUSED = "No listener yet"
+
+
+class Stay(NamedTuple):
+    state: Name
+    since: float
+    until: float  # it is known to have lasted until then
+
+
+class Present:
+    def __init__(self, sensor: Watched, listeners: Listeners, now: float) -> None:
+        self.sensor, self.now = sensor, now
+        # In this order, the files are no older than what is found of the listener.
+        self._listener, self._started = listeners.of(sensor.path)
+        self.saved, self._recent = sensor.saved(), sensor.recent(now)
+        self.notes = self.saved.notes
+        self._line = note(self.notes, "timeline")
+        self.names = names_by_row(self._recent.states, self.notes)
+        self.problem = self.saved.problem or self._recent.problem
+        self._written = max(self.saved.at, self._recent.at, self._started)
+        self.alarms = self._alarms()
+        self.last = self._last_stay()
+        self.silent_since = self._silent_since()
+        self.status = self._status()
+
+    @property
+    def has_listener(self) -> bool:
+        return self.status in (Status.LIVE, Status.WAITING)
+
+    @property
+    def stay(self) -> Stay | None:
+        """The present state, if there is one."""
+        if self.status is not Status.LIVE:
+            return None
+        if self.silent_since is not None:
+            return Stay(NO_SENSOR, self.silent_since, self.now)
+        return self.last and self.last._replace(until=self.now)
+
+    @property
+    def standing(self) -> list[Alarm]:
+        return [alarm for alarm in self.alarms if alarm["cleared"] is None]
+
+    @property
+    def unacknowledged(self) -> list[Alarm]:
+        return [alarm for alarm in self.alarms if not alarm["acknowledged"]]
+
+    @property
+    def requests(self) -> list[str]:
+        asked = self.notes.get("requests") if "stay" in self.notes else None
+        return [request["message"] for request in asked or ()]
+
+    @functools.cached_property
+    def group(self) -> str:
+        """The one count of the overview that it belongs to."""
+        if self.alarms:
+            return "alarm"
+        if not self.stay:
+            return "unwatched"
+        return "unsure" if self.stay.state in (UNKNOWN, NO_SENSOR) else "fine"
+
+    @property
+    def urgency(self) -> tuple[bool, ...]:
+        """The greater, the sooner a person should look."""
+        return (
+            any(not alarm["acknowledged"] for alarm in self.standing),
+            bool(self.standing),
+            self.status not in (Status.LIVE, Status.WAITING, Status.UNUSED),
+            bool(self.alarms),
+            self.group != "fine",
+            bool(self.requests),
+        )
+
+    @property
+    def advice(self) -> str:
+        """What is wrong with the listener or the files, and what to do."""
+        start = f"`slayer-edge listen SOURCE --state {shlex.quote(self.sensor.file)}`"
+        return {
+            Status.LIVE: "",
+            Status.WAITING: "The listener has no state to tell yet. If this lasts, read its log: "
+            "it needs readings, and a model from `slayer-edge calibrate`.",
+            Status.BROKEN: self.problem,
+            Status.FROZEN: "Its listener was stopped with Ctrl-Z or SIGSTOP, so nothing is "
+            "watching this sensor. Resume it with `fg` or `kill -CONT`.",
+            Status.UNRESPONSIVE: "Its listener does not respond, and last wrote "
+            f"{how_long(max(self.now - self._written, 0))} ago. If this lasts, restart it.",
+            Status.STOPPED: "Nothing is watching this sensor, so it can raise no alarm. "
+            f"Start its service again, or run {start}.",
+            Status.UNUSED: f"Nothing has listened to it yet. Start its service, or run {start}.",
+        }[self.status]
+
+    def unwritten(self) -> list[Run]:
+        """From the journal's end until now, as `report` would have it from the listener."""
+        stay, runs = self.stay, self._recent.last_runs
+        if not stay:
+            return []
+        written = runs[0].until if runs else stay.since
+        pieces = [Run(stay.state, max(written, stay.since), self.now, False)]
+        if self.last and self.last.state != stay.state:
+            pieces.insert(0, Run(self.last.state, max(written, self.last.since), stay.since, False))
+        return [piece for piece in pieces if piece.since < piece.until]
+
+    def today(self) -> dict[Name, Tally]:
+        names, midnight = self.names, day_bounds(self.now)[0]
+        pieces = [Run(names[row], a, b, goes_on) for row, a, b, goes_on in self._recent.todays_runs]
+        tallies = tally_days(whole_runs(pieces + self.unwritten()))
+        found = [(name, tally) for (day, name), tally in tallies.items() if day == midnight]
+        found += ((names[row], tally) for row, tally in self._recent.folded)
+        return {
+            name: total(tally for each, tally in found if each == name)
+            for name in in_order(name for name, _ in found)
+        }
+
+    def _alarms(self) -> list[Alarm]:
+        """Those that stand or are not acknowledged, with the newest first."""
+        listed = {a["id"]: a for a in note(self.notes, "alarms").get("listed", ())}
+        if self._listener is not Listener.NONE:  # whose saves are rationed
+            unsaved = max(self.saved.at, self._written - SAVE_FOLLOWS)
+            for alarm in self._recent.alarms:
+                if (alarm["cleared"] or alarm["raised"]) > unsaved:
+                    listed[alarm["id"]] = alarm
+        wanted = (a for a in listed.values() if a["cleared"] is None or not a["acknowledged"])
+        return sorted(wanted, key=lambda a: (a["cleared"] is not None, -(a["raised"] or 0)))
+
+    def _last_stay(self) -> Stay | None:
+        """By the state or the journal, whichever knows of the later time."""
+        line, stay, noted = self._line, note(self.notes, "stay"), None
+        if line.get("now") and stay.get("state") is not None:
+            name = names_by_counter(self.notes).get(stay["state"], UNKNOWN)
+            since = stay["since"] or line["since"]
+            noted = Stay(NO_SENSOR if line["absent"] else name, since, line["now"])
+        runs = whole_runs(
+            run._replace(state=self.names[run.state]) for run in self._recent.last_runs
+        )
+        if not runs or (noted and line["counted"] > runs[-1].until - SAME_MOMENT):
+            return noted
+        last = runs[-1]
+        own = [run for run in runs if run.state == last.state]
+        since = next((run.since for run in reversed(own) if not run.continues), own[0].since)
+        if noted and noted.state == last.state and since <= line["counted"]:
+            since = min(since, noted.since)
+        return Stay(last.state, since, last.until)
+
+    def _silent_since(self) -> float | None:
+        for alarm in self.standing:
+            if alarm["reason"] == "silent":
+                return alarm["since"]
+        heard = self._recent.last_runs[0].until if self._recent.last_runs else 0.0
+        # Where its rule was removed, or before its alarm is due.
+        for event in self._recent.events:
+            if event["event"] in BACK_EVENTS or event["time"] < max(heard, self._started):
+                break
+            if event["event"] in NO_SIGNAL_EVENTS:
+                return event.get("since", event["time"])
+        if self.saved.at > max(self._started, self._recent.at):
+            return self._line.get("lost")
+        return None
+
+    def _status(self) -> Status:
+        if self.problem and self._listener is not Listener.FROZEN:
+            return Status.BROKEN
+        if self._listener is Listener.NONE:
+            return Status.STOPPED if self.last or self._line or self._recent.at else Status.UNUSED
+        if self._listener is Listener.FROZEN:
+            return Status.FROZEN
+        if self.sensor.unanswered_at > self._written:
+            return Status.UNRESPONSIVE
+        if self.silent_since is not None:  # for which a listener has nothing to write
+            return Status.LIVE
+        # What an earlier listener left says nothing of now, unless this one followed at once.
+        if not self.last or self.last.until < self._started - MINUTE:
+            return Status.WAITING
+        if self.last.state == NO_SENSOR:
+            return Status.WAITING
+        if self.now - self._written > 2 * self.sensor.saves_every + SAVE_FOLLOWS:
+            return Status.UNRESPONSIVE
+        return Status.LIVE
