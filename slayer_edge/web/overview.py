@@ -30,23 +30,19 @@ class Overview:
         self.start = f"SOURCE --state {first}" if roster.paths[0].is_dir() else f"--config {first}"
         self.search, self.group = search, group if group in GROUPS else ""
         self.total = len(every)
-        self.counts = Counter(name for present in every for name in _groups(present))
+        self.counts = Counter(name for present in every for name in present.groups)
         statuses = Counter(present.status for present in every)
         down = Status.STOPPED, Status.FROZEN, Status.UNRESPONSIVE
         self.down = {status: statuses[status] for status in down if statuses[status]}
 
         words = search.casefold().split()
-        found = [p for p in every if not self.group or self.group in _groups(p)]
+        found = [p for p in every if not self.group or self.group in p.groups]
         found = [p for p in found if not words or all(word in _text(p) for word in words)]
         found.sort(key=lambda present: _as_people_sort(present.sensor.name))
         found.sort(key=lambda present: present.urgency, reverse=True)
         self.found, self.pages = len(found), math.ceil(len(found) / PAGE_ROWS)
         self.page = max(1, min(page, self.pages))
         self.rows = found[(self.page - 1) * PAGE_ROWS :][:PAGE_ROWS]
-
-
-def _groups(present: Present) -> set[str]:
-    return {present.group} if present.stay else {present.group, "unwatched"}
 
 
 def _text(present: Present) -> str:

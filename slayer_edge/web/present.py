@@ -85,13 +85,15 @@ class Present:
         return [request["message"] for request in asked or ()]
 
     @functools.cached_property
-    def group(self) -> str:
-        """The one count of the overview that it belongs to."""
-        if self.alarms:
-            return "alarm"
-        if not self.stay:
-            return "unwatched"
-        return "unsure" if self.stay.state in (UNKNOWN, NO_SENSOR) else "fine"
+    def groups(self) -> list[str]:
+        """The counts of the overview that it belongs to."""
+        stay = self.stay
+        troubles = {
+            "alarm": self.alarms,
+            "unwatched": not stay,
+            "unsure": stay and stay.state in (UNKNOWN, NO_SENSOR),
+        }
+        return [name for name in troubles if troubles[name]] or ["fine"]
 
     @property
     def urgency(self) -> tuple[bool, ...]:
@@ -101,7 +103,7 @@ class Present:
             bool(self.standing),
             self.status not in (Status.LIVE, Status.WAITING, Status.UNUSED),
             bool(self.alarms),
-            self.group != "fine",
+            "fine" not in self.groups,
             bool(self.requests),
         )
 

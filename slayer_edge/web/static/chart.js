@@ -29,6 +29,14 @@ export class View {
   }
 
   onChange(listener) { this.range.change.connect(listener); }
+
+  /** A range for one chart, as Bokeh lets charts that are shown apart share none. */
+  linkedRange() {
+    const own = new Bokeh.Range1d({ start: this.since, end: this.until });
+    this.onChange(() => own.setv({ start: this.since, end: this.until }));
+    own.change.connect(() => this.show(own.start, own.end));
+    return own;
+  }
 }
 
 /**
@@ -39,7 +47,7 @@ export class View {
  */
 export async function timeChart(holder, view, draw, { onSelect, ...options } = {}) {
   const figure = Bokeh.Plotting.figure({
-    x_range: view.range, height: 200, sizing_mode: "stretch_width", tools: [], toolbar_location: null,
+    x_range: view.linkedRange(), height: 200, sizing_mode: "stretch_width", tools: [], toolbar_location: null,
     min_border_left: MARGIN, min_border_right: 24, outline_line_color: null,
     background_fill_color: null, border_fill_color: null, ...options,
   });
