@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -222,6 +223,8 @@ def _read_runnable_site(config: str) -> "Site":
 def _listen_to_site(read: Callable[[], "Site"], as_json: bool, quiet: bool) -> None:
     from slayer_edge.runtime.site import SiteListener
 
+    if hasattr(signal, "SIGHUP"):  # a reload that comes while we start must not end us
+        signal.signal(signal.SIGHUP, lambda *_: None)
     listener = SiteListener(read)
     site = listener.site
     with listener.stopping_on_signals():

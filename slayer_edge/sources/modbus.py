@@ -87,7 +87,8 @@ class Poller:
         try:
             await asyncio.wait([task])
         finally:
-            task.cancel()
+            while task.cancel():  # before Python 3.12, pymodbus's `wait_for` may swallow one
+                await asyncio.wait([task], timeout=0.1)
             neighbours.pollings.discard(polling)
             if not neighbours.pollings:
                 del self._buses[key]

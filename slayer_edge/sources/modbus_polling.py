@@ -61,7 +61,7 @@ class Polling:
     async def run(self) -> None:
         self._deliver(b"\n")  # a reader distrusts the first line
         due = time.monotonic()
-        while self in self._bus.pollings:  # before Python 3.12, `wait_for` may swallow a cancel
+        while True:
             await (self._poll_the_dead() if self._misses >= TRIES else self._poll())
             if 0 < self._misses < TRIES:
                 continue

@@ -43,6 +43,10 @@ class Meters:
     def stop(self):
         asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result(10)
 
+    def hang_up(self):
+        for connection in list(self._server.active_connections.values()):
+            self._loop.call_soon_threadsafe(connection.close)
+
     def close(self):
         self.stop()
         self._loop.call_soon_threadsafe(self._loop.stop)

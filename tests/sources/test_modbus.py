@@ -1,3 +1,4 @@
+import contextlib
 import json
 import queue
 import struct
@@ -6,10 +7,12 @@ import threading
 import pytest
 from pymodbus.constants import ExcCodes
 
+from slayer_edge.errors import SlayerError
 from slayer_edge.sources import modbus_link, modbus_polling
 from slayer_edge.sources.modbus import Poller
 from slayer_edge.sources.modbus_blocks import blocks
 from slayer_edge.sources.modbus_meter import Meter, Register
+from slayer_edge.sources.opener import open_source
 from slayer_edge.sources.source import Access, Notice
 from tests.runtime.harness import wait_until
 from tests.sources.meters import Meters
@@ -270,3 +273,27 @@ def test_a_late_reply_is_not_taken_for_another_register(meters, watch, monkeypat
 
     meters.tamper = one_behind
     assert watch(VOLTS, AMPS, timeout=0.3).first(dict) == {"volts": 230, "amps": 5}
+
+
+def test_a_meter_that_hangs_up_is_called_again_with_no_notice(meters, watch):
+    unit = watch(VOLTS, timeout=0.5)
+    unit.next()
+    meters.hang_up()
+    wait_until(lambda: meters.connections == 2)
+    meters.hold("holding", 0, 7)
+    wait_until(lambda: unit.next() == {"volts": 7})
+    assert not unit.notices
+
+
+@pytest.mark.parametrize("kind", ["pty"])
+def test_a_unit_that_leaves_at_any_moment_lets_go_of_the_port(meters, watch):
+    def is_free():
+        with contextlib.suppress(SlayerError):
+            return open_source(str(meters.path)).close() is None
+
+    for lines in [0] * 20 + [1] * 3:
+        unit = watch(VOLTS, timeout=0.1)
+        for _ in range(lines):
+            unit.first(dict)
+        unit.remove()
+        wait_until(is_free)
