@@ -261,6 +261,7 @@ def test_a_mistake_is_refused_with_its_place_and_fix(read, tmp_path, text, told)
         'password = "hunter2"',
         "mqtt_password = hunter2",
         'mqtt_password_file = "hunter2"',
+        'mqtt_key = "hunter2"',
     ],
 )
 def test_no_message_repeats_a_password(read, line):
