@@ -14,6 +14,7 @@ from slayer_edge.cli._options import (
     rate_option,
     reader_options,
 )
+from slayer_edge.cli._serving import check_port, port_option
 from slayer_edge.cli._site_sensor import sensor_options
 from slayer_edge.sources.source import Access
 
@@ -39,6 +40,10 @@ def _by_class(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
     help="Label a stretch of a history, as in 2026-03-01T10:25..2026-03-01T12:05=running. "
     "Repeat it. The shorter of two that overlap counts, and the rest is left out.",
 )
+@click.option(
+    "--page", is_flag=True, help="Plot a history in a browser, and name its stretches there."
+)
+@port_option
 @click.option(
     "--longest-pause",
     "pauses",
@@ -83,6 +88,8 @@ def command(
     sources: tuple[str, ...],
     state: Path | None,
     force: bool,
+    page: bool,
+    port: int | None,
     prompt: bool | None,
     samples: int | None,
     profile: str | None,
@@ -100,7 +107,12 @@ def command(
     It may also be several files, or a folder with a file or a folder for each class. Rows of a
     file that has no labels take the name of that file or folder.
     """
-    if state is None:
+    check_port(page, port)
+    if page and (prompt or samples):
+        raise click.UsageError(
+            "--prompt and --samples are for a live sensor, and --page for a file."
+        )
+    if not (state or page):
         raise click.UsageError("Missing option '--state'. Give it a file to save the model in.")
     from slayer_edge.profiles import load_profile
     from slayer_edge.sources.intake import Input
@@ -108,8 +120,14 @@ def command(
     from slayer_edge.workbench.calibrate import calibrate
     from slayer_edge.workbench.making import Recipe
 
-    names = sources or [only_usb_port()]
+    names = sources if sources or page else [only_usb_port()]
     # No channel's rhythm is known yet, so a steady one is never taken for dead.
     inputs = [Input(name, access, columns, label_column, math.inf, config) for name in names]
     recipe = Recipe(load_profile(profile or "laptop"), **options)
-    calibrate(inputs, state, recipe, force=force or None, prompt=prompt, samples=samples)
+    if state and not page:
+        calibrate(inputs, state, recipe, force=force or None, prompt=prompt, samples=samples)
+        return
+    from slayer_edge.web.calibration import serve
+    from slayer_edge.workbench.labelling import Labelling
+
+    serve(Labelling(inputs, state, recipe, profile=profile, force=force), port)

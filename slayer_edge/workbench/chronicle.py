@@ -94,13 +94,16 @@ class Chronicle:
             whole = replace(cut, gaps=whole.gaps)
         return replace(whole, gaps=whole.gaps / self.stride) if whole.labels else None
 
+    def liveliest(self) -> list[int]:
+        """The channels. Power swings most for its size, beside a voltage or a meter's total."""
+        x = self.columns[0]
+        present = x[~np.isnan(x[:, 0])]
+        swing = np.ptp(present, axis=0) / (np.abs(present).mean(axis=0) + 1e-300)
+        return np.argsort(-swing * ~is_total(present), kind="stable").tolist()
+
     def suggestion(self) -> tuple[int, list[str]]:
         """The channel that seems to show runs, and the `--when` values that name them."""
-        x, times, _ = self.columns
-        present = x[~np.isnan(x[:, 0])]
-        # Power swings most for its size, beside a voltage or a meter's total.
-        swing = np.ptp(present, axis=0) / (np.abs(present).mean(axis=0) + 1e-300)
-        j = int(np.argmax(swing * ~is_total(present)))
+        (x, times, _), j = self.columns, self.liveliest()[0]
         return j, stretches.suggest(x[:, j], times) if self.is_dated else []
 
     @cached_property

@@ -1,9 +1,8 @@
 """Works out what `listen` would tell of a history, with its own monitor and no files."""
 
 import copy
-import math
-import threading
 from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +58,7 @@ class Rehearsal:
     """A row of NaN says that the sensor went away. Other threads may look while it runs."""
 
     def __init__(self, model: Tracker, times: np.ndarray, x: np.ndarray) -> None:
-        self.is_done = False
-        self.reached = -math.inf
+        self.progress = 0.0
         self._times, self._x = times, x
         self._tracker = tracker = copy.deepcopy(model)
         logbook, clock = Logbook(tracker), _Dated()
@@ -75,23 +73,22 @@ class Rehearsal:
     def alarms(self) -> list[Alarm]:
         return [*self._notes.alarms.values()]
 
-    def run(self, stop: threading.Event) -> None:
+    def steps(self) -> Iterator[int]:
+        """Works a block at a time, and yields how many rows are done."""
         monitor, is_absent = self._monitor, np.isnan(self._x[:, 0])
         deque(monitor.start(float(self._times[0])), 0)
         absences = np.flatnonzero(is_absent)
         edges = np.unique(np.r_[0 : len(is_absent) : BLOCK, absences, absences + 1, len(is_absent)])
         for rows in map(slice, edges[:-1], edges[1:]):
-            if stop.is_set():
-                return
             times = self._times[rows].tolist()
             if is_absent[rows.start]:
                 deque(monitor.advance(times[0]), 0)
                 monitor.lose("The sensor is unavailable.", is_said=True)
             else:
                 self._classify(times, self._x[rows])
-            self.reached = times[-1]
+            self.progress = float(rows.stop / len(is_absent))
+            yield rows.stop
         monitor.stop()
-        self.is_done = True
 
     def _classify(self, times: list[float], x: np.ndarray) -> None:
         monitor, start = self._monitor, 0

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,7 @@ SUGGESTED_RUNS = 3
 SUGGESTED_PAUSE = 15 * MINUTE
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     since: float
     until: float
     name: str
@@ -37,6 +37,39 @@ def parse_stretch(text: str) -> Stretch:
     return Stretch(since, until, class_name(name), text)
 
 
+def write(since: float, until: float, name: str, with_zone: bool) -> str:
+    """As `--when` takes it. Times with no zone suit a file with none, wherever it is read."""
+    try:
+        return f"{_exactly(since, with_zone)}..{_exactly(until, with_zone)}={name}"
+    except (ValueError, OverflowError, OSError):
+        raise SlayerError(f"A stretch of {name} has a time that no calendar has.") from None
+
+
+def _exactly(time: float, with_zone: bool) -> str:
+    if math.isinf(time):
+        return ""
+    moment = datetime.fromtimestamp(time)
+    detail = "auto" if moment.second or moment.microsecond else "minutes"
+    # Only its zone tells the second of the two hours that autumn gives one name.
+    return (moment.astimezone() if with_zone or moment.fold else moment).isoformat("T", detail)
+
+
+def parts(
+    stretches: Sequence[Stretch], first: float, last: float
+) -> list[tuple[float, float, str]]:
+    """The time that each name is left with, in order."""
+    edges = np.unique(np.clip([end for s in stretches for end in s[:2]], first, last)).tolist()
+    found: list[tuple[float, float, str]] = []
+    for since, until, name in zip(
+        edges, edges[1:], names_at(stretches, np.array(edges)), strict=False
+    ):
+        if found and found[-1][1:] == (since, name):
+            since = found.pop()[0]
+        if name is not None:
+            found.append((since, until, name))
+    return found
+
+
 def names_at(stretches: Sequence[Stretch], times: np.ndarray) -> list[str | None]:
     """Where stretches overlap, the shorter one counts."""
     names = np.full(len(times), None, object)
@@ -45,15 +78,19 @@ def names_at(stretches: Sequence[Stretch], times: np.ndarray) -> list[str | None
     return names.tolist()
 
 
-def cut(stretches: Sequence[Stretch], times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and their times, with a held row repeated wherever a stretch begins or ends."""
-    first, last = times.min(), times.max()
+def check_within(stretches: Sequence[Stretch], first: float, last: float) -> None:
     for stretch in stretches:
         if stretch.until <= first or stretch.since > last + DAY:
             raise SlayerError(
                 f"--when {stretch.text} is outside the history, which runs from {when(first)} to "
                 f"{when(last)} in the local zone."
             )
+
+
+def cut(stretches: Sequence[Stretch], times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and their times, with a held row repeated wherever a stretch begins or ends."""
+    first = times.min()
+    check_within(stretches, first, times.max())
     ends = np.array([end for s in stretches for end in (s.since, s.until)])
     ends = np.setdiff1d(ends[(ends > first) & (ends < math.inf)], times)
     places = np.searchsorted(np.maximum.accumulate(times), ends)
