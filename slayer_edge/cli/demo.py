@@ -4,6 +4,9 @@ import sys
 
 import click
 
+from slayer_edge.cli._options import given
+from slayer_edge.cli._serving import check_port, port_option
+
 SAMPLES = 24_000
 
 
@@ -16,8 +19,22 @@ SAMPLES = 24_000
     help="How long the sensor takes to print its samples.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Picks another stream.")
-def command(seconds: float, seed: int) -> None:
-    """Watch it follow a drifting sensor, with no hardware."""
+@click.option("--page", is_flag=True, help="Show a small virtual site in a browser, until Ctrl-C.")
+@port_option
+def command(seconds: float, seed: int, page: bool, port: int | None) -> None:
+    """Watch it follow a drifting sensor, or see a whole site, with no hardware."""
+    check_port(page, port)
+    if not page:
+        _race(seconds, seed)
+        return
+    if any(param.name == "seconds" for param in given()):
+        raise click.UsageError("--seconds is not for --page, which runs until Ctrl-C.")
+    from slayer_edge.web.demo import show_site
+
+    show_site(seed, port)
+
+
+def _race(seconds: float, seed: int) -> None:
     from rich.console import Console
 
     from slayer_edge.runtime.listener import Listener

@@ -35,6 +35,7 @@ class VirtualSensor:
     states: tuple[str, ...] = STATES
     header = ",".join([*CHANNELS, "label"]).encode() + b"\n"
     decimals = 3
+    burst = 1  # rows that it sends together
 
     def __init__(
         self,
@@ -147,12 +148,12 @@ class VirtualPort:
             count = self._BLOCK
             if self._rate:
                 due = first + 1 + int((time.monotonic() - started) * self._rate)
-                count = min(count, due - sensor.samples)
+                count = min(count, due - sensor.samples) // sensor.burst * sensor.burst
             if self._samples is not None:
                 count = min(count, self._samples - sensor.samples)
             data = sensor.lines(count)
             if not count:
-                self._stop.wait(min(self._TICK, max(1 / self._rate, 0.002)))
+                self._stop.wait(min(self._TICK, max(sensor.burst / self._rate, 0.002)))
 
     def _write(self, data: bytes) -> bool:
         """Write all of `data`; False if the reader left or the port is closing."""

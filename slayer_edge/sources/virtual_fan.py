@@ -56,8 +56,12 @@ class WearingFan(VirtualFan):
     states = ("normal",)
 
     def _readings(self, n: np.ndarray, age: np.ndarray, state: np.ndarray) -> np.ndarray:
+        return self.worn(n, age / _WEAR)
+
+    def worn(self, n: np.ndarray, wear: np.ndarray) -> np.ndarray:
+        """Rows `n`. At a `wear` of 1 it has grown by its healthy shaking."""
         speed, harmonic, _ = _STATES["fast"]
-        wave = _wave(speed * n / RATE, speed, harmonic, 4 * (age / _WEAR) ** 2)
+        wave = _wave(speed * n / RATE, speed, harmonic, 4 * wear**2)
         return self._measure(wave * np.sqrt(2), np.zeros(len(n)))
 
 
