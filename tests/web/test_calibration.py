@@ -18,6 +18,8 @@ from playwright.sync_api import expect
 
 from slayer_edge import Tracker
 from slayer_edge.profiles import load_profile
+from slayer_edge.runtime.listener import Listener
+from slayer_edge.runtime.plan import Sensor
 from slayer_edge.sources.intake import Input
 from slayer_edge.web.calibration import COLUMNS, calibration_app
 from slayer_edge.web.server import Server
@@ -154,9 +156,9 @@ def test_it_shows_what_listen_then_tells(history, opened, kind):
     client = calibration_app(work).test_client()
     client.post("/save", json=named(runs))
     shown = told(client)
-    events = map(json.loads, cli("listen", history, "--state", work.state).stdout.splitlines())
-    alarms = [event["reason"] for event in events if event.get("event") == "alarm"]
+    Listener([Sensor(str(history), "it", str(work.state))]).run([])
     report = json.loads(cli("report", work.state, "--json", "--since", "2026-01-01").stdout)
+    alarms = [alarm["reason"] for alarm in report["alarms"]]
     real = [
         [run["state"], *(appliances.moment(run[end]) for end in ("since", "until"))]
         for run in report["runs"]
