@@ -50,7 +50,7 @@ def calibration_app(work: Labelling) -> Flask:
             "parts": stretches.parts(recipe.stretches, first, last),
             "pause": _for_all(recipe.pauses),
             "burst": _for_all(recipe.bursts),
-            "command": work.command(recipe),
+            "command": work.command(recipe, " \\\n  "),
         }
 
     def revise() -> Trial:

@@ -93,7 +93,8 @@ class Labelling:
         self.saved = recipe
         return notes
 
-    def command(self, recipe: Recipe) -> str:
+    def command(self, recipe: Recipe, joint: str = " ") -> str:
+        """For a POSIX shell. `joint` goes before each option that has a value."""
         source = self.sources[0]
         words = ["slayer-edge", "calibrate", *(_as_argument(each.name) for each in self.sources)]
         words += ["--state", str(self.state)]
@@ -108,7 +109,8 @@ class Labelling:
             *(("--shortest-run", text) for text in _spans(recipe.bursts)),
             *(("--when", stretch.text) for stretch in recipe.stretches),
         ]
-        return shlex.join(words + [str(word) for pair in options if pair[1] for word in pair])
+        given = ([flag, str(value)] for flag, value in options if value)
+        return joint.join(map(shlex.join, [words, *given]))
 
     def close(self) -> None:
         self.trial.cancel()

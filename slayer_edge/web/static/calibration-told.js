@@ -20,7 +20,7 @@ export function stateName(name, charts) {
 }
 
 export function listItem(head, text, ...buttons) {
-  return element("li", {}, element("div", {}, head, element("p", { className: "small muted" }, text)), ...buttons);
+  return element("li", {}, element("div", {}, head, element("p", { className: "small muted" }, text)), element("span", { className: "row" }, ...buttons));
 }
 
 /** Its name for a screen reader says which of many it is. */

@@ -60,7 +60,7 @@ function viewChanged() {
 
 function zoomTo(since, until) {
   const margin = Math.max((until - since) / 2, 5);
-  view.show(since - margin, until + margin);
+  view.show(Math.min(since, Math.max(since - margin, first)), Math.max(until, Math.min(until + margin, last)));
   byId("plots").scrollIntoView({ block: "nearest" });
 }
 
@@ -204,7 +204,7 @@ async function save(replace) {
     }
     savedCommand = reply.command;
     show(reply);
-    tellSaving(["Saved. Give it to `slayer-edge listen` with --state. Ctrl-C in the terminal ends this page.", ...reply.notes].join(" "), "good");
+    tellSaving(["Saved. To use it, give that file to slayer-edge listen as its --state. Ctrl-C in the terminal ends this page.", ...reply.notes].join(" "), "good");
   } catch (error) {
     tellSaving(`Not saved. ${error.message}`, "bad");
   } finally {
@@ -239,7 +239,7 @@ for (const end of ["since", "until"]) {
   };
 }
 form.onsubmit = submit;
-form.onkeydown = (event) => event.key === "Escape" && clearForm();
+form.addEventListener("keydown", (event) => event.key === "Escape" && clearForm());
 byId("patience").onsubmit = (event) => {
   event.preventDefault();
   change(() => Object.fromEntries(new FormData(event.target)));
