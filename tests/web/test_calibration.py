@@ -169,7 +169,7 @@ def test_it_shows_what_listen_then_tells(history, opened, kind):
     assert [alarm["reason"] for alarm in shown["alarms"]] == alarms
     if kind == "tracked":
         assert alarms == ["unknown", "silent"]
-        assert [None, "40 min"] in [run[::3] for run in shown["runs"]]
+        assert [None, appliances.START + 820 * 60] in [run[:2] for run in shown["runs"]]
         assert shown["findings"]["verdict"] == ["The classes are well separated."]
 
 
