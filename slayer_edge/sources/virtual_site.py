@@ -99,7 +99,8 @@ class Pump(Machine):
         return np.arange(-PAST, 1, self._LOGGED_EVERY)
 
     def lesson(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        times = np.arange(-1.5 * PAST, -PAST, self._LOGGED_EVERY)
+        stops = self._runs[1::2]  # so that all pumps list their classes in one order
+        times = np.arange(stops[stops > -1.5 * PAST][0] + 1, -PAST, self._LOGGED_EVERY)
         return *self.at(times), times
 
 
@@ -152,14 +153,15 @@ class Fan(Machine):
     rate = virtual_fan.RATE
     window = burst = 256
     _GAPS = MINUTE * np.array([25, 65, 40, 90])  # even ones would pass for a low sampling rate
-    _NEW, _WORN = 0.35, 0.58  # its wear at first, and by now
+    _LOADS = 0.45  # by which its knocks vary in its lesson, for the loads that it may run at
+    _NEW, _WORN = 0.55, 1.05  # its wear at first, and by now
 
     def __init__(self, seed: int, now: float) -> None:
         super().__init__(seed, now)
         self._fan = virtual_fan.WearingFan(seed)
 
     def at(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        load = 1 + 0.25 * np.sin(3 * times) * (times < -PAST)  # its lesson covers every load
+        load = 1 + self._LOADS * np.sin(3 * times) * (times < -PAST)
         wear = load * np.interp(times, [-PAST, 0], [self._NEW, self._WORN])
         return self._fan.worn(times * self.rate, wear), np.full(len(times), "running")
 
