@@ -40,6 +40,7 @@ class Samples:
     values: np.ndarray  # rows x channels
     labels: list[str | None] | None = None
     times: list[str] | None = None
+    lines: Sequence[int] = ()  # the number of the line that completed each
 
 
 class Assembler:
@@ -69,6 +70,7 @@ class Assembler:
         self._labels: list[str] = []
         self._times: list[str] = []
         self._sources: list[int] = []
+        self._places: Sequence[int] = ()
         self._items: list[Samples | LateLabel | Absence] = []
         self._skipped: list[Skip] = []
 
@@ -76,8 +78,11 @@ class Assembler:
         self._reconnected, self._sensor = True, ()
         self.holder.restart()
 
-    def take(self, lines: Sequence[str]) -> tuple[list[Samples | LateLabel | Absence], list[Skip]]:
-        """Return what the lines hold, and those that were skipped."""
+    def take(
+        self, lines: Sequence[str], places: Sequence[int]
+    ) -> tuple[list[Samples | LateLabel | Absence], list[Skip]]:
+        """Return what the lines hold, and those that were skipped. `places` numbers the lines."""
+        self._places = places
         shapes, values = lift(lines, self.layout.dialect)
         plans, numbers, sources = self._plans, self._numbers, self._sources
         labels, times = self._labels, self._times
@@ -226,16 +231,18 @@ class Assembler:
         values = np.array(flat).reshape(len(self._sources), -1)
         classes = {text: clean_label(text) or self.held_label for text in set(self._labels)}
         labels, times = list(map(classes.__getitem__, self._labels)), self._times[:]
-        if values.min() <= max(self._low, -_LARGEST) or values.max() >= min(self._high, _LARGEST):
+        places = self._places
+        if len(places) != len(values) or self._sources[-1] != len(values) - 1:
+            places = [places[at] for at in self._sources]
+        low, high = (min(flat), max(flat)) if len(flat) < 50 else (values.min(), values.max())
+        if low <= max(self._low, -_LARGEST) or high >= min(self._high, _LARGEST):
             fine = self._are_readings(values)
             values = values[fine]
             labels, times = list(compress(labels, fine)), list(compress(times, fine))
+            places = list(compress(places, fine))
         if len(values):
-            self._items.append(
-                Samples(
-                    values, labels if any(labels) else None, times if self.layout.times else None
-                )
-            )
+            named, dated = labels if any(labels) else None, times if self.layout.times else None
+            self._items.append(Samples(values, named, dated, places))
         for gathered in (self._numbers, self._labels, self._times, self._sources):
             gathered.clear()
 

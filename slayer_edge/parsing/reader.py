@@ -114,6 +114,10 @@ class Reader:
         return bool(self._assembler and self._assembler.layout.labelled)
 
     @property
+    def lines(self) -> int:
+        return self._lines
+
+    @property
     def rejected(self) -> int:
         return self._skipped.count
 
@@ -264,16 +268,17 @@ class Reader:
         for start in range(0, len(lines), _BLOCK):
             if self._assembler.refusal:
                 break
-            found, skipped = self._assembler.take(lines[start : start + _BLOCK])
+            block = slice(start, start + _BLOCK)
+            found, skipped = self._assembler.take(lines[block], numbers[block])
             items += found
             for at, why, started in skipped:
                 number, line = numbers[start + at], lines[start + at]
                 self._skipped.watch(number, line)
                 self._skipped.add(number, line, why, started)
         self.held_label = self._assembler.held_label
-        for block in items:
-            if isinstance(block, Samples) and block.labels:
-                self._spellings.check(block.labels)
+        for item in items:
+            if isinstance(item, Samples) and item.labels:
+                self._spellings.check(item.labels)
         for name in self._assembler.unused:
             self._tell_once(
                 name,

@@ -36,6 +36,10 @@ class Backlog:
         return not self._items
 
     @property
+    def is_short(self) -> bool:
+        return self._size < CHUNK_BYTES
+
+    @property
     def has_room(self) -> bool:
         return self._size < self.capacity
 
@@ -75,6 +79,19 @@ class Backlog:
             self._size -= _cost(item)
             self._room.notify()
             return item
+
+    def take_lines(self) -> tuple[Item | None, list[float]]:
+        """Joins the items that are whole lines, up to the next that is not. Dates each line."""
+        with self._room:
+            first, items = self.take(), self._items
+            if not (isinstance(first, bytes) and items):
+                return first, []
+            data, times = first, [self.arrived] * first.count(b"\n")
+            while items and isinstance(more := items[0][0], bytes) and len(data) < CHUNK_BYTES:
+                times += [items.popleft()[1]] * more.count(b"\n")
+                data += more
+                self._size -= _cost(more)
+            return data, times
 
     def handled_until(self) -> float:
         """The steady time before which everything has been taken."""

@@ -61,6 +61,10 @@ class Clock:
         self._arrived = arrived
         return times
 
+    def times_of(self, arrivals: list[float]) -> list[float]:
+        """Of live rows that arrived at these steady times."""
+        return [arrived + self._offset for arrived in arrivals]
+
     def present(self, steady: float) -> float | None:
         """The time at this steady time. None for a recording, which has none between its rows."""
         if not self._dates:

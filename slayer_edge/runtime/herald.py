@@ -76,13 +76,20 @@ class Herald:
                     answers.confidence[sent:upto].tolist(),
                     answers.unknown[sent:upto].tolist(),
                     answers.distance[sent:upto].tolist(),
-                    [self._clock.write(times[-1])] * len(rows) if self._clock.live else own,
+                    self._live_times(times, rows) if self._clock.live else own,
                     answers.features[sent:upto],
                     own if self._clock.live and self._clock.is_port else None,
                 )
                 self._send(block, float(times[rows[0]]), float(times[rows[-1]]))
             self.tell([event] if event else [])
             sent = upto
+
+    def _live_times(self, times: np.ndarray, rows: Sequence[int]) -> list[str]:
+        if times[0] == times[-1]:
+            return [self._clock.write(float(times[0]))] * len(rows)
+        moments = times[rows].tolist()
+        written = {moment: self._clock.write(moment) for moment in set(moments)}
+        return [written[moment] for moment in moments]
 
     def _send(self, block: Block, first: float, last: float) -> None:
         for output in self._outputs:

@@ -19,6 +19,8 @@ DROPPING = Notice(
 
 
 class Inlet:
+    can_wait = False  # for its turn, as each line keeps the time at which it came
+
     def __init__(self, name: str, access: Access, wake: Callable[[], None]) -> None:
         """`wake` is called, on any thread, when something has been put in the backlog."""
         self.name, self.access = name, access
@@ -34,6 +36,10 @@ class Inlet:
     @property
     def description(self) -> str:
         return self.name
+
+    def take(self) -> tuple[Item | None, list[float]]:
+        """And, if its lines came at several steady times, that of each."""
+        return self.backlog.take(), []
 
     def announce(self) -> None:
         """Enough is known of the source for its station to open its state."""
@@ -70,13 +76,19 @@ class Inlet:
 class Tap(Inlet):
     """On a connection that others share, so it never makes the sender wait."""
 
+    can_wait = True
+
     def __init__(self, name: str, access: Access, wake: Callable[[], None]) -> None:
         super().__init__(name, access, wake)
         self.identity = identify(f"{name}#{access.meter.unit}" if access.meter else name)
         self.detach: Callable[[], None] = lambda: None
         self.is_announced = True
 
+    def take(self) -> tuple[Item | None, list[float]]:
+        return self.backlog.take_lines()
+
     def deliver(self, item: bytes | Notice) -> None:
+        """Whole lines."""
         if self.is_stopped:
             return
         if self.backlog.has_room:

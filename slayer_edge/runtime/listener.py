@@ -31,6 +31,7 @@ class Listener:
         self._stopping = self._hurried = False
         self._stations: dict[str, Station] = {}  # by name
         self._running: set[str] = set()
+        self._busy: set[str] = set()  # those that have been served since their last visit
         self._failures: dict[str, SlayerError] = {}
         self._rota: Rota[str] = Rota()
         self._seated = 0
@@ -133,7 +134,7 @@ class Listener:
                 for station in stations.values():
                     station.feed.stop()
             for name in self._rota.called():
-                if name in self._running:
+                if name in self._running and not self._can_wait(stations[name]):
                     self._attempt(self._serve, stations[name])
             for name in self._rota.visits(time.monotonic()):
                 self._attempt(self._visit, stations[name])
@@ -143,15 +144,27 @@ class Listener:
             if self._running or not self._stopping:
                 self._rota.wait(began)
 
+    def _can_wait(self, station: Station) -> bool:
+        feed = station.feed
+        is_busy = station.name in self._busy and not self._stopping
+        return is_busy and feed.can_wait and self._rota.is_crowded and feed.backlog.is_short
+
     def _serve(self, station: Station) -> None:
         """One block at most, so that a fast source cannot starve a slow one."""
-        backlog = station.feed.backlog
-        if all(output.has_room(station) for output in self.outputs) and (item := backlog.take()):
-            station.handle(item)
-        if not backlog.is_empty:
+        if all(output.has_room(station) for output in self.outputs):
+            item, arrivals = station.feed.take()
+            if item is not None:
+                station.handle(item, arrivals)
+        if station.feed.backlog.is_empty:
+            self._busy.add(station.name)
+        else:
+            self._busy.discard(station.name)
             self._rota.call(station.name)
 
     def _visit(self, station: Station) -> None:
+        self._busy.discard(station.name)
+        if station.feed.can_wait and not (station.done or station.feed.backlog.is_empty):
+            self._serve(station)
         now = time.monotonic()
         if not station.done:
             station.tick(now)

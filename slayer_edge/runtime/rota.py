@@ -7,8 +7,9 @@ from collections.abc import Hashable, Iterator
 from typing import Generic, TypeVar
 
 Member = TypeVar("Member", bound=Hashable)
-QUICKEST_VISITS, SLOWEST_VISITS = 0.1, 2.0  # seconds between two to one member
-VISITS_A_SECOND = 250.0  # between those
+QUICKEST_VISITS, SLOWEST_VISITS = 0.1, 3.0  # seconds between two to one member
+VISITS_A_SECOND = 160.0  # between those
+CROWD = 50  # members
 GATHERING_SECONDS, LONGEST_GATHERING = 1e-4, 0.05  # for each member, and in all
 
 
@@ -21,6 +22,11 @@ class Rota(Generic[Member]):
         self._bell = threading.Event()
         self._circle: deque[Member] = deque()
         self._visits_owed, self._visited = 0.0, time.monotonic()
+
+    @property
+    def is_crowded(self) -> bool:
+        """Then work that comes often is cheaper if it waits for a visit, and is done in one go."""
+        return len(self._circle) > CROWD
 
     def join(self, member: Member) -> None:
         self._circle.append(member)

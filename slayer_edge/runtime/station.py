@@ -94,7 +94,8 @@ class Station:
     def trouble(self) -> str | None:
         return self._herald.trouble
 
-    def handle(self, item: Item) -> None:
+    def handle(self, item: Item, arrivals: Sequence[float] = ()) -> None:
+        """`arrivals` has the steady time of each line, unless all came together."""
         if isinstance(item, Exception):
             raise item
         if item is Mark.OPENED:
@@ -108,7 +109,7 @@ class Station:
             return
         self.done = item in (Mark.ENDED, Mark.STOPPED)
         if self._reader:
-            self._learn(self._parse(self._reader, item))
+            self._learn(self._parse(self._reader, item), arrivals)
         if item is Mark.ENDED and not self.samples:
             if self.rejected:
                 raise SlayerError("No line of the input could be read as a sample.")
@@ -275,10 +276,12 @@ class Station:
             reader.restart()
         return held
 
-    def _learn(self, parts: Iterable[Samples | LateLabel | Absence]) -> None:
+    def _learn(
+        self, parts: Iterable[Samples | LateLabel | Absence], arrivals: Sequence[float]
+    ) -> None:
         for part in parts:
             if isinstance(part, Samples):
-                self._classify(part)
+                self._classify(part, arrivals)
             elif isinstance(part, LateLabel):
                 self._apply_late_label(part)
             elif self._model.monitor:
@@ -318,10 +321,14 @@ class Station:
             self.message(means.LEFT_OUT)
         return count
 
-    def _classify(self, samples: Samples) -> None:
+    def _classify(self, samples: Samples, arrivals: Sequence[float]) -> None:
         tracker = self.tracker if self.samples and self.tracker else self._begin(samples)
         values, labels, had_model = samples.values, samples.labels, tracker.calibrated
-        times = self._clock.times(samples.times, len(values), self.feed.backlog.arrived)
+        if arrivals and self._reader:
+            first = self._reader.lines + 1 - len(arrivals)
+            times = self._clock.times_of([arrivals[max(n - first, 0)] for n in samples.lines])
+        else:
+            times = self._clock.times(samples.times, len(values), self.feed.backlog.arrived)
         start = self._hourly_means(tracker, times, values)
         self.samples += len(values)
         self._rejected_before, self._last_row = self.rejected, values[-1].tolist()

@@ -10,6 +10,7 @@ from slayer_edge.runtime.outputs.base import Block, Event, Output, StationView
 from slayer_edge.runtime.outputs.writer import Writer
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MOST_HELD_LINES = 500
 
 
 class JsonLines(Output):
@@ -25,6 +26,7 @@ class JsonLines(Output):
         self._stations: dict[StationView, None] = {}
         self._skipping = False  # from a stall until the reader has caught up
         self._skipped = 0
+        self._lines: list[str] = []  # of this round, as waking the writer costs more than a line
         self._told = False
         self._counted = 0
 
@@ -71,9 +73,10 @@ class JsonLines(Output):
 
     def site_event(self, event: Event) -> None:
         if not self._skipping:
-            self._writer.write(f"{json.dumps(event)}\n".encode())
+            self._lines.append(json.dumps(event) + "\n")
 
     def tick(self, now: float) -> None:
+        self._flush()
         error = self._writer.error
         if error and error.errno not in NO_SPACE:
             raise error
@@ -95,6 +98,7 @@ class JsonLines(Output):
         self._writer.abandon()
 
     def close(self) -> None:
+        self._flush()
         recordings = not all(map(self._is_sensor, self._stations))
         self._writer.drain(patiently=recordings)
         if recordings:
@@ -107,7 +111,14 @@ class JsonLines(Output):
         if self._skipping and self._is_sensor(station):
             self._skipped += len(lines)
         else:
-            self._writer.write("".join(lines).encode())
+            self._lines += lines
+            if len(self._lines) >= MOST_HELD_LINES:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._lines:
+            self._writer.write("".join(self._lines).encode())
+            self._lines.clear()
 
     def _tell(self, kind: str, message: str, **details: object) -> None:
         for station in filter(self._is_sensor, self._stations):

@@ -1,0 +1,130 @@
+"""One gateway's cost for a fleet of virtual pumps, each a message a second through Mosquitto."""
+
+import contextlib
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from slayer_edge import Tracker
+from slayer_edge.sources.virtual import CHANNELS, VirtualSensor
+from tools.benchmark.command import SLAYER
+from tools.benchmark.streams import Table
+from tools.mosquitto import running_broker
+
+FLEETS = 500, 5000
+SETTLING, MEASURED = 60, 120  # seconds
+CONFIGURATION = """
+mqtt = "mqtt://127.0.0.1:{port}/plant"
+home_assistant = true
+
+[[sensor]]
+each = "mqtt://127.0.0.1:{port}/site/+/tele"
+start_from = "pump.state"
+state = "pumps/"
+"""
+
+
+class Pumps:
+    def __init__(self, count: int, port: int) -> None:
+        from paho.mqtt.client import Client
+        from paho.mqtt.enums import CallbackAPIVersion
+
+        self.sent = 0
+        self._readings = []
+        for seed in range(count):
+            sensor = VirtualSensor(seed, labelled_per_state=0)
+            self._readings.append(sensor.take(2 * (SETTLING + MEASURED))[0])
+        self._client = Client(CallbackAPIVersion.VERSION2)
+        self._client.connect("127.0.0.1", port, keepalive=3600)
+
+    def send(self, seconds: float) -> None:
+        """Evenly, which is dearer for the gateway than in bursts."""
+        count, began, first = len(self._readings), time.monotonic(), self.sent
+        while self.sent < first + seconds * count:
+            time.sleep(max(began + (self.sent - first) / count - time.monotonic(), 0))
+            row, pump = divmod(self.sent, count)
+            payload = json.dumps(dict(zip(CHANNELS, self._readings[pump][row], strict=True)))
+            while self._client.publish(f"site/p{pump}/tele", payload) and self._client.want_write():
+                self._client.loop(0.1)
+            self.sent += 1
+
+
+class Gateway:
+    def __init__(self, folder: Path) -> None:
+        self._answers, self.log = folder / "answers", folder / "log"
+        command = [SLAYER, "listen", "--config", str(folder / "site.toml")]
+        with self._answers.open("w") as answers, self.log.open("w") as log:
+            self.process = subprocess.Popen(command, stdout=answers, stderr=log)
+        while "Watching" not in self.log.read_text():
+            if self.process.poll() is not None:
+                raise SystemExit(self.log.read_text())
+            time.sleep(0.1)
+        time.sleep(2)  # for its subscription
+
+    def cpu_seconds(self) -> float:
+        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return sum(map(int, ticks)) / 100
+
+    def status(self, key: str) -> int:
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(rf"{key}:\s*(\d+)", text)[0])
+
+    def answers(self) -> Iterator[dict[str, Any]]:
+        with self._answers.open() as lines:
+            yield from (json.loads(line) for line in lines if line.startswith('{"n"'))
+
+    def stop(self) -> float:
+        """Returns how long that took."""
+        began = time.monotonic()
+        self.process.terminate()
+        self.process.wait()
+        return time.monotonic() - began
+
+
+def measure(count: int, settling: int = SETTLING, measured: int = MEASURED) -> list[str]:
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        port = stack.enter_context(running_broker(folder))
+        (folder / "site.toml").write_text(CONFIGURATION.format(port=port))
+        Tracker(channels=CHANNELS).fit(*VirtualSensor().take(600)).save(folder / "pump.state")
+        pumps, gateway = Pumps(count, port), Gateway(folder)
+        stack.callback(gateway.process.kill)
+        pumps.send(settling)
+        began, before, threads = time.monotonic(), gateway.cpu_seconds(), 0
+        for _ in range(measured):
+            pumps.send(1)
+            threads = max(threads, gateway.status("Threads"))
+        share = (gateway.cpu_seconds() - before) / (time.monotonic() - began)
+        spent = (gateway.cpu_seconds() - before) / (measured * count)
+        megabytes, stopping = gateway.status("VmHWM") * 1024 / 1e6, gateway.stop()
+        answered = [0] * count
+        for answer in gateway.answers():
+            answered[int(answer["source"][1:])] += 1
+        share_answered = sum(answered) / pumps.sent
+
+        gateway = Gateway(folder)
+        stack.callback(gateway.process.kill)
+        pumps.send(5 + count / 100)
+        gateway.stop()
+        firsts = {a["source"]: a["n"] for a in reversed([*gateway.answers()])}
+        resumed = sum(firsts.get(f"p{pump}") == n > 0 for pump, n in enumerate(answered))
+    return [
+        f"{count:,}",
+        f"{share:.0%}",
+        f"{spent * 1e6:.0f} µs",
+        f"{threads}",
+        f"{megabytes:.0f} MB",
+        f"{share_answered:.1%}",
+        f"{stopping:.0f} s",
+        f"{resumed:,}",
+    ]
+
+
+def capacity() -> Iterator[Table]:
+    header = ["Sensors", "Of a core", "A message", "Threads", "Memory", "Answered", "To stop"]
+    yield [[*header, "Resumed"], *map(measure, FLEETS)]
