@@ -4,6 +4,7 @@ The sizes come first in `ints`. Then, in each array, come the parts of `Memory` 
 A part is a table with a row for each record, and a row holds that array's fields in their order.
 """
 
+import functools
 import math
 import typing
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class Field:
     lengths: Lengths  # empty for a single number
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     name: str
     record: type
@@ -77,6 +78,7 @@ def start_of(part: Part, array: str) -> list[Lengths]:
     return terms
 
 
+@functools.lru_cache(1024)
 def span(sizes: Sizes, part: Part, array: str) -> slice:
     start = sum(map(sizes.times, start_of(part, array)))
     length = sum(sizes.times(part.rows + field.lengths) for field in part.row(array))

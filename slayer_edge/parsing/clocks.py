@@ -46,6 +46,7 @@ _CALENDAR = {
 }
 _SPANS = range(1970, 2100), range(1, 13), range(1, 32), range(24), range(60), range(60)
 _COMPACT_DATE = re.compile(r"(?:19[7-9]|20[0-4])\d(?:0[1-9]|1[0-2])[0-3]\d(?:\d\d){0,3}")
+_COUNT = re.compile(r"\d{1,20}(?:[.,]\d+)?")
 _TIME_OF_DAY = re.compile(r"(?<!\d)(\d\d?):(\d\d?)(?::(\d\d?(?:[.,]\d+)?))? ?([AP]M)?")
 
 
@@ -117,7 +118,7 @@ def is_clock(name: str, values: Sequence[float], leading: bool, final: bool) -> 
 
 def seconds(text: str, day_first: bool = True) -> float | None:
     """Return a time as a number that rises with it, or None if it cannot be read."""
-    if re.fullmatch(r"\d{1,20}(?:[.,]\d+)?", text):
+    if _COUNT.fullmatch(text):
         return float(text.replace(",", "."))
     try:
         moment = datetime.fromisoformat(text)

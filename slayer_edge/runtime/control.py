@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.storage.access import is_guest
+from slayer_edge.storage.access import access_of, is_guest
 from slayer_edge.storage.files import make_folder
 from slayer_edge.storage.lock import control_folder, is_listening, listener_lock
 
@@ -51,15 +51,16 @@ class Mailbox:
             return
         self._next_poll = now + POLL_SECONDS
         with contextlib.suppress(OSError):  # the sender sees that there was no answer
-            if not (self._is_open and self._folder.exists()):
+            if not (self._is_open and os.access(self._folder, os.F_OK)):
                 self._make()
             trusted = self._follow_access()
-            for name in sorted(name for name in os.listdir(self._folder) if name.endswith(".ask")):
-                self._reply(self._folder / name, answer, trusted)
+            for name in sorted(os.listdir(self._folder)):
+                if name.endswith(".ask"):
+                    self._reply(self._folder / name, answer, trusted)
 
     def _follow_access(self) -> bool:
         """False if others could post requests under permissions that have now changed."""
-        if (access := _access(self._state)) == self._access:
+        if (access := access_of(self._state)) == self._access:
             return True
         before = self._folder.stat()
         make_folder(self._folder, self._state, for_readers=False)
@@ -68,7 +69,7 @@ class Mailbox:
 
     def _make(self) -> None:
         self._open.close()
-        self._is_open, self._access = False, _access(self._state)
+        self._is_open, self._access = False, access_of(self._state)
         if self._folder.exists():
             for leftover in self._folder.iterdir():  # by name, in case the folder is not ours
                 if leftover.suffix in (".ask", ".reply", ".part", ".lock"):
@@ -138,14 +139,6 @@ def _remove(folder: Path) -> None:
     import shutil  # late, as it brings three compressors into a small gateway's memory
 
     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _access(state: Path) -> object:
-    try:
-        found = state.stat()
-    except FileNotFoundError:
-        return None
-    return found.st_mode, found.st_uid, found.st_gid
 
 
 def _post(path: Path, message: Message) -> None:

@@ -36,7 +36,8 @@ class Health:
         return self._tell(self.strangeness.take(answers, np.array([now])))
 
     def advance(self, now: float, n: int) -> Events:
-        self._tune()
+        if self.strangeness.evidence.rows:  # or there is nothing for time to add to
+            self._tune()
         return self._tell(self.strangeness.advance(now, n))
 
     def distrust(self, now: float, message: str, facts: Event) -> Events:

@@ -51,6 +51,7 @@ class Monitor:
         self._strangeness = self._health.strangeness
         self._speedometer = Speedometer(tracker)
         self._classes = tracker.classes
+        self._advanced: float | None = None  # to where, since the last row
 
     @property
     def is_held(self) -> bool:
@@ -110,7 +111,9 @@ class Monitor:
         """A row has come, and is about to be classified."""
         if not -STEP_BACK <= now - self.timeline.now < LONGEST_GAP:
             yield from self.shift(now - self.timeline.now)
-        yield from self.advance(now)
+        if now != self._advanced:
+            yield from self.advance(now)
+        self._advanced = None
         yield from self.presence.hear(self._last.grace if self._last.rows else None)
 
     def plain_rows(self, times: list[float], values: np.ndarray, start: int) -> int:
@@ -153,6 +156,7 @@ class Monitor:
             yield from self._pass(due[0])
             yield from due[1]()
         yield from self._pass(now)
+        self._advanced = now
 
     def lose(self, why: str, *, is_said: bool = False) -> None:
         self._strangeness.interrupt()
@@ -244,17 +248,19 @@ class Monitor:
 
     def _pass(self, now: float) -> list[Event]:
         """Up to a time before which nothing is due but by patience or by a rule."""
-        n, paused = self._tracker.samples - 1, self.timeline.now - self.timeline.certain
+        n, timeline = self._tracker.samples - 1, self.timeline
+        paused = timeline.now - timeline.certain
         events = [*self._run_to(now, n)]
-        if paused < SAVED_PAUSE <= self.timeline.now - self.timeline.certain:
-            self._save_soon(self.timeline.state)
-        events += self._health.advance(self.timeline.now, n)
-        return sorted(events, key=itemgetter("time"))
+        if paused < SAVED_PAUSE <= timeline.now - timeline.certain:
+            self._save_soon(timeline.state)
+        events += self._health.advance(timeline.now, n)
+        return sorted(events, key=itemgetter("time")) if events else events
 
     def _run_to(self, now: float, n: int) -> Events:
         timeline = self.timeline
         yield from self._changes(timeline.advance(now, n))
-        yield from self._check(timeline.state, self._line.since, timeline.certain)
+        if self._sentry.alarms.own_rules():
+            yield from self._check(timeline.state, self._line.since, timeline.certain)
 
     def _follow(self, answers: Answers, times: np.ndarray, taught: np.ndarray | None) -> Events:
         if self._tracker.classes != self._classes:  # by labels in the stream

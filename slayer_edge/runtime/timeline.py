@@ -76,8 +76,11 @@ class Timeline:
     def certain(self) -> float:
         """The state has lasted at least until then, if the last reading still holds."""
         line = self.line
-        ends = self._rival_since(), line.doubted, line.lost, self.unconfirmed
-        return max(min(end for end in ends if end is not None), line.counted)
+        certain = self._rival_since()
+        for end in line.doubted, line.lost, self.unconfirmed:
+            if end is not None and end < certain:
+                certain = end
+        return max(certain, line.counted)
 
     @property
     def pause(self) -> float:

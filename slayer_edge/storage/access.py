@@ -22,6 +22,15 @@ def is_guest(state: Path) -> bool:
     return os.name == "posix" and is_read_only(state) and os.geteuid() not in owners(state)
 
 
+def access_of(state: Path) -> object:
+    """Equal for as long as the same users may read and write it."""
+    try:
+        found = os.stat(state)
+    except FileNotFoundError:
+        return None
+    return found.st_mode, found.st_uid, found.st_gid
+
+
 def owners(state: Path) -> set[int]:
     """The users who could make the state writable, or replace it."""
     return {0, *(path.stat().st_uid for path in (state, state.parent) if path.exists())}

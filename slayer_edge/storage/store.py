@@ -3,14 +3,13 @@
 import contextlib
 import errno
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.storage import state_file
-from slayer_edge.storage.access import follow_access, is_guest, is_read_only
+from slayer_edge.storage.access import access_of, follow_access, is_guest, is_read_only
 from slayer_edge.storage.files import spare_name, write_atomically
 from slayer_edge.storage.history import BEFORE_COPY, BEFORE_SAVE, Copy, History
 from slayer_edge.storage.lock import StateInUse, lock_path, take_lock
@@ -18,7 +17,12 @@ from slayer_edge.storage.state_file import DamagedState
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 KEPT_ASIDE = 20  # damaged files, and as many that were copied over the state
-_COPIES = r"previous|journal|journal-journal|(journal\.)?damaged-\d+|copied-\d+"
+_COPIES = ["previous", "journal", "journal-journal"]
+_SPARES = [
+    f"{kind}-{number + 1}"
+    for kind in ("damaged", "copied", "journal.damaged")
+    for number in range(KEPT_ASIDE)
+]
 Loaded = TypeVar("Loaded")
 
 
@@ -37,6 +41,7 @@ class StateStore:
         self.previous = self.beside("previous")
         self.history = History(self.path)
         self._or_read = or_read
+        self._access: object = None  # that the rarer files were last given
         self._unlock: Callable[[], None] | None = None
         self._last_good: bytes | None = None
         self._ours: list[bytes | None] = [None]  # what it may hold if nobody else has written it
@@ -173,10 +178,15 @@ class StateStore:
         if not (self._unlock and self.path.exists()):
             return
         follow_access(lock_path(self.path), self.path, for_readers=False)
-        copies = re.compile(rf"{re.escape(self.path.name)}\.({_COPIES})")
-        with contextlib.suppress(OSError):
-            for name in filter(copies.fullmatch, os.listdir(self.path.parent)):
-                follow_access(self.path.with_name(name), self.path)
+        # By name, as listing a folder of thousands of states would cost far more.
+        for suffix in _COPIES:
+            follow_access(self.beside(suffix), self.path)
+        before, self._access = self._access, access_of(self.path)
+        if self._access == before:
+            return
+        for suffix in _SPARES:
+            if os.path.lexists(f"{self.path}.{suffix}"):
+                follow_access(self.beside(suffix), self.path)
         with contextlib.suppress(OSError):  # keeping a copy will say what is wrong
             self.history.follow_access()
 

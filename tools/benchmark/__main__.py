@@ -11,10 +11,10 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from tools.benchmark import command, library, targets, vibration
+from tools.benchmark import command, library, site, targets, vibration
 from tools.benchmark.streams import from_file, rotating
 
-PARTS = ["targets", "tracker", "listen", "startup", "scaling", "vibration"]
+PARTS = ["targets", "tracker", "listen", "startup", "scaling", "vibration", "site"]
 
 
 def main() -> None:
@@ -31,6 +31,7 @@ def main() -> None:
         "startup": lambda: command.delays(narrow),
         "scaling": library.scaling,
         "vibration": vibration.rates,
+        "site": site.capacity,
     }
     versions = ", ".join(
         f"{p} {version(p)}" for p in ("numba", "river", "scikit-learn", "pyserial")

@@ -3,6 +3,8 @@
 import contextlib
 import json
 import re
+import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -14,7 +16,6 @@ from slayer_edge import Tracker
 from slayer_edge.sources.virtual import CHANNELS, VirtualSensor
 from tools.benchmark.command import SLAYER
 from tools.benchmark.streams import Table
-from tools.mosquitto import running_broker
 
 FLEETS = 500, 5000
 SETTLING, MEASURED = 60, 120  # seconds
@@ -27,6 +28,22 @@ each = "mqtt://127.0.0.1:{port}/site/+/tele"
 start_from = "pump.state"
 state = "pumps/"
 """
+
+
+@contextlib.contextmanager
+def running_broker() -> Iterator[int]:
+    """Yields its port, which is on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-p", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as broker:
+        time.sleep(0.5)
+        if broker.poll() is not None:
+            raise SystemExit("Mosquitto did not start.")
+        try:
+            yield port
+        finally:
+            broker.kill()
 
 
 class Pumps:
@@ -89,7 +106,7 @@ class Gateway:
 def measure(count: int, settling: int = SETTLING, measured: int = MEASURED) -> list[str]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        port = stack.enter_context(running_broker(folder))
+        port = stack.enter_context(running_broker())
         (folder / "site.toml").write_text(CONFIGURATION.format(port=port))
         Tracker(channels=CHANNELS).fit(*VirtualSensor().take(600)).save(folder / "pump.state")
         pumps, gateway = Pumps(count, port), Gateway(folder)
