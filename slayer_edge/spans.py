@@ -1,5 +1,6 @@
 """Times and spans of time, as people type and read them. A time is in seconds since 1970."""
 
+import functools
 import re
 import time
 from datetime import datetime
@@ -54,7 +55,14 @@ def parse_time(text: str) -> float:
 
 def iso(moment: float) -> str:
     """For programs: in the local zone, which it names."""
-    return datetime.fromtimestamp(round(moment, 3)).astimezone().isoformat(timespec="milliseconds")
+    second, thousandths = divmod(round(round(moment, 3) * 1000), 1000)
+    text = _iso_second(second, time.tzname)
+    return f"{text[:19]}.{thousandths:03}{text[19:]}"
+
+
+@functools.lru_cache(16)
+def _iso_second(second: int, zone: object) -> str:
+    return datetime.fromtimestamp(second).astimezone().isoformat()
 
 
 def when(moment: float) -> str:

@@ -29,8 +29,8 @@ _LARGEST = 1e30
 _MOST_PLANS = 256
 
 # For one shape: how many values it has and, if it is a whole sample, how to pick the channels
-# from them and the format strings of its label and time.
-_Plan = tuple[int, Callable[[list[Any]], Any] | None, str, str]
+# from them and the format strings of its label and time; and its fields.
+_Plan = tuple[int, Callable[[list[Any]], Any] | None, str, str, Line]
 # A line's place among those given, why it is no sample, and whether any came before it.
 Skip = tuple[int, Unfit, bool]
 
@@ -88,7 +88,7 @@ class Assembler:
         labels, times = self._labels, self._times
         end = 0
         if len(shapes) > 8 and shapes.count(shapes[0]) == len(shapes):
-            count, pick, label, time = plans.get(shapes[0]) or self._plan(shapes[0])
+            count, pick, label, time, _ = plans.get(shapes[0]) or self._plan(shapes[0])
             # A block of one shape, whose every value is a channel, needs no loop.
             if (
                 pick
@@ -101,7 +101,7 @@ class Assembler:
                 sources += range(len(shapes))
                 shapes = []
         for at, shape in enumerate(shapes):
-            count, pick, label, time = plans.get(shape) or self._plan(shape)
+            count, pick, label, time, line = plans.get(shape) or self._plan(shape)
             own = values[end : end + count]
             end += count
             if pick:
@@ -110,7 +110,7 @@ class Assembler:
                 times.append(time and time.format(*own))
                 sources.append(at)
             elif shape:
-                row = Row(at, parse(shape, self.layout.dialect.separator), own)
+                row = Row(at, line, own)
                 try:
                     self._other(row, shape, lines[at])
                 except Unfit as why:
@@ -127,8 +127,8 @@ class Assembler:
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
         layout = self.layout
-        plan: _Plan = count_values(shape), None, "", ""
         line = parse(shape, layout.dialect.separator)
+        plan: _Plan = count_values(shape), None, "", "", line
         # A title, or a header with numbers for names, may have the shape of a row.
         usual = layout.one_line and line.has_number and shape not in self._headings
         if usual and not any(
@@ -142,7 +142,7 @@ class Assembler:
                 if slots := list(part.slots.values()):
                     only = slice(slots[0], (slots[0] or 0) + 1)
                     pick = itemgetter(*slots) if slots[1:] else itemgetter(only)
-                    plan = plan[0], pick, part.label or "", part.time or ""
+                    plan = plan[0], pick, part.label or "", part.time or "", line
         self._plans[shape] = plan
         return plan
 

@@ -10,7 +10,8 @@ Member = TypeVar("Member", bound=Hashable)
 QUICKEST_VISITS, SLOWEST_VISITS = 0.1, 3.0  # seconds between two to one member
 VISITS_A_SECOND = 160.0  # between those
 CROWD = 50  # members
-GATHERING_SECONDS, LONGEST_GATHERING = 1e-4, 0.05  # for each member, and in all
+GATHERING_SECONDS, LONGEST_GATHERING = 2e-4, 0.1  # for each member, and in all
+LEAST_GATHERING = 0.01  # that is worth the delay
 
 
 class Rota(Generic[Member]):
@@ -62,6 +63,6 @@ class Rota(Generic[Member]):
     def wait(self, began: float) -> None:
         """For work, after a round that began then. Many members' work is cheaper in a batch."""
         gathering = min(len(self._circle) * GATHERING_SECONDS, LONGEST_GATHERING)
-        if (left := began + gathering - time.monotonic()) > LONGEST_GATHERING / 10:
+        if (left := began + gathering - time.monotonic()) > LEAST_GATHERING:
             time.sleep(left)
         self._bell.wait(max(began + QUICKEST_VISITS - time.monotonic(), 0.0))

@@ -1,8 +1,12 @@
 """One connection to a broker, whose messages go to any number of hearers."""
 
+import functools
 import os
+import select
+import ssl
 import threading
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from paho.mqtt.client import MQTTMessage
@@ -12,6 +16,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 from slayer_edge.sources.broker import Broker
 from slayer_edge.sources.broker_client import FILTERS_AT_ONCE, BrokerClient, own_topics
 from slayer_edge.sources.source import Notice
+
+# Waking for a message costs as much as reading it, so those of many sensors are left to gather.
+MANY_FILTERS, NAP_SECONDS = 150, 0.05
+REMEMBERED_TOPICS = 1 << 14
 
 
 class Hearer(Protocol):
@@ -33,6 +41,7 @@ class Subscriber:
         # paho's thread reads these two with no lock, so a value is replaced and never changed.
         self._hearers: dict[str, tuple[Hearer, ...]] = {}
         self._wildcards = MQTTMatcher()
+        self._wild_hearers: Callable[[str], tuple[Hearer, ...]] = self._match
         self._asked: set[str] = set()
         self._requests: dict[int | None, list[str]] = {}
         self._unasked: set[str] = set()
@@ -93,6 +102,11 @@ class Subscriber:
             for wanted in filter(_is_wild, self._hearers):
                 wildcards[wanted] = wanted
             self._wildcards, self._is_stale = wildcards, True
+            self._wild_hearers = functools.lru_cache(REMEMBERED_TOPICS)(self._match)
+
+    def _match(self, topic: str) -> tuple[Hearer, ...]:
+        matches = self._wildcards.iter_match(topic)
+        return tuple(dict.fromkeys(h for wanted in matches for h in self._hearers.get(wanted, ())))
 
     def _cover(self, wanted: str) -> str:
         """The widest filter that has all its topics. Asking for both could bring each twice."""
@@ -129,15 +143,24 @@ class Subscriber:
         return f"The broker at {self.client.address} does not let us read {wanted}."
 
     def _on_message(self, _: Any, __: Any, message: MQTTMessage) -> None:
-        if (topic := message.topic) in own_topics:
-            return
+        if (topic := message.topic) not in own_topics:
+            self._route(topic, message)
+        if len(self._hearers) > MANY_FILTERS and self._is_drained():
+            time.sleep(NAP_SECONDS)
+
+    def _route(self, topic: str, message: MQTTMessage) -> None:
         # Wildcards come first, as one of them may add a hearer for this very topic.
-        heard = [h for w in self._wildcards.iter_match(topic) for h in self._hearers.get(w, ())]
-        for hearer in dict.fromkeys(heard):
+        heard = self._wild_hearers(topic)
+        for hearer in heard:
             hearer.hear(topic, message)
         for hearer in self._hearers.get(topic, ()):
             if hearer not in heard:
                 hearer.hear(topic, message)
+
+    def _is_drained(self) -> bool:
+        link: Any = self.client.socket()
+        is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
+        return bool(link) and not (is_buffered or select.select([link], [], [], 0)[0])
 
 
 def _is_wild(wanted: str) -> bool:

@@ -3,7 +3,6 @@
 import queue
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime
 
 from paho.mqtt.client import MQTTMessage
 
@@ -14,6 +13,7 @@ from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
 from slayer_edge.sources.broker_client import is_gateway_output
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
 from slayer_edge.sources.subscriber import Subscriber
+from slayer_edge.spans import iso
 
 QUEUE_MESSAGES = 1000  # beyond this the broker is kept waiting
 ANSWER_SECONDS = 10.0
@@ -51,8 +51,7 @@ class Topic:
         elif is_reading(topic, message, self.filters[0]):
             # One message is one line, so it cannot pass for another topic's, or for a command.
             payload = b" ".join(message.payload[:CHUNK_BYTES].splitlines())
-            now = datetime.now().astimezone().isoformat(timespec="milliseconds")
-            start = f"[{now}] topic '{printable(topic)}', payload '".encode()
+            start = f"[{iso(time.time())}] topic '{printable(topic)}', payload '".encode()
             self._deliver(start + payload.strip() + b"'\n")
 
 
