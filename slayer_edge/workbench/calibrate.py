@@ -67,9 +67,9 @@ def calibrate(
         advice = "" if named else f" {HOW_TO_LABEL}"
         tell([f"The rows have no labels, so all are {gathered.only_class}.{advice}"])
     out.print(printable(f"Saved {state}: {tracker.state_bytes:,} bytes of state. To use it:"))
-    use = f"slayer-edge listen {source.name if gathered.live else 'SOURCE'} --state {state}"
-    use = shlex.join(["slayer-edge", "listen", "--config", source.config]) if source.config else use
-    out.print(printable(f"  {use}"))
+    use = [source.name if gathered.live else "SOURCE", "--state", str(state)]
+    use = ["--config", source.config] if source.config else use
+    out.print(printable(f"  slayer-edge listen {shlex.join(use)}"))
     if named:
         tell(["", _LOOK_LIKE_RUNS.format(time.strftime("%Z"))])
         # Sensors that report apart, such as a plug's power and energy, may not share a topic.

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.parsing.dates import STEP_BACK
 from slayer_edge.runtime.names import class_name
 from slayer_edge.sources.folders import class_of
 from slayer_edge.sources.intake import Input
@@ -22,7 +23,7 @@ from slayer_edge.workbench.calibrate import calibrate, check_not_input
 from slayer_edge.workbench.chronicle import NoDates
 from slayer_edge.workbench.describe import plain_console
 from slayer_edge.workbench.making import Gathered, Patience, Recipe, gather, why_no_examples
-from slayer_edge.workbench.stretches import Stretch
+from slayer_edge.workbench.stretches import Named, Stretch
 from slayer_edge.workbench.trial import Trial
 
 MOST_STRETCHES = 500
@@ -56,31 +57,22 @@ class Labelling:
         x, times, _ = self.gathered.chronicle.columns
         self.x, times = x[np.isfinite(times)], times[np.isfinite(times)]
         self.times = np.maximum.accumulate(times)  # as `--when` takes them
-        self.rows_behind = int(np.count_nonzero(times < self.times - 60))
+        self.rows_behind = int(np.count_nonzero(times < self.times - STEP_BACK))
         if self.times[0] == self.times[-1]:
             raise SlayerError("--page needs rows of two times or more, and these all have one.")
         self._worker = ThreadPoolExecutor(1, "trial")
         self._revising = threading.Lock()
-        self.trial = Trial(self.gathered, self.times, self.x, recipe)
-        self.revise([stretch[:3] for stretch in recipe.stretches], recipe.pauses, recipe.bursts)
+        self._begin(replace(recipe, stretches=self._exact([s[:3] for s in recipe.stretches])))
 
-    def revise(
-        self, named: Sequence[tuple[float, float, str]], pauses: Patience, bursts: Patience
-    ) -> Trial:
+    def revise(self, named: Sequence[Named], pauses: Patience, bursts: Patience) -> Trial:
         """Begin to try these, in place of the last."""
-        if len(named) > MOST_STRETCHES:
-            raise SlayerError(f"The page takes {MOST_STRETCHES} stretches. A few are enough.")
-        has_zone = not self.gathered.chronicle.is_local
-        # Through their text, so that the command says just what is tried and saved.
-        texts = (stretches.write(a, b, class_name(name), has_zone) for a, b, name in named)
-        parsed = [*map(stretches.parse_stretch, texts)]
-        stretches.check_within(parsed, self.times[0], self.times[-1])
+        exact = self._exact(named)
         with self._revising:
-            recipe = replace(self.trial.recipe, stretches=parsed, pauses=pauses, bursts=bursts)
-            self.trial.cancel()
-            self.trial = trial = Trial(self.gathered, self.times, self.x, recipe)
-            self._worker.submit(trial.run)
-        return trial
+            recipe = replace(self.trial.recipe, stretches=exact, pauses=pauses, bursts=bursts)
+            if recipe != self.trial.recipe:
+                self.trial.cancel()
+                self._begin(recipe)
+            return self.trial
 
     def suggest(self) -> list[Stretch]:
         return [*map(stretches.parse_stretch, self.gathered.chronicle.suggestion()[1])]
@@ -115,6 +107,20 @@ class Labelling:
     def close(self) -> None:
         self.trial.cancel()
         self._worker.shutdown(cancel_futures=True)
+
+    def _begin(self, recipe: Recipe) -> None:
+        self.trial = Trial(self.gathered, self.times, self.x, recipe)
+        self._worker.submit(self.trial.run)
+
+    def _exact(self, named: Sequence[Named]) -> list[Stretch]:
+        """By way of their text, so that the command says just what is tried and saved."""
+        if len(named) > MOST_STRETCHES:
+            raise SlayerError(f"The page takes {MOST_STRETCHES} stretches. A few are enough.")
+        has_zone = not self.gathered.chronicle.is_local
+        texts = (stretches.write(a, b, class_name(name), has_zone) for a, b, name in named)
+        exact = [*map(stretches.parse_stretch, texts)]
+        stretches.check_within(exact, self.times[0], self.times[-1])
+        return exact
 
 
 def write_span(seconds: float) -> str:

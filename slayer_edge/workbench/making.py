@@ -27,7 +27,7 @@ from slayer_edge.workbench.stretches import Stretch
 Patience = Sequence[tuple[str | None, float]]  # a class or all, and seconds
 HOW_TO_LABEL = (
     "To give classes, put them in a column called `label`, name another with --label-column (a "
-    "name, a position or `last`), name stretches of time with --when, or use a live port."
+    "name, a position or `last`), name stretches of time with --when or --page, or use a live port."
 )
 ONE_CLASS = "normal"  # for a pipe with no labels, which has no name to take
 

@@ -13,6 +13,7 @@ from slayer_edge.spans import DAY, MINUTE, parse_time, when
 
 SUGGESTED_RUNS = 3
 SUGGESTED_PAUSE = 15 * MINUTE
+Named = tuple[float, float, str]  # since, until and the name
 
 
 class Stretch(NamedTuple):
@@ -54,12 +55,10 @@ def _exactly(time: float, with_zone: bool) -> str:
     return (moment.astimezone() if with_zone or moment.fold else moment).isoformat("T", detail)
 
 
-def parts(
-    stretches: Sequence[Stretch], first: float, last: float
-) -> list[tuple[float, float, str]]:
+def parts(stretches: Sequence[Stretch], first: float, last: float) -> list[Named]:
     """The time that each name is left with, in order."""
     edges = np.unique(np.clip([end for s in stretches for end in s[:2]], first, last)).tolist()
-    found: list[tuple[float, float, str]] = []
+    found: list[Named] = []
     for since, until, name in zip(
         edges, edges[1:], names_at(stretches, np.array(edges)), strict=False
     ):

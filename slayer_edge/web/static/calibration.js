@@ -12,7 +12,7 @@ const byId = (id) => document.getElementById(id);
 const start = JSON.parse(byId("calibration").dataset.start);
 const { first, last } = start;
 const form = byId("stretch"), fields = form.elements;
-const view = new View(first, last, { shortest: Math.min(10, last - first), longest: 2 * (last - first) });
+const view = new View(first, last, { shortest: Math.min(2, last - first), longest: 2 * (last - first) });
 const charts = new Charts(view, dragged);
 
 let draft = start; // as the server last took it
