@@ -74,7 +74,7 @@ def days_of(past: Past, since: float) -> list[Day]:
 
 
 def total(tallies: Iterable[Tally]) -> Tally:
-    since, until, runs, starts, seconds = zip(*map(dataclasses.astuple, tallies), strict=True)
+    since, until, runs, starts, seconds = zip(*(vars(t).values() for t in tallies), strict=True)
     return Tally(min(since), max(until), sum(runs), sum(starts), sum(seconds))
 
 

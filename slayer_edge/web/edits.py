@@ -63,6 +63,7 @@ def carry_out(sensor: Watched, form: object) -> Done:
 
 def _send(sensor: Watched, **request: object) -> Done:
     reply = repairs.send(sensor.path, request)
+    sensor.note_edit()
     return reply["message"], reply.get("undo") and {"action": "rollback", "to": reply["undo"]}
 
 

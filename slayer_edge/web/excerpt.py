@@ -14,7 +14,7 @@ from slayer_edge.storage.journal.contents import Summary
 from slayer_edge.storage.journal.database import Database
 from slayer_edge.storage.journal.days import Tally
 from slayer_edge.storage.journal.intervals import TOUCHING
-from slayer_edge.web.present import Present
+from slayer_edge.web.present import Present, is_telling
 
 COLUMNS = 365
 MOST_BARS = 600  # beyond which a lane shows the share of time, column by column
@@ -42,7 +42,7 @@ class _Read:
     """The journal is locked while it is read, so nothing is worked out until afterwards."""
 
     states: dict[int, State] = field(default_factory=dict)
-    runs: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))
+    runs: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
     folded: list[tuple[int, Tally]] = field(default_factory=list)
     worn: list[Summary] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
@@ -56,7 +56,8 @@ class Excerpt:
         names = names_by_row(read.states, present.notes)
         self._runs = self._runs_by_name(read.runs, names)
         self.folded = [(names[row], tally) for row, tally in read.folded]
-        self.names = in_order([*present.saved.classes, *self._runs, *dict(self.folded)])
+        seen = (name for name, runs in self._runs.items() if is_telling(name, np.diff(runs).sum()))
+        self.names = in_order([*present.saved.classes, *seen, *dict(self.folded)])
         self.shows_shares = bool(self.folded) or sum(map(len, self._runs.values())) > MOST_BARS
         self._edges = np.linspace(since, until, COLUMNS + 1)
         self._shares = {name: shares(self._spans(name), self._edges) for name in self.names}
@@ -132,7 +133,7 @@ class Excerpt:
         for name in {*names.values(), *(run.state for run in unwritten)}:
             rows = [row for row in names if names[row] == name]
             more = np.reshape([run[1:] for run in unwritten if run.state == name], (-1, 2))
-            runs = np.vstack([table[np.isin(table[:, 0], rows), 1:], more])
+            runs = np.vstack([table[np.isin(table[:, 0], rows), 1:3], more])
             if len(runs):
                 runs = runs[runs[:, 0].argsort()]
                 apart = np.abs(runs[1:, 0] - runs[:-1, 1]) > TOUCHING
@@ -173,7 +174,7 @@ def readings(present: Present, since: float, until: float, wanted: list[str]) ->
         return [value if np.isfinite(value) else None for value in values.tolist()]
 
     channels = {
-        name: [plain(found.lows[:, i]), plain(found.highs[:, i])]
+        name: [plain(part[:, i]) for part in (found.lows, found.highs, found.lasts)]
         for i, name in enumerate(found.channels)
         if name in wanted
     }

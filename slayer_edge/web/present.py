@@ -15,9 +15,10 @@ from slayer_edge.reporting.gathering import (
 )
 from slayer_edge.reporting.period import in_order, total
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS
+from slayer_edge.runtime.timeline import BLINK
 from slayer_edge.spans import MINUTE, how_long
 from slayer_edge.storage.journal import NO_SENSOR, UNKNOWN
-from slayer_edge.storage.journal.days import Run, Tally, day_bounds, tally_days
+from slayer_edge.storage.journal.days import Run, Tally
 from slayer_edge.web.listeners import Listener, Listeners
 from slayer_edge.web.watched import Watched
 
@@ -42,6 +43,11 @@ class Stay(NamedTuple):
     until: float  # it is known to have lasted until then
 
 
+def is_telling(name: Name, seconds: float) -> bool:
+    """Each start has a moment with no sensor, which is not worth a word."""
+    return name != NO_SENSOR or seconds > BLINK
+
+
 class Present:
     def __init__(self, sensor: Watched, listeners: Listeners, now: float) -> None:
         self.sensor, self.now = sensor, now
@@ -61,6 +67,23 @@ class Present:
     @property
     def has_listener(self) -> bool:
         return self.status in (Status.LIVE, Status.WAITING)
+
+    @property
+    def edition(self) -> int:
+        """It changes with whatever may have rewritten the past, such as an edit."""
+        return (
+            hash(
+                repr(
+                    (
+                        self.notes.get("classes"),
+                        self.alarms,
+                        self._recent.events[:1],
+                        self.has_listener or self._written,
+                    )
+                )
+            )
+            % 2**32
+        )
 
     @property
     def stay(self) -> Stay | None:
@@ -137,15 +160,9 @@ class Present:
         return [piece for piece in pieces if piece.since < piece.until]
 
     def today(self) -> dict[Name, Tally]:
-        names, midnight = self.names, day_bounds(self.now)[0]
-        pieces = [Run(names[row], a, b, goes_on) for row, a, b, goes_on in self._recent.todays_runs]
-        tallies = tally_days(whole_runs(pieces + self.unwritten()))
-        found = [(name, tally) for (day, name), tally in tallies.items() if day == midnight]
-        found += ((names[row], tally) for row, tally in self._recent.folded)
-        return {
-            name: total(tally for each, tally in found if each == name)
-            for name in in_order(name for name, _ in found)
-        }
+        found = self._recent.today.tallies(self.names, self.unwritten())
+        shown = in_order(name for name, tally in found if is_telling(name, tally.seconds))
+        return {name: total(tally for each, tally in found if each == name) for name in shown}
 
     def _alarms(self) -> list[Alarm]:
         """Those that stand or are not acknowledged, with the newest first."""
@@ -199,7 +216,7 @@ class Present:
             return Status.STOPPED if self.last or self._line or self._recent.at else Status.UNUSED
         if self._listener is Listener.FROZEN:
             return Status.FROZEN
-        if self.sensor.unanswered_at > self._written:
+        if self.sensor.unanswered_at > max(self._written, self.now - MINUTE):
             return Status.UNRESPONSIVE
         if self.silent_since is not None:  # for which a listener has nothing to write
             return Status.LIVE

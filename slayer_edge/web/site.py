@@ -25,7 +25,7 @@ from slayer_edge.web import edits, excerpt, wording
 from slayer_edge.web.excerpt import LISTED_EVENTS, Excerpt
 from slayer_edge.web.listeners import Listeners
 from slayer_edge.web.overview import GROUPS, Overview
-from slayer_edge.web.present import Present
+from slayer_edge.web.present import Present, Status
 from slayer_edge.web.roster import Roster
 from slayer_edge.web.server import make_app
 from slayer_edge.web.watched import Watched
@@ -45,6 +45,11 @@ def site_app(paths: Sequence[Path]) -> Flask:
         "NONE_KEPT": NONE_KEPT,
     }
     app.register_blueprint(pages)
+    # Compile the templates and read the files now, and not while the first visitor waits.
+    with app.test_request_context():
+        overview()
+    for name in "sensor.html", "sensor_parts.html", "past_parts.html":
+        app.jinja_env.get_template(name)
     return app
 
 
@@ -68,8 +73,9 @@ def sensor(name: str) -> str:
 
 @pages.get("/sensor/<name>/parts")
 def sensor_parts(name: str) -> Json:
-    _sensor(name).catch_up()
     present = _present(name)
+    if present.status is not Status.FROZEN and present.sensor.catch_up():
+        present = _present(name)
     model = _model(present)
     names = ["status", "rules", "classes", "copies"]
     return {"parts": _parts("sensor_parts.html", names, present, model), "facts": model["facts"]}
@@ -130,7 +136,7 @@ def _model(present: Present) -> Json:
         "facts": {
             "first": first or (present.last.since if present.last else None),
             "latest": latest,
-            "edition": present.saved.at,
+            "edition": present.edition,
             "is_readable": not present.problem,
             "classes": present.saved.classes,
             "kept": kept and kept[:2],

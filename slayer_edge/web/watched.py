@@ -20,7 +20,8 @@ from slayer_edge.storage import state_file
 from slayer_edge.storage.access import is_read_only
 from slayer_edge.storage.journal import State, database, excerpts
 from slayer_edge.storage.journal.database import Database
-from slayer_edge.storage.journal.days import LONGEST_BREAK, Run, Tally, day_bounds
+from slayer_edge.storage.journal.days import Run, day_bounds
+from slayer_edge.web.today import Today
 
 NOTES = "origin", "classes", "stay", "timeline", "alarms", "requests", "groups"
 LATEST = 8  # runs, alarms and events, which tell how things stand
@@ -51,12 +52,11 @@ class Saved:
 class Recent:
     """The end of a journal. States are keys of `states`."""
 
+    today: Today
     states: dict[int, State] = field(default_factory=dict)
     last_runs: list[Run] = field(default_factory=list)  # like the next two, the newest first
     alarms: list[dict[str, Any]] = field(default_factory=list)
     events: list[dict[str, Any]] = field(default_factory=list)
-    todays_runs: list[tuple[int, float, float, bool]] = field(default_factory=list)
-    folded: list[tuple[int, Tally]] = field(default_factory=list)
     at: float = 0.0
     problem: str = ""
 
@@ -72,7 +72,7 @@ class Watched:
         self.unanswered_at = -math.inf
         self._saved: tuple[object, Saved] = None, Saved()
         self._told = Saved()  # by the listener
-        self._recent: tuple[object, Recent] = None, Recent()
+        self._recent: tuple[object, Recent] = None, Recent(Today(0.0))
         self._asked_at = -math.inf
 
     @property
@@ -83,29 +83,30 @@ class Watched:
         found = signature(self.file)
         if found != self._saved[0]:
             self._saved = found, self._read_state(found) if found else Saved()
+            self._told = Saved()
         saved = self._saved[1]
         return self._told if self._told.at > saved.at and not saved.problem else saved
 
     def recent(self, now: float) -> Recent:
         found, midnight = signature(f"{self.file}.journal"), day_bounds(now)[0]
         if found is None:
-            return Recent()
+            return Recent(Today(midnight))
         if (found, midnight) != self._recent[0]:
             try:
                 recent = self.read(lambda db: _recent(db, midnight, found), JOURNAL_WAITS)
             except SlayerError as error:
                 is_busy = "locked" in str(error.__cause__) and self._recent[0]
-                return self._recent[1] if is_busy else Recent(problem=str(error))
-            self._recent = (found, midnight), recent or Recent()
+                return self._recent[1] if is_busy else Recent(Today(midnight), problem=str(error))
+            self._recent = (found, midnight), recent or Recent(Today(midnight))
         return self._recent[1]
 
     def read(self, query: Callable[[Database], Result], wait: float = 3.0) -> Result | None:
         return database.read(self.path, query, wait)
 
-    def catch_up(self) -> None:
-        """Have the listener write its journal, and tell of its model. Not for many sensors."""
+    def catch_up(self) -> bool:
+        """Have the listener write its journal, and tell of its model. False if it is too soon."""
         if time.monotonic() < self._asked_at + ASK_EVERY:
-            return
+            return False
         self._asked_at, asked = time.monotonic(), time.time()
         try:
             reply = control.ask(self.path, {}, ASK_PATIENCE)
@@ -117,6 +118,10 @@ class Watched:
             self.unanswered_at = -math.inf
             if reply and reply["model"]:
                 self._told = _decode(base64.b64decode(reply["model"]), asked)
+        return True
+
+    def note_edit(self) -> None:
+        self._told, self._asked_at = Saved(), -math.inf
 
     def _read_state(self, found: Signature) -> Saved:
         try:
@@ -152,11 +157,10 @@ def _decode(data: bytes, at: float) -> Saved:
 
 def _recent(db: Database, midnight: float, found: Signature) -> Recent:
     return Recent(
+        Today(midnight, db),
         excerpts.states(db),
         excerpts.last_runs(db, math.inf, LATEST),
         excerpts.newest(db, "alarms", LATEST),
         excerpts.newest(db, "events", LATEST),
-        excerpts.runs_after(db, midnight - LONGEST_BREAK),
-        excerpts.folded(db, midnight),
         found.modified,
     )

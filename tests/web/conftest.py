@@ -4,14 +4,7 @@ import shutil
 
 import pytest
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+from tools.benchmark.page import QUIET_CHROMIUM
 
 
 @pytest.fixture(scope="package")
@@ -23,7 +16,7 @@ def browser():
     if not program:
         pytest.skip("needs chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
 
 
 @pytest.fixture(scope="package")

@@ -27,6 +27,7 @@ class Envelope(NamedTuple):
     ends: np.ndarray  # until which each column's last reading held
     lows: np.ndarray
     highs: np.ndarray
+    lasts: np.ndarray
     is_whole: bool  # False if only some of the readings were looked at
 
 
@@ -46,15 +47,10 @@ def last_runs(db: Database, until: float, most: int) -> list[Run]:
     return list(map(Run._make, db.execute(f"{query} LIMIT {most}", [until])))
 
 
-def runs_after(db: Database, since: float) -> list[tuple[int, float, float, bool]]:
-    query = "SELECT state, since, until, continues FROM runs WHERE until > ?"
-    return db.execute(query, [since]).fetchall()
-
-
-def run_table(db: Database, since: float, until: float) -> np.ndarray:
-    """A row for each run in that time: its state, start and end."""
-    rows = db.execute(f"SELECT state, since, until FROM runs {_WITHIN}", (since, until))
-    return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, 3)
+def run_table(db: Database, since: float, until: float = math.inf) -> np.ndarray:
+    """A row for each run in that time, with the fields of a `Run`."""
+    rows = db.execute(f"SELECT state, since, until, continues FROM runs {_WITHIN}", (since, until))
+    return np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, 4)
 
 
 def folded(db: Database, since: float, until: float = math.inf) -> list[tuple[int, Tally]]:
@@ -116,8 +112,9 @@ def envelope(db: Database, since: float, until: float, columns: int) -> Envelope
     firsts = np.flatnonzero(np.diff((times - since) * columns // (until - since), prepend=-1))
     lows, highs = np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts)
     is_whole = len(rows) <= MOST_CHUNKS
-    ends = np.maximum.reduceat(ends, firsts)
-    return Envelope(json.loads(channels), times[firsts], ends, lows, highs, is_whole)
+    lasts = np.r_[firsts[1:], len(times)] - 1
+    parted = times[firsts], ends[lasts], lows, highs, values[lasts]
+    return Envelope(json.loads(channels), *parted, is_whole)
 
 
 def _entries(db: Database, query: str, *values: float) -> list[Entry]:

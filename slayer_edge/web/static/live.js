@@ -12,7 +12,7 @@ export function showParts(parts) {
   for (const [id, html] of Object.entries(parts)) {
     patch(document.getElementById(id), element("template", { innerHTML: html }).content);
   }
-  if (!focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
+  if (focused && !focused.isConnected) document.getElementById(focused.id)?.focus({ preventScroll: true });
 }
 
 function patch(old, wanted) {

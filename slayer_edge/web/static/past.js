@@ -18,7 +18,7 @@ const byId = (id) => document.getElementById(id);
 const columns = (rows, ...names) => Object.fromEntries(names.map((name, i) => [name, rows.map((row) => row[i])]));
 const source = (...names) => new Bokeh.ColumnDataSource({ data: columns([], ...names) });
 const fields = (...names) => Object.fromEntries(names.map((field) => [field, { field }]));
-const shorten = (text) => (text.length > LONGEST_TITLE ? `${text.slice(0, LONGEST_TITLE - 1)}…` : text);
+const shorten = (text) => (text.length > LONGEST_TITLE ? `${text.slice(0, 5)}…${text.slice(6 - LONGEST_TITLE)}` : text);
 // As plain text: Bokeh would take a name between $$ for mathematics.
 const plain = (text) => text.replace(/[$\\]/g, "$&\u200b");
 
@@ -31,6 +31,7 @@ export class Past {
     this.view = new View(...view);
     this.#steer();
     this.#describe();
+    this.view.onChange(() => this.#moved());
     this.ready = this.#draw();
   }
 
@@ -73,17 +74,19 @@ export class Past {
       this.#fill();
     }, { y_range: this.lanes });
     this.#explain(byId("timeline"), timeline.timeAt);
-    performance.mark("timeline");
-    await this.#chart(byId("wear"), (figure) => {
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    performance.mark("timeline"); // for the benchmark
+    const wear = await this.#chart(byId("wear"), (figure) => {
+      figure.yaxis.ticker = figure.ygrid.ticker = new Bokeh.BasicTicker({ desired_num_ticks: 3 });
       figure.add_layout(new Bokeh.Span({ location: 1, dimension: "width", line_color: colour("bad"), line_dash: "dashed" }));
       figure.line({ ...fields("x", "y"), color: colour("accent"), line_width: 1.5, source: this.wear });
       figure.scatter({ ...fields("x", "y"), color: colour("accent"), size: 2, source: this.wear });
-    }, { y_range: this.levels, height: 150 }).then(({ timeAt }) => this.#explainWear(byId("wear"), timeAt));
-    this.view.onChange(() => this.#moved());
+    }, { y_range: this.levels, height: 150 });
+    this.#explainWear(byId("wear"), wear.timeAt);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#fill());
     this.#loadedAt = this.#facts.latest;
     await this.#loadReadings().catch((error) => toast(error.message, "bad"));
-    byId("timeline").ariaBusy = "false";
+    if (!this.#timer) byId("timeline").ariaBusy = "false";
   }
 
   #fill() {
@@ -153,11 +156,12 @@ export class Past {
     while (this.#readings.length < Math.min(channels.length, CHANNELS)) await this.#addChannel(channels);
     const wanted = Object.fromEntries(this.#readings.map(({ name }, i) => [`channel${i}`, name]));
     const found = await ask(`${HERE}/readings`, { query: { since, until, ...wanted }, signal });
-    for (const { name, data } of this.#readings) {
-      const [lows, highs] = found.channels[name] ?? [[], []];
-      // Down and up through each column's range, and then level until the next.
-      const points = lows.flatMap((low, i) => [[found.times[i], low], [found.times[i], highs[i]], [found.ends[i], highs[i]], ...(found.ends[i] < found.times[i + 1] ? [[found.ends[i], null]] : [])]);
-      data.data = columns(points.map(([x, y]) => [x, y ?? NaN]), "x", "y");
+    for (const { name, data, range } of this.#readings) {
+      data.data = columns(trace(found, ...(found.channels[name] ?? [[]])), "x", "y");
+      const values = data.data.y.filter(Number.isFinite);
+      const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 1];
+      const room = (high - low) / 12 || Math.abs(high) / 12 || 1;
+      range.setv({ start: low - room, end: high + room });
     }
     const thinned = found.is_whole ? "" : " Only some are drawn: zoom in to see every peak.";
     byId("kept").textContent = `Kept from ${spell(kept[0])} to ${spell(kept[1])}.${thinned}`;
@@ -165,7 +169,7 @@ export class Past {
   }
 
   async #addChannel(channels) {
-    const shown = { name: channels[this.#readings.length], data: source("x", "y") };
+    const shown = { name: channels[this.#readings.length], data: source("x", "y"), range: new Bokeh.Range1d({ start: 0, end: 1 }) };
     const holder = element("div", { className: "chart", role: "group", ariaLabel: "Readings over time" });
     const choice = element("select", { ariaLabel: "Channel" }, ...channels.map((name) => new Option(name, name, false, name === shown.name)));
     choice.onchange = () => {
@@ -177,7 +181,7 @@ export class Past {
     await this.#chart(holder, (figure) => {
       figure.yaxis.ticker = figure.ygrid.ticker = new Bokeh.BasicTicker({ desired_num_ticks: 3 });
       figure.line({ ...fields("x", "y"), color: colour("accent"), source: shown.data });
-    }, { height: 130 });
+    }, { y_range: shown.range, height: 130 });
   }
 
   #steer() {
@@ -224,6 +228,15 @@ function point(holder, timeAt, explain) {
   for (const kind of ["pointermove", "pointerdown"]) {
     holder.addEventListener(kind, ({ clientX }) => explain(timeAt(clientX), timeAt(clientX + 4) - timeAt(clientX)), { capture: true });
   }
+}
+
+/** Up through each column's range, and then level for as long as its last reading held. */
+function trace({ times, ends, is_whole }, lows, highs, lasts) {
+  return lows.flatMap((low, i) => {
+    const isBroken = is_whole && times[i + 1] - ends[i] > 1;
+    const levels = [[times[i], low], [times[i], highs[i]], [times[i], lasts[i]], [ends[i], lasts[i]]];
+    return [...levels, ...(isBroken ? [[ends[i], null]] : [])].map(([x, y]) => [x, y ?? NaN]);
+  });
 }
 
 /** The points of a line, which is broken where nothing was measured for long. */
