@@ -34,6 +34,11 @@ test -z "$(find venv -name '*.nbc')"
 (cd source && python -m slayer_edge export --state ../pump.state --profile pico --out ../board)
 if slayer-edge listen pump.csv --mqtt mqtt://127.0.0.1 2>hint; then exit 1; fi
 grep -F '[mqtt]' hint
+if slayer-edge serve pump.state 2>hint; then exit 1; fi
+grep -F '[web]' hint
+for part in static templates; do
+    diff -r "source/slayer_edge/web/$part" venv/lib/python*/site-packages/slayer_edge/web/$part
+done
 
 pip uninstall --quiet --yes slayer-edge numba
 pip install --quiet --no-deps "git+file://$checkout"

@@ -95,6 +95,12 @@ class Present:
         return self.last and self.last._replace(until=self.now)
 
     @property
+    def is_old_news(self) -> bool:
+        """A listener writes little for a sensor that reports only on change."""
+        is_heard = self.last and self.last.until > self.now - SAVE_FOLLOWS
+        return self.silent_since is None and not is_heard
+
+    @property
     def standing(self) -> list[Alarm]:
         return [alarm for alarm in self.alarms if alarm["cleared"] is None]
 

@@ -14,7 +14,7 @@ from slayer_edge.runtime.plan import Settings, Site
 from slayer_edge.web.watched import Watched, signature
 
 # A new sensor has a listener, and then a journal, before its first save.
-_SIGN_OF_A_SENSOR = re.compile(r"([^.].*\.state)(\.control|\.journal)?")
+_SIGN_OF_A_SENSOR = re.compile(r"([^.].*\.state)(\.control|\.journal)?", re.DOTALL)
 _BESIDE_A_STATE = re.compile(r".*\.state\.(control|journal|history|lock|previous|damaged|copied).*")
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -20,6 +19,7 @@ from slayer_edge.runtime.logbook import Logbook
 from slayer_edge.runtime.scribe import state_of
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.spans import DAY, HOUR, MINUTE
+from slayer_edge.storage.descriptors import room_for_states
 from slayer_edge.storage.journal import Journal
 from slayer_edge.storage.lock import control_folder
 from slayer_edge.storage.store import StateStore
@@ -114,8 +114,7 @@ def _medians(browser: Any, folder: Path, *, year: bool = False) -> list[str]:
 def loads() -> Iterator[Table]:
     from playwright.sync_api import sync_playwright
 
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # two locks a sensor
+    room_for_states()
     table = [["Page", "Every file has changed", "None has"]]
     with sync_playwright() as playwright:
         program = shutil.which("chromium")
