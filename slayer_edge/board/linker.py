@@ -1,21 +1,25 @@
 """Joins a file of firmware_port/ and the parts of the core that it calls into one small module."""
 
 import ast
+import functools
 import importlib
 import inspect
 from collections.abc import Iterable, Mapping
+from types import FunctionType
 from typing import Any
 
 from slayer_edge import bundled
 from slayer_edge.compiler import lowering
 from slayer_edge.compiler.fixed import Name
-from slayer_edge.compiler.optimiser.folding import code, fold, rewrite, substitute
+from slayer_edge.compiler.optimiser.folding import code, fold, substitute
 from slayer_edge.compiler.schema import ARRAYS, Sizes
+from slayer_edge.compiler.trees import rewrite, walk
 
 PACKAGES = ("slayer_edge.", "firmware_port.")
 MODEL = "firmware_port.model"
 LOWERED = (lowering.CORE, "slayer_edge.board.bridge", "slayer_edge.board.waiting")
 CALL = "call"  # in place of a part, for a function whose result is fixed
+Fixed = frozenset[tuple[Name, str]]  # as text, which tells 0 from 0.0
 Functions = dict[str, ast.FunctionDef]
 
 
@@ -28,7 +32,8 @@ class Linker:
         sizes: Sizes | None = None,
         fixed: Mapping[Name, float] | None = None,
     ) -> None:
-        self._model, self._sizes, self._fixed = model, sizes, fixed or {}
+        self._model, self._sizes = model, sizes
+        self._fixed = frozenset((name, str(value)) for name, value in (fixed or {}).items())
         self._statements: list[ast.stmt] = []
         self._seen: set[object] = {MODEL}
         self._linked: set[str] = set()
@@ -49,7 +54,7 @@ class Linker:
             imports.append(f"from {library} import {', '.join(shared)}")
         self._linked |= _functions(kept).keys()
         data = [f"{name} = {value!r}" for name, value in self._model.items() if name in used]
-        lines = [ast.unparse(ast.fix_missing_locations(line)) for line in kept]
+        lines = [ast.unparse(line) for line in kept]
         return "\n\n".join(["\n".join(imports), *data, *lines]) + "\n"
 
     def _read(self, name: str) -> list[ast.stmt]:
@@ -77,18 +82,24 @@ class Linker:
         for function in lowering.reachable(value) if inspect.isfunction(value) else ():
             if function not in self._seen:
                 self._seen.add(function)
-                lowered = rewrite(lowering.lower(function, self._sizes), self._as_constant)
-                body.append(ast.parse(ast.unparse(lowered)).body[0])
+                body += ast.parse(_lowered(function, self._sizes, self._fixed)).body
                 for name in function.__code__.co_names:
                     if inspect.isbuiltin(called := function.__globals__.get(name)):
                         body += ast.parse(f"from {called.__module__} import {name}").body
         return body
 
-    def _as_constant(self, node: Any) -> ast.AST:
+
+@functools.lru_cache(1024)  # each form of a module has the same functions
+def _lowered(function: FunctionType, sizes: Sizes | None, fixed: Fixed) -> str:
+    values = dict(fixed)
+
+    def as_constant(node: Any) -> ast.AST:
         key = getattr(node, "field", ("", ""))
         if isinstance(node, ast.Call):
             key = CALL, ast.unparse(node.func)
-        return code(self._fixed[key]) if key in self._fixed else node
+        return code(values[key]) if key in values else node
+
+    return ast.unparse(rewrite(lowering.lower(function, sizes), as_constant))
 
 
 def source_of(module: str) -> str:
@@ -114,7 +125,7 @@ def _functions(body: Iterable[ast.stmt]) -> Functions:
 
 
 def _names(body: Iterable[ast.AST]) -> set[str]:
-    return {node.id for line in body for node in ast.walk(line) if isinstance(node, ast.Name)}
+    return {node.id for line in body for node in walk(line) if isinstance(node, ast.Name)}
 
 
 def _imports(body: list[ast.stmt], used: set[str]) -> list[str]:
@@ -144,7 +155,7 @@ class _Stripper(ast.NodeTransformer):
         return None if _is_text(node) else self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
-        return node.value and self.generic_visit(ast.Assign([node.target], node.value))
+        return node.value and self.generic_visit(ast.Assign([node.target], node.value, lineno=0))
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None

@@ -1,5 +1,6 @@
 """A model's two arrays, read and written by the names in core/records.py."""
 
+from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -34,20 +35,30 @@ class Arrays:
 
     def columns(self, part: Part) -> dict[str, np.ndarray]:
         """Each field of a part, as a view with a row for each record."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for array in DTYPES:
-            rows = self.sizes.times(part.rows)
-            width = sum(self.sizes.times(field.lengths) for field in part.row(array))
-            table, at = getattr(self, array)[span(self.sizes, part, array)].reshape(rows, width), 0
-            for field in part.row(array):
-                length = self.sizes.times(field.lengths)
-                columns[field.name] = table[:, at : at + length] if field.lengths else table[:, at]
-                at += length
+            where, shape, fields = _layout(self.sizes, part.name, array)
+            table = getattr(self, array)[where].reshape(shape)
+            columns |= {name: table[:, at] for name, at in fields.items()}
         return columns
 
     def _view(self, part: Part) -> "_Table | _Record":
         table = _Table(self.columns(part), self.sizes.times(part.rows))
         return table if part.rows else table[0]
+
+
+@lru_cache(1024)  # each late label copies the arrays
+def _layout(
+    sizes: Sizes, name: str, array: str
+) -> tuple[slice, tuple[int, int], dict[str, slice | int]]:
+    """Where a part's table lies in an array, its shape, and where each field lies in a row."""
+    part, at = PARTS[name], 0
+    fields: dict[str, slice | int] = {}
+    for field in part.row(array):
+        length = sizes.times(field.lengths)
+        fields[field.name] = slice(at, at + length) if field.lengths else at
+        at += length
+    return span(sizes, part, array), (sizes.times(part.rows), at), fields
 
 
 class _Table:

@@ -6,6 +6,7 @@ import inspect
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from types import FunctionType
 from typing import Any
 
@@ -26,8 +27,9 @@ from slayer_edge.compiler.c.values import (
 )
 from slayer_edge.compiler.fixed import Name
 from slayer_edge.compiler.lowering import CORE, SOURCES, parse, reachable
-from slayer_edge.compiler.optimiser.folding import names, rewrite
+from slayer_edge.compiler.optimiser.folding import names
 from slayer_edge.compiler.schema import PARTS
+from slayer_edge.compiler.trees import rewrite
 
 _PREAMBLE = """\
 /* On an AVR, a float operation or an index takes more flash than a call to it. Arduino's linker
@@ -218,6 +220,7 @@ def _variable(hint: Any, written: str) -> Variable | None:
     return Variable(kind, widest=FLOAT if hint is float else LONG) if kind else None
 
 
+@cache
 def _definition(name: str, module: str) -> tuple[str, str | None]:
     """The module that a constant comes from, and its comment there."""
     value = getattr(sys.modules[module], name)

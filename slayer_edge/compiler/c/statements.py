@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 
 from slayer_edge.compiler.c import text
 from slayer_edge.compiler.c import values as V
@@ -165,9 +166,10 @@ class Statements(Expressions):
         return f"for ({first}; {i} < {end}; {f'{i} += {stride.text}' if stride else f'{i}++'}) {{"
 
 
-def _names(node: ast.AST, use: type = ast.expr_context) -> list[str]:
+@cache  # each function is translated until the types settle, and its tree never changes
+def _names(node: ast.AST, use: type = ast.expr_context) -> tuple[str, ...]:
     found = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use))
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))
 
 
 def _sets(node: ast.stmt, name: str) -> bool:

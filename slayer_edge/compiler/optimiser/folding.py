@@ -1,11 +1,11 @@
 """Works out at export what does not depend on the samples, and helps the other passes."""
 
 import ast
-import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
 from slayer_edge.compiler import schema
+from slayer_edge.compiler.trees import copied, rewrite, walk
 
 ARRAYS = list(schema.ARRAYS.values())
 
@@ -21,7 +21,7 @@ def parameters(function: ast.FunctionDef) -> list[str]:
 
 def names(trees: Iterable[ast.AST], context: type = ast.Load) -> list[str]:
     """Each time that a name is read, or with `ast.Store` written."""
-    nodes = (node for tree in trees for node in ast.walk(tree))
+    nodes = (node for tree in trees for node in walk(tree))
     return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, context)]
 
 
@@ -33,16 +33,6 @@ def assign(name: str, value: ast.expr) -> ast.Assign:
     return ast.Assign([ast.Name(name, ast.Store())], value, lineno=0)
 
 
-def rewrite(tree: ast.AST, rule: Callable[[Any], Any]) -> Any:
-    """Put what `rule` returns in place of each node, from the leaves up."""
-
-    class Rewriter(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> Any:
-            return rule(self.generic_visit(node))
-
-    return Rewriter().visit(tree)
-
-
 def substitute(tree: ast.AST, values: Mapping[str, ast.expr]) -> Any:
     """A copy with these expressions in place of the names."""
 
@@ -50,9 +40,9 @@ def substitute(tree: ast.AST, values: Mapping[str, ast.expr]) -> Any:
         if not (isinstance(node, ast.Name) and node.id in values):
             return node
         value = values[node.id]
-        return ast.Name(value.id, node.ctx) if isinstance(value, ast.Name) else copy.deepcopy(value)
+        return ast.Name(value.id, node.ctx) if isinstance(value, ast.Name) else copied(value)
 
-    return rewrite(copy.deepcopy(tree), rule)
+    return rewrite(copied(tree), rule)
 
 
 def number(node: ast.AST) -> Any:
@@ -70,7 +60,7 @@ def is_simple(node: ast.AST) -> bool:
 
 
 def has_effect(tree: ast.AST) -> bool:
-    return any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(tree))
+    return any(isinstance(node, ast.Call | ast.NamedExpr) for node in walk(tree))
 
 
 def terms(index: ast.expr) -> list[ast.expr]:

@@ -11,9 +11,9 @@ from slayer_edge.compiler.optimiser.folding import (
     is_simple,
     names,
     parameters,
-    rewrite,
     substitute,
 )
+from slayer_edge.compiler.trees import rewrite, walk
 
 SMALL = 300  # nodes in a hot function that is worth a copy at each call
 LONGEST = 3000  # nodes in any other function, as a small heap may have no long gap
@@ -26,10 +26,10 @@ def inline_calls(module: ast.Module, hot: Collection[str]) -> None:
     def is_wanted(caller: str, called: ast.FunctionDef) -> bool:
         if (caller in hot) != (called.name in hot):
             return False
-        size = len([*ast.walk(called)])
+        size = len(walk(called))
         if caller in hot:
             return calls[called.name] == 1 or size < SMALL
-        return calls[called.name] == 1 and size + len([*ast.walk(functions[caller])]) < LONGEST
+        return calls[called.name] == 1 and size + len(walk(functions[caller])) < LONGEST
 
     def finish(function: ast.FunctionDef) -> ast.FunctionDef:
         def rule(line: ast.AST) -> ast.AST | list[ast.stmt]:
@@ -81,7 +81,7 @@ def _in_order(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def _returns(lines: list[ast.stmt]) -> bool:
-    return any(isinstance(node, ast.Return) for line in lines for node in ast.walk(line))
+    return any(isinstance(node, ast.Return) for line in lines for node in walk(line))
 
 
 def _ends(lines: list[ast.stmt]) -> bool:

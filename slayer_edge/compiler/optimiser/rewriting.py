@@ -14,10 +14,9 @@ from slayer_edge.compiler.optimiser.folding import (
     names,
     number,
     parameters,
-    rewrite,
-    substitute,
     terms,
 )
+from slayer_edge.compiler.trees import copied, rewrite, walk
 
 LONGEST_UNROLLED = 1200  # nodes
 ONE_BYTE = 47  # the largest number that MicroPython loads with one
@@ -35,11 +34,11 @@ def unroll(function: ast.FunctionDef) -> None:
     def rule(node: ast.AST) -> Any:
         match node:
             case ast.For(ast.Name(i), ast.Call(ast.Name("range"), [ast.Constant(int(n))]), body):
-                inside = [inner for line in body for inner in ast.walk(line)]
+                inside = [inner for line in body for inner in walk(line)]
                 leaves = any(isinstance(inner, ast.Break | ast.Continue) for inner in inside)
                 if n * len(inside) <= LONGEST_UNROLLED and not leaves:
                     turns = ([assign(i, code(k)), *body] for k in range(n))
-                    return [substitute(line, {}) for turn in turns for line in turn]
+                    return [copied(line) for turn in turns for line in turn]
         return node
 
     rewrite(function, rule)
@@ -47,7 +46,7 @@ def unroll(function: ast.FunctionDef) -> None:
 
 def hoist_rows(function: ast.FunctionDef) -> None:
     """Work out where a record starts once, when its row is chosen."""
-    uses = Counter(row for node in ast.walk(function) for row in _rows(node).values())
+    uses = Counter(row for node in walk(function) for row in _rows(node).values())
     shared = {f"{name}{ROW}{stride}": (name, stride) for (name, stride), n in uses.items() if n > 1}
 
     def definitions(written: list[str]) -> list[ast.stmt]:
@@ -79,10 +78,10 @@ def _rows(node: ast.AST) -> dict[ast.expr, tuple[str, int]]:
 
 def hoist_columns(function: ast.FunctionDef) -> None:
     """In a loop along a record's arrays, add the counter to the row's start once in each turn."""
-    for loop in [node for node in ast.walk(function) if isinstance(node, ast.For)]:
+    for loop in [node for node in walk(function) if isinstance(node, ast.For)]:
         counter, written = ast.unparse(loop.target), names(loop.body, ast.Store)
         sums = defaultdict(list)
-        for node in ast.walk(loop):
+        for node in walk(loop):
             match node:
                 case ast.BinOp(ast.BinOp(ast.Name(row), ast.Add(), ast.Name(j)), ast.Add()):
                     if ROW in row and j == counter and not {row, j} & set(written):
@@ -96,10 +95,12 @@ def hoist_columns(function: ast.FunctionDef) -> None:
 
 def shorten_offsets(function: ast.FunctionDef) -> None:
     """Move most of each offset into its row's variable, as a small number takes one byte."""
-    places = defaultdict(list)
-    for node in ast.walk(function):
+    places, assignments = defaultdict(list), defaultdict(list)
+    for node in walk(function):
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            assignments[node.targets[0].id].append(node)
         if isinstance(node, ast.Subscript):
-            rows = [name for name in map(ast.unparse, terms(node.slice)) if name.isidentifier()]
+            rows = [term.id for term in terms(node.slice) if isinstance(term, ast.Name)]
             for row in filter(lambda name: ROW in name, rows):
                 places[row].append(node)
     for row, nodes in places.items():
@@ -107,9 +108,8 @@ def shorten_offsets(function: ast.FunctionDef) -> None:
         if sum(offset - min(offsets) <= ONE_BYTE < offset for offset in offsets) > 2:
             for node in nodes:
                 node.slice = ast.BinOp(node.slice, ast.Add(), code(-min(offsets)))
-            for line in ast.walk(function):
-                if isinstance(line, ast.Assign) and ast.unparse(line.targets[0]) == row:
-                    line.value = ast.BinOp(line.value, ast.Add(), code(min(offsets)))
+            for line in assignments[row]:
+                line.value = ast.BinOp(line.value, ast.Add(), code(min(offsets)))
     fold(function)
 
 
@@ -171,14 +171,14 @@ def name_negatives(functions: list[ast.FunctionDef]) -> list[ast.stmt]:
 
 def _is_whole(node: ast.expr, function: ast.FunctionDef) -> bool:
     """Whether it is read from `ints`, at once or as kept from an earlier read."""
-    kept = {n.target.id: n.value for n in ast.walk(function) if isinstance(n, ast.NamedExpr)}
+    kept = {n.target.id: n.value for n in walk(function) if isinstance(n, ast.NamedExpr)}
     value = node.value if isinstance(node, ast.NamedExpr) else kept.get(ast.unparse(node), node)
     return isinstance(value, ast.Subscript) and ast.unparse(value.value) == "ints"
 
 
 def look_rows_up(function: ast.FunctionDef, count: int) -> None:
     """For rows below `count`. A product of integers is checked for overflow, by a division."""
-    products = {term for node in ast.walk(function) for term in _products(node)}
+    products = {term for node in walk(function) for term in _products(node)}
 
     def rule(node: Any) -> Any:
         if node not in products:

@@ -9,9 +9,9 @@ from slayer_edge.compiler.optimiser.folding import (
     is_core,
     names,
     parameters,
-    rewrite,
     substitute,
 )
+from slayer_edge.compiler.trees import rewrite, walk
 
 POOLED_USES = 6  # past these, the longer code takes more than the object would
 FEW_TURNS = 16
@@ -45,7 +45,7 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
 
 def _rename(tree: ast.AST, new: dict[str, str]) -> None:
     """Each distinct name is kept on the heap."""
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.Name):
             node.id = new.get(node.id, node.id)
         elif isinstance(node, ast.arg):
@@ -57,7 +57,7 @@ def _list_functions(tree: ast.Module) -> None:
     core = list(filter(is_core, tree.body))
     places = {function.name: f"_c[{i}]" for i, function in enumerate(core)}
 
-    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+    for function in [node for node in walk(tree) if isinstance(node, ast.FunctionDef)]:
         own = {*parameters(function), *names([function], ast.Store)}
         calls = {name: code(place) for name, place in places.items() if name not in own}
         function.body = substitute(function, calls).body
@@ -82,7 +82,7 @@ class _FloatPool(ast.NodeTransformer):
     """Moves floats that are seldom written into one array, as each would be an object."""
 
     def __init__(self, tree: ast.AST) -> None:
-        self._uses = Counter(n.value for n in ast.walk(tree) if isinstance(n, ast.Constant))
+        self._uses = Counter(n.value for n in walk(tree) if isinstance(n, ast.Constant))
         self.values: list[float] = []
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:

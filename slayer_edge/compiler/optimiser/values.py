@@ -14,11 +14,11 @@ from slayer_edge.compiler.optimiser.folding import (
     is_simple,
     names,
     number,
-    rewrite,
     terms,
 )
 from slayer_edge.compiler.optimiser.rewriting import ROW
 from slayer_edge.compiler.schema import PARTS, Sizes, span
+from slayer_edge.compiler.trees import rewrite, walk
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Sharer(_Walker):
 
     def changes(self, tree: ast.AST) -> set[object]:
         changed = super().changes(tree)
-        for node in ast.walk(tree):
+        for node in walk(tree):
             if array := _array_of(node, ast.Store):
                 column = self._column(node)
                 changed |= {column, (array, None)} if column[1] is not None else {(array,)}
@@ -194,7 +194,7 @@ class Sharer(_Walker):
         return value
 
     def _rests_on(self, node: ast.expr) -> set[object]:
-        places = [inner for inner in ast.walk(node) if _array_of(inner, ast.expr_context)]
+        places = [inner for inner in walk(node) if _array_of(inner, ast.expr_context)]
         columns = {self._column(place) for place in places}
         return {*names([node]), *columns, *((array,) for array, _ in columns)}
 
@@ -219,7 +219,7 @@ def _array_of(node: ast.AST, context: type) -> str | None:
 
 
 def _is_plain(target: Any) -> bool:
-    return not any(isinstance(node, ast.Subscript | ast.Call) for node in ast.walk(target.slice))
+    return not any(isinstance(node, ast.Subscript | ast.Call) for node in walk(target.slice))
 
 
 def _stride(term: ast.expr) -> int | None:

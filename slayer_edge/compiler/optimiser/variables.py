@@ -4,10 +4,12 @@ The first sixteen variables of a function take one byte to reach, and each takes
 """
 
 import ast
+import functools
 import itertools
 from collections import Counter, defaultdict
 
-from slayer_edge.compiler.optimiser.folding import fold, has_effect, names, parameters, rewrite
+from slayer_edge.compiler.optimiser.folding import fold, has_effect, names, parameters
+from slayer_edge.compiler.trees import rewrite, walk
 
 
 def allocate(function: ast.FunctionDef) -> None:
@@ -35,6 +37,7 @@ def allocate(function: ast.FunctionDef) -> None:
 class _Liveness:
     def __init__(self, function: ast.FunctionDef) -> None:
         self._everything = set(names([function]))
+        self._uses = functools.cache(_uses)  # a loop is walked until nothing changes
         self.clashes: dict[str, set[str]] = defaultdict(set)
 
     def before(self, lines: list[ast.stmt], live: set[str], final: bool) -> set[str]:
@@ -64,14 +67,19 @@ class _Liveness:
         return live
 
     def _through(self, node: ast.AST, live: set[str]) -> set[str]:
-        written, read = set(names([node], ast.Store)), set(names([node]))
-        # The passes write a name with := only where that comes before each of its reads.
-        inner = {n.target.id for n in ast.walk(node) if isinstance(n, ast.NamedExpr)}
+        written, read, inner = self._uses(node)
         for name in written:
             for other in (live | written | (read if name in inner else set())) - {name}:
                 self.clashes[name].add(other)
                 self.clashes[other].add(name)
+        # The passes write a name with := only where that comes before each of its reads.
         return (live - written) | (read - inner)
+
+
+def _uses(node: ast.AST) -> tuple[set[str], set[str], set[str]]:
+    """The names that it writes, that it reads, and that it writes with `:=`."""
+    inner = {n.target.id for n in walk(node) if isinstance(n, ast.NamedExpr)}
+    return set(names([node], ast.Store)), set(names([node])), inner
 
 
 def _is_needless(line: ast.stmt, live: set[str]) -> bool:
