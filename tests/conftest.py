@@ -1,9 +1,11 @@
+import gc
 import os
 import signal
 from collections import Counter
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from slayer_edge.compiler.engine import warm_up
 
@@ -20,6 +22,12 @@ def pytest_sessionstart(session):
     """Compile once, before the workers start, so that no test waits for it."""
     if not hasattr(session.config, "workerinput"):
         warm_up("laptop", print)
+
+
+def pytest_collection_finish():
+    """By now the tests have imported their libraries."""
+    threadpool_limits(1)  # idle threads of BLAS and OpenMP spin, and starve the other worker
+    gc.freeze()  # or each full collection walks all those libraries' objects
 
 
 @pytest.hookimpl(wrapper=True)

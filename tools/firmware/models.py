@@ -135,11 +135,14 @@ def timed_pump(
 
 
 def install(folder: Path, tracker: Tracker, rows: Any = (), mpy: bool = True) -> None:
-    """Export, with `rows` beside the module for READ."""
-    export.export(tracker, folder, mpy)
-    for source in folder.glob("slayer_*.py") if mpy else ():
-        source.unlink()
-    (folder / "rows.bin").write_bytes(np.asarray(rows, "<f8").tobytes())
+    """The modules in one form only, as on a board, with `rows` beside them for READ."""
+    files = export.modules(tracker, mpy) | {export.EXAMPLE: export.example(tracker)}
+    files["rows.bin"] = np.asarray(rows, "<f8").tobytes()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in export.superseded(files):
+        (folder / name).unlink(missing_ok=True)
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
 
 
 READ = """
