@@ -72,6 +72,8 @@ class Custody:
     def note_samples(self, *, taught: bool) -> None:
         assert self.tracker and self.logbook
         self.logbook.review(taught=taught)
+        if taught and self.monitor:
+            self.monitor.trial.restart()
         if self._keeper:
             self._keeper.checkpoints.changed(taught=taught)
             self._keeper.keep_calibration(self.tracker)

@@ -10,6 +10,7 @@ import numpy as np
 from slayer_edge.model.method import Answers, Event, Labels, state_changed
 from slayer_edge.model.timing import Timing
 from slayer_edge.parsing.dates import LONGEST_GAP, STEP_BACK
+from slayer_edge.runtime import trial
 from slayer_edge.runtime.alarms import Alarm
 from slayer_edge.runtime.clock import Clock
 from slayer_edge.runtime.health import Events, Health, after
@@ -50,6 +51,7 @@ class Monitor:
         self._health = Health(tracker, clock, rhythm, self._sentry, scribe)
         self._strangeness = self._health.strangeness
         self._speedometer = Speedometer(tracker)
+        self.trial = trial.Trial(tracker)
         self._classes = tracker.classes
         self._advanced: float | None = None  # to where, since the last row
 
@@ -60,6 +62,10 @@ class Monitor:
         is_there = not self._line.absent and self._line.lost is None
         has_row = self._clock.live and self._tracker.window == 1 and is_there
         return has_row and (is_steady or self._showing.by_level)
+
+    @property
+    def _is_distrusted(self) -> bool:
+        return self._speedometer.is_wrong or self.trial.is_misfit
 
     @property
     def _is_hurried(self) -> bool:
@@ -119,8 +125,10 @@ class Monitor:
     def plain_rows(self, times: list[float], values: np.ndarray, start: int) -> int:
         """The end of the rows from `start` that can be classified in one go."""
         times[start], stop = max(times[start], self.timeline.now), len(times)
+        if self.trial.is_on:
+            stop = min(stop, start + trial.ROWS * self._tracker.window)
         if self._is_hurried:
-            ahead = self._tracker.predict(values[start : start + LOOK_AHEAD]).astype(str)
+            ahead = self._tracker.predict(values[start : min(stop, start + LOOK_AHEAD)]).astype(str)
             has_changed = np.maximum.accumulate(ahead != self._logbook.label(self._line.shown))
             due = np.flatnonzero(has_changed & np.isin(ahead, [*self._sentry.alarms.watched]))
             stop = start + (int(due[0]) + 1 if len(due) else len(ahead))
@@ -134,8 +142,8 @@ class Monitor:
         `lesson` is their labels, while those still calibrate the model.
         """
         self.scribe.readings(times, values)
-        events = [*self._check_rate(times)]
-        if self._speedometer.is_wrong:
+        events = [*self._check_rate(times), *self._check_fit(answers)]
+        if self._is_distrusted:
             answers.unknown[:], answers.confidence[:] = True, 0.0
         own = times if len(answers) == len(times) else times[np.asarray(answers.rows, int)]
         if len(answers):
@@ -175,7 +183,7 @@ class Monitor:
         """An edit may have explained what stands, and a row that is held may be another class."""
         now, tracker = self.timeline.now, self._tracker
         yield from self._health.reconcile(now)
-        if held and tracker.calibrated:
+        if held and tracker.calibrated and not self._is_distrusted:
             answers = copy.deepcopy(tracker).classify([held])
             self._note_last(answers)
             yield from self._health.take_held(answers, now)
@@ -230,7 +238,7 @@ class Monitor:
         line, last = self._line, self._last
         if not self._clock.is_real:
             return
-        is_counted = not (self._showing.by_level or self._speedometer.is_wrong)
+        is_counted = not (self._showing.by_level or self._is_distrusted)
         is_there = last.rows and not line.absent and line.lost is None
         if is_counted and is_there and last.answer != line.shown:
             wait, pace = self.rhythm.settling, self.rhythm.pace
@@ -268,11 +276,11 @@ class Monitor:
             self._logbook.review(taught=False)
             for part in self.timeline, self._sentry, self.scribe:
                 part.follow_classes()
-        for event in () if self._speedometer.is_wrong else answers.events:
+        for event in () if self._is_distrusted else answers.events:
             if event["event"] != "state_changed":
                 row = min(max(event["n"] - answers.first, 0), len(times) - 1)
                 yield event | {"time": float(times[row])}
-        if self._tracker.calibrated and not self._speedometer.is_wrong:
+        if self._tracker.calibrated and not self._is_distrusted:
             yield from self._follow_state(answers, times)
             yield from self._health.take(answers, times, taught)
         self._note_last(answers)
@@ -330,14 +338,26 @@ class Monitor:
         return self._sentry.check(state, since, until if has_clock else None, earliest)
 
     def _check_rate(self, times: np.ndarray) -> Events:
-        meter, now = self._speedometer, self.timeline.now
-        if not (self._clock.is_real and meter.count(times)):
-            return
-        yield {"event": "rate_changed", "time": now, **meter.facts, "message": meter.message}
+        meter = self._speedometer
+        if self._clock.is_real and meter.count(times):
+            yield from self._turn("rate_changed", meter.message, meter.facts)
+
+    def _check_fit(self, answers: Answers) -> Events:
+        is_strange = self._strangeness.evidence.is_strange
+        if self.trial.take(answers, self.timeline.now, is_strange=is_strange):
+            if self.trial.is_misfit:
+                yield from self._turn("template_misfit", trial.MISFIT, {})
+            else:
+                yield from self._turn("template_fitted", trial.FITTED, {})
+
+    def _turn(self, kind: str, message: str, facts: Event) -> Events:
+        """To distrust every answer, or back."""
+        now = self.timeline.now
+        yield {"event": kind, "time": now, **facts, "message": message}
         self._showing.settle(UNKNOWN)
-        if meter.is_wrong:
+        if self._is_distrusted:
             yield from self._changes(self.timeline.show(UNKNOWN, now, self._tracker.samples))
-            yield from self._health.distrust(now, meter.message, meter.facts)
+            yield from self._health.distrust(now, message, facts)
 
 
 def _sentence(before: str | None, to: str | None, seconds: float, is_absent: bool) -> str:

@@ -19,6 +19,7 @@ from slayer_edge.runtime.hindsight import label_stretch
 from slayer_edge.runtime.logbook import Logbook
 from slayer_edge.runtime.scribe import earlier_seconds, state_of
 from slayer_edge.runtime.speedometer import Speedometer
+from slayer_edge.runtime.trial import Trial
 from slayer_edge.storage.copies import calibration_of, find_copy
 from slayer_edge.storage.history import BEFORE_CALIBRATE, CALIBRATION
 from slayer_edge.storage.journal import Journal, State
@@ -186,6 +187,7 @@ def _label_kept(
     message, spans = label_stretch(tracker, name, times, values, stretch)
     logbook = Logbook(tracker)
     logbook.review(taught=True)
+    Trial(tracker).restart()
     return tracker, message, [(state_of(logbook, logbook.number(name)), *span) for span in spans]
 
 
@@ -242,6 +244,8 @@ def edit(tracker: Tracker | None, request: Message) -> tuple[Tracker, str]:
         raise LookupError(kind)
     logbook = Logbook(tracker)
     logbook.review(taught=kind in ("label", "new-sensor", "accept"))
+    if kind in ("label", "new-sensor"):
+        Trial(tracker).restart()
     Alarms(tracker).follow_classes(logbook)
     return tracker, message
 

@@ -80,7 +80,8 @@ class Station:
 
     @property
     def problems(self) -> list[str]:
-        return []
+        monitor = self._model.monitor
+        return ["template_misfit"] if monitor and monitor.trial.is_misfit else []
 
     @property
     def started(self) -> bool:

@@ -1,13 +1,109 @@
-"""A model that was copied from a template is on trial, until its own unit has fitted it."""
+"""A model that was copied from a template is on trial, until its own unit has fitted it.
 
+One state of a unit with another gain can fall on a wrong class, and look just like it. Only its
+other states give that away, so once they have, none of its answers is trusted.
+"""
+
+from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.method import Answers
 from slayer_edge.runtime import tracker_factory
 from slayer_edge.runtime.alarms import Alarms
-from slayer_edge.runtime.logbook import Logbook
+from slayer_edge.runtime.logbook import Logbook, kept
 from slayer_edge.runtime.plan import Settings
+from slayer_edge.spans import DAY
 from slayer_edge.tracker import Tracker
+
+NOTE = "trial"
+STRIKES = 30.0  # unknown answers,
+FORGIVEN = 0.1  # less so many for each that is known
+LEAST_FITTED = 200  # answers, in which it has shown every class, or has changed
+CHANGES = 6  # so often
+LONGEST = 7 * DAY  # for a unit that keeps to one state, and has never failed to fit
+ROWS = 32  # that are judged together, so that a long block does not hide a turn
+MISFIT = (
+    "This unit does not fit the template, so no answer is trusted until its states do. It reads "
+    "otherwise, or is in a state that the template lacks. Name what it shows with `label`, or "
+    "calibrate it."
+)
+FITTED = "This unit now fits the template."
+
+
+@dataclass
+class Record:
+    is_misfit: bool = False
+    was_strange: bool = True  # the alarm `unknown` stood, which then is no news
+    began: float | None = None
+    strikes: float = 0.0
+    fitted: int = 0
+    changes: int = 0
+    shown: list[str] = field(default_factory=list)  # the latest is last
+
+
+class Trial:
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+        is_on = isinstance(note := tracker.notes.get(NOTE), dict) and "is_misfit" in note
+        self._record = kept(tracker.notes, NOTE, Record) if is_on else None
+
+    @property
+    def is_on(self) -> bool:
+        return self._record is not None
+
+    @property
+    def is_misfit(self) -> bool:
+        return self._record is not None and self._record.is_misfit
+
+    def restart(self) -> None:
+        """A person has taught it something, which may have been all that it lacked."""
+        if self._record:
+            vars(self._record).update(vars(Record()))
+
+    def take(self, answers: Answers, now: float, *, is_strange: bool) -> bool:
+        """Returns whether `is_misfit` changed. With `is_strange`, the alarm `unknown` stands."""
+        if not (record := self._record):
+            return False
+        was_misfit, record.began = record.is_misfit, record.began or now
+        if is_strange and not (record.was_strange or was_misfit):
+            self._fail(record)
+        record.was_strange = is_strange
+        # An appliance's standby may be unknown, so there the alarm is the only judge.
+        weight = 0.0 if self._tracker.timing.by_level and not was_misfit else 1.0
+        rows = zip(answers.codes.tolist(), answers.unknown.tolist(), strict=True)
+        for (code, is_unknown), run in groupby(rows):
+            if not is_unknown:
+                self._fit(record, str(answers.names[code]), len([*run]))
+            elif (strikes := record.strikes + weight * len([*run])) < STRIKES:
+                record.strikes = strikes
+            else:
+                self._fail(record)
+        if self._has_passed(record, now):
+            self._record = None
+            del self._tracker.notes[NOTE]
+        return self.is_misfit != was_misfit
+
+    def _fail(self, record: Record) -> None:
+        record.is_misfit, record.strikes = True, STRIKES / 2
+        record.fitted, record.changes, record.shown = 0, 0, []
+
+    def _fit(self, record: Record, name: str, count: int) -> None:
+        record.strikes = max(record.strikes - FORGIVEN * count, 0.0)
+        record.fitted += count
+        if record.shown[-1:] != [name]:
+            record.changes += bool(record.shown)
+            record.shown = [*(other for other in record.shown if other != name), name]
+
+    def _has_passed(self, record: Record, now: float) -> bool:
+        if record.strikes or record.fitted < LEAST_FITTED:
+            return False
+        if record.changes >= CHANGES or (
+            not record.is_misfit and now - (record.began or now) > LONGEST
+        ):
+            return True
+        return len(record.shown) >= len(self._tracker.classes)
 
 
 def copy_template(settings: Settings, path: Path) -> Tracker:
@@ -20,5 +116,6 @@ def copy_template(settings: Settings, path: Path) -> Tracker:
     alarms.book.listed = []
     tracker.notes = {key: tracker.notes[key] for key in ("classes", "alarms")}
     tracker.notes["counters"] = [[0, 0.0] for _ in range(logbook.size)]
+    tracker.notes[NOTE] = vars(Record())
     tracker.samples, tracker.windows = 0, tracker.windows.fresh()
     return tracker
