@@ -11,6 +11,7 @@ import contextlib
 import logging
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -115,7 +116,35 @@ async def check(command: str, folder: str, port: int) -> None:
         await expect(hass, "restarted", lambda s: s["pump State"] == "jammed")
         listener.kill()
         await expect(hass, "power cut", lambda s: set(s.values()) == {"unavailable"})
+        listener.wait()
+        await check_gateway(hass, command, Path(folder, "site.toml"), port)
         await hass.async_stop()
+    finally:
+        listener.kill()
+
+
+async def check_gateway(hass: Any, command: str, site: Path, port: int) -> None:
+    """The same pump moves into a configuration, beside a fan."""
+    url = f"mqtt://127.0.0.1:{port}"
+
+    def write(*names: str) -> None:
+        sensor = '[[sensor]]\nname = "{0}"\nsource = "{1}/in/{0}"\nstate = "{0}.state"\n'
+        sensors = "".join(sensor.format(name, url) for name in names)
+        site.write_text(f'mqtt = "{url}"\nhome_assistant = true\n{sensors}')
+
+    def available(*names: str) -> Callable[[dict[str, str]], bool]:
+        return lambda s: {n.split()[0] for n in s if s[n] != "unavailable"} == set(names)
+
+    write("pump", "fan")
+    listener = subprocess.Popen([command, "listen", "--config", site, "--quiet"])
+    try:
+        await expect(hass, "gateway", available("pump", "fan"))
+        await expect(hass, "no labels", lambda s: "pump Acknowledge alarms" not in s)
+        write("fan")
+        listener.send_signal(signal.SIGHUP)
+        await expect(hass, "removed", available("fan"))
+        listener.kill()
+        await expect(hass, "gateway's power cut", available())
     finally:
         listener.kill()
 

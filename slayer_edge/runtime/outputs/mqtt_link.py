@@ -122,7 +122,7 @@ class Link:
         self._chores[chore] = None
 
     def subscribe(self, topic: str, *, standing: bool = False) -> None:
-        """For this connection, which repeats what it retains, or if `standing` for every one."""
+        """For this connection, or if `standing` for each, and then only news is wanted."""
         if topic not in self._standing:
             self._to_subscribe.append(topic)
             self._standing += [topic] * standing
@@ -184,10 +184,19 @@ class Link:
 
     def _send_subscriptions(self) -> None:
         topics, self._to_subscribe = self._to_subscribe, []
-        how: Any = SubscribeOptions(qos=1, noLocal=True) if self.client.protocol == MQTTv5 else 1
         for start in range(0, len(topics), FILTERS_AT_ONCE):
             some = topics[start : start + FILTERS_AT_ONCE]
-            self._asked[self.client.subscribe([(topic, how) for topic in some])[1]] = some
+            self._asked[self.client.subscribe([(t, self._options(t)) for t in some])[1]] = some
+
+    def _options(self, topic: str) -> Any:
+        if self.client.protocol != MQTTv5:
+            return 1  # the QoS
+        never, always = (
+            SubscribeOptions.RETAIN_DO_NOT_SEND,
+            SubscribeOptions.RETAIN_SEND_ON_SUBSCRIBE,
+        )
+        retained = never if topic in self._standing else always
+        return SubscribeOptions(qos=1, noLocal=True, retainHandling=retained)
 
     def _send_next(self, outbox: Outbox) -> None:
         if not outbox:
