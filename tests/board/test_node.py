@@ -2,6 +2,8 @@
 
 import ast
 import json
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,12 +27,19 @@ def board_answers(folder, tracker, x, labels=None, mpy=True):
     return [list(column) for column in zip(*map(json.loads, lines), strict=True)]
 
 
+@pytest.fixture
+def short_path():
+    """What fits in the heap depends on the length of the folder's path, and `tmp_path` varies."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
 @needs_micropython
-def test_it_follows_drift_in_32k_of_heap_which_does_not_grow(tmp_path):
+def test_it_follows_drift_in_32k_of_heap_which_does_not_grow(short_path):
     tracker, x, truth = pump(samples=6000)
     assert tracker.state_bytes <= 2200
     assert np.mean(tracker.predict(x) != truth) > 0.2
-    install(tmp_path, tracker, x)
+    install(short_path, tracker, x)
     script = """
 import gc
 n = 0
@@ -43,7 +52,7 @@ for sample in rows():
         gc.collect()
         print(gc.mem_alloc())
 """
-    words = run_unix(tmp_path, READ + script, heap="32K").split()
+    words = run_unix(short_path, READ + script, heap="32K").split()
     assert np.mean([word for word in words if not word.isdigit()] != truth) < 0.01
     heap = [int(word) for word in words if word.isdigit()]
     assert heap[-1] - heap[0] < 500  # the collector is conservative, so this wobbles
