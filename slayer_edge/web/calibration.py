@@ -104,7 +104,7 @@ def calibration_app(work: Labelling) -> Flask:
             "progress": trial.whole.progress if trial.whole else 0,
             "error": trial.error,
             "findings": trial.findings and asdict(trial.findings),
-            "disagreements": trial.disagreements(),
+            "warnings": trial.warnings(),
             "bars": _joined(runs, (until - since) / COLUMNS),
             "runs": [(*run, how_long(run.until - run.since)) for run in runs[:LISTED]],
             "run_count": len(runs),
@@ -164,7 +164,7 @@ def _outline(
     starts = np.unique(np.r_[0, edges.clip(max=len(times) - 1)])
     ends = np.r_[starts[1:], len(times)] - 1
     values = np.stack([np.fmin.reduceat(x, starts), np.fmax.reduceat(x, starts), x[ends]], axis=1)
-    return times[np.c_[starts, starts, ends].ravel()], values.reshape(3 * len(starts), -1)
+    return times[np.c_[starts, starts, ends].ravel()], np.concatenate(values)
 
 
 def _joined(runs: Sequence[Told], gap: float) -> list[Told]:

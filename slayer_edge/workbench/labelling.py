@@ -52,7 +52,7 @@ class Labelling:
         self.saved: Recipe | None = None
         self._profile, self._force = profile, force
         check_not_input(self.state, sources)
-        refuse_read_only(self.state)
+        _check_writable(self.state)
         self.gathered = _read(sources, self.state, recipe)
         x, times, _ = self.gathered.chronicle.columns
         self.x, times = x[np.isfinite(times)], times[np.isfinite(times)]
@@ -146,6 +146,14 @@ def _read(sources: Sequence[Input], state: Path, recipe: Recipe) -> Gathered:
     if not chronicle.is_timed:
         raise SlayerError("--page cannot name a history that has late labels. Take them out.")
     return gathered
+
+
+def _check_writable(state: Path) -> None:
+    """Now, and not once the stretches have been named."""
+    refuse_read_only(state)
+    folder = next(folder for folder in state.absolute().parents if folder.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise SlayerError(f"Cannot save in {folder}. Give --state a place that you can write to.")
 
 
 def _is_no_file(name: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from slayer_edge.model.stream.directions import FOLDS, folds
 from slayer_edge.tracker import Tracker
 
+WELL_SEPARATED = "The classes are well separated."
 _CHECKED = 600  # the latest samples of each class; older ones may have drifted
 _CONFUSED = 0.05  # of either class, taken for the other
 
@@ -51,5 +52,5 @@ class Recognition:
         if not pairs:
             return []
         if min(share(name, name) for name in names) >= 1 - _CONFUSED:
-            return ["The classes are well separated."]
+            return [WELL_SEPARATED]
         return ["The classes overlap a little, but no pair stands out."]

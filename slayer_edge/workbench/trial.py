@@ -1,7 +1,8 @@
 """One set of named stretches: the model that they make, and what it tells of the whole history."""
 
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,12 @@ from slayer_edge.tracker import Tracker
 from slayer_edge.workbench import stretches
 from slayer_edge.workbench.findings import Findings, find
 from slayer_edge.workbench.making import Gathered, Recipe, make_model
+from slayer_edge.workbench.recognition import WELL_SEPARATED
 from slayer_edge.workbench.rehearsal import BLOCK, Rehearsal, Told
+from slayer_edge.workbench.stretches import Named
 
 GLIMPSE_ROWS = 20_000  # in view, up to which they are tried before their turn
+MUCH_UNKNOWN = 0.1  # of a name's time
 LEAD_IN = 200  # samples before the view, in which the state settles
 
 
@@ -58,22 +62,14 @@ class Trial:
             runs += [run for run in self._glimpse.runs if run.since >= reached]
         return [run for run in runs if run.until > since and run.since < until]
 
-    def disagreements(self) -> list[str]:
-        """Whole runs that lie in time of another name. Most often, one was left unnamed."""
-        runs = [run for run in self.whole.runs if run.state] if self.whole else []
+    def warnings(self) -> list[str]:
+        """Calibration's own, and where the model goes against the names."""
+        if not (self.findings and self.whole):
+            return []
+        own = [line for line in self.findings.verdict if line != WELL_SEPARATED]
         parts = stretches.parts(self.recipe.stretches, self._times[0], self._times[-1])
-        places = np.searchsorted([part[0] for part in parts], [run.since for run in runs], "right")
-        counts: Counter[tuple[str | None, str]] = Counter()
-        first: dict[tuple[str | None, str], float] = {}
-        for run, place in zip(runs, places, strict=True):
-            if place and run.until <= parts[place - 1][1] and run.state != parts[place - 1][2]:
-                counts[pair := (run.state, parts[place - 1][2])] += 1
-                first.setdefault(pair, run.since)
-        return [
-            f"Time named {name} is told as {state} {'once' if n == 1 else f'{n:,} times'}, from "
-            f"{when(first[state, name])}. If the model is right there, name that {state} too."
-            for (state, name), n in counts.items()
-        ]
+        runs = self.whole.runs
+        return [*own, *self.findings.advice, *_misnamed(runs, parts), *_unknown(runs, parts)]
 
     def _make(self) -> Tracker:
         gathered, recipe = self._gathered, self.recipe
@@ -90,9 +86,8 @@ class Trial:
     def _examples(self) -> Examples:
         examples = Examples(self.recipe.profile, self.recipe.window or 1)
         names = np.array(stretches.names_at(self.recipe.stretches, self._times), object)
-        is_named = np.not_equal(names, None) & ~np.isnan(self._x[:, 0])  # type: ignore[call-overload]
         before = -1
-        for row in np.flatnonzero(is_named).tolist():
+        for row in np.flatnonzero(names.astype(bool) & ~np.isnan(self._x[:, 0])).tolist():
             if self._is_cancelled:
                 raise SlayerError("The stretches have changed.")
             if row != before + 1:
@@ -115,3 +110,33 @@ class Trial:
                 for _ in self._glimpse.steps():
                     if self._is_cancelled or self._view != view:
                         break
+
+
+def _misnamed(runs: list[Told], parts: list[Named]) -> Iterator[str]:
+    """Whole runs that lie in time of another name. Most often, one was left unnamed."""
+    starts: dict[tuple[str, str], list[float]] = {}
+    places = np.searchsorted([part[0] for part in parts], [run.since for run in runs], "right")
+    for run, place in zip(runs, places, strict=True):
+        if run.state and place:
+            _, until, name = parts[place - 1]
+            if run.until <= until and run.state != name:
+                starts.setdefault((name, run.state), []).append(run.since)
+    for (name, state), times in starts.items():
+        often = "once" if len(times) == 1 else f"{len(times):,} times"
+        yield (
+            f"Time named {name} is told as {state} {often}, from {when(times[0])}. "
+            f"If the model is right there, name that {state} too."
+        )
+
+
+def _unknown(runs: list[Told], parts: list[Named]) -> Iterator[str]:
+    unknown = np.reshape([run[1:] for run in runs if run.state is None], (-1, 2))
+    seconds: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for since, until, name in parts:
+        seconds[name] += np.diff(unknown.clip(since, until)).sum(), until - since
+    for name, (strange, named) in seconds.items():
+        if strange > MUCH_UNKNOWN * named:
+            yield (
+                f"{strange / named:.0%} of the time named {name} is told as unknown. "
+                "If that is another state, give it a name of its own."
+            )

@@ -26,6 +26,7 @@ from slayer_edge.web.server import Server
 from slayer_edge.workbench import trial
 from slayer_edge.workbench.labelling import Labelling
 from slayer_edge.workbench.making import Recipe
+from slayer_edge.workbench.rehearsal import Told
 from slayer_edge.workbench.stretches import parse_stretch
 from tests import appliances
 from tests.cli.running import cli
@@ -170,36 +171,48 @@ def test_it_shows_what_listen_then_tells(history, opened, kind):
     if kind == "tracked":
         assert alarms == ["unknown", "silent"]
         assert [None, appliances.START + 820 * 60] in [run[:2] for run in shown["runs"]]
-        assert shown["findings"]["verdict"] == ["The classes are well separated."]
+        assert not shown["warnings"]
+        body = named(runs)
+        body["stretches"].append(
+            {"since": runs[0, 0] + 42_000, "until": runs[0, 0] + 48_000, "name": "idle"}
+        )
+        client.post("/stretches", json=body)
+        assert "idle will be confused" in " ".join(told(client)["warnings"])
 
 
 def test_a_run_that_was_left_inside_the_rest_is_pointed_out(history, opened):
     client = calibration_app(opened(history)).test_client()
     client.post("/stretches", json=named(RUNS[[0, 1, 3]]))
-    (warning,) = told(client)["disagreements"]
+    (warning,) = told(client)["warnings"]
     assert warning.startswith("Time named off is told as running once")
     client.post("/stretches", json=named(RUNS[:4]))
-    assert not told(client)["disagreements"]
+    assert not told(client)["warnings"]
+
+
+def test_named_time_that_is_told_as_unknown_is_pointed_out():
+    runs = [Told(None, 0, 15), Told("off", 15, 90), Told(None, 90, 105), Told("on", 105, 200)]
+    (warning,) = trial._unknown(runs, [(10, 50, "off"), (60, 100, "off"), (100, 200, "on")])
+    assert warning.startswith("19% of the time named off is told as unknown")
 
 
 def test_a_window_is_tried_as_the_command_would(tmp_path, zone, opened):
-    n = np.arange(8000)
-    wave = np.sin(n * np.where(n // 2000 % 2, 1.3, 0.4)) + np.random.default_rng(0).normal(
-        0, 0.1, 8000
+    n = np.arange(4000)
+    wave = np.sin(n * np.where(n // 1000 % 2, 1.3, 0.4)) + np.random.default_rng(0).normal(
+        0, 0.1, 4000
     )
     times = appliances.START + n / 100
     (path := tmp_path / "shaker.csv").write_text(appliances.csv(times, wave.round(3)))
     body = {
         "stretches": [
-            {"since": times[a], "until": times[a + 2000], "name": name}
-            for a, name in [(0, "slow"), (2000, "fast")]
+            {"since": times[a], "until": times[a + 1000], "name": name}
+            for a, name in [(0, "slow"), (1000, "fast")]
         ]
     }
     client = calibration_app(opened(path)).test_client()
     client.post("/stretches", json=body)
-    assert "--window" in told(client)["findings"]["advice"][0]
-    client = calibration_app(opened(path, window=64)).test_client()
-    assert "--window 64" in client.post("/stretches", json=body).json["command"]
+    assert "Calibrate again with --window" in " ".join(told(client)["warnings"])
+    client = calibration_app(opened(path, window=32)).test_client()
+    assert "--window 32" in client.post("/stretches", json=body).json["command"]
     assert [run[0] for run in told(client)["runs"] if run[0]] == ["slow", "fast"] * 2
 
 
@@ -219,6 +232,7 @@ def test_a_large_history_is_reduced_and_keeps_its_spikes(tmp_path, zone, opened)
     assert len(values) <= 3 * COLUMNS + 3
     assert (min(values), max(values)) == (-5, 999)
     assert abs(moments[values.index(999)] - times[4321]) < 15
+    assert client.get("/readings", query_string=EVERYTHING).json["values"] == {}
     # With the reading that holds as the view begins, and the one that ends the last step.
     assert plotted(times[4320] + 0.5, times[4322] + 0.5)[1] == watts[4320:4324].tolist()
 
@@ -280,6 +294,7 @@ def test_a_bad_stretch_is_refused_and_loses_nothing(history, opened, stretch, ca
         ("millis,power\n1,1\n2,5\n3,2\n", ["x.csv"], "--page needs a file whose rows have dates"),
         ("time,power\n2026-03-01T10:00,1\n", ["x.csv"], "two times"),
         ("time,power\n2026-03-01T10:00,1\n", ["x.csv", "--state", "x.csv"], "is the input"),
+        ("", ["x.csv", "--state", "x.csv/x.state"], "Cannot save in"),
     ],
 )
 def test_what_is_no_history_is_refused(tmp_path, monkeypatch, text, arguments, cause):
@@ -361,7 +376,7 @@ def test_by_keyboard_edit_remove_undo_and_reload(page, show, history, opened):
     show(work := opened(history, "2026-03-01T01:00..2026-03-01T02:40=idle"))
     items, name = page.locator("#stretches li"), page.get_by_label("Name", exact=True)
     expect(items).to_contain_text(["1 Mar 2026 01:00:00 to 02:40:00"])
-    expect(page.locator("#findings")).to_contain_text("only one class")
+    expect(page.locator("#warnings")).to_contain_text("only one class")
     page.get_by_label("From", exact=True).fill("2026-03-01T04:20")
     page.get_by_label("To", exact=True).fill("2026-03-01T02:40")
     name.fill("hot")

@@ -42,7 +42,7 @@ export class Charts {
 
   /** A state's colour, which only repeats what its lane and its name say. null is unknown. */
   colourOf(name) {
-    return name === null ? colour("bad") : seriesColour(Math.max(this.#names.indexOf(name), 0));
+    return name === null ? colour("warn") : seriesColour(Math.max(this.#names.indexOf(name), 0));
   }
 
   /** Plot these channels, which are pairs of a number and a name, and no others. */
@@ -74,7 +74,7 @@ export class Charts {
     this.#names = names;
     const lanes = document.getElementById("lanes"), count = names.length + 1;
     lanes.hidden = !names.length;
-    lanes.querySelector("ol").replaceChildren(...[...names, "unknown"].map((name) => element("li", { title: name }, name)));
+    lanes.querySelector("ol").replaceChildren(...[...names, "(unknown)"].map((name) => element("li", { title: name }, name)));
     this.#named.data = this.#boxes(parts.map(([since, until, name]) => [name, since, until]), 0.1);
     if (!names.length) return;
     this.#lanes ??= timeChart(lanes.querySelector(".chart"), this.view, (figure) => {

@@ -16,7 +16,7 @@ export function spellStretch(since, until) {
 export function stateName(name, charts) {
   const swatch = element("span", { className: "swatch" });
   swatch.style.background = charts.colourOf(name);
-  return element("strong", {}, swatch, name ?? "unknown");
+  return element("strong", {}, swatch, name ?? "(unknown)");
 }
 
 export function listItem(head, text, ...buttons) {
@@ -34,7 +34,7 @@ export function showTold(told, charts, zoomTo) {
   const waiting = findings ? `Going through the history: ${Math.floor(100 * told.progress)}%` : "Making the model";
   const ended = told.error ? "No model" : findings ? "Of the whole history" : "Name a stretch to see it";
   byId("progress").textContent = told.done ? ended : waiting;
-  const warnings = [told.error, ...(findings?.advice ?? []), ...told.disagreements].filter(Boolean);
+  const warnings = [told.error, ...told.warnings].filter(Boolean);
   fill("warnings", warnings, () => warnings.map((text) => element("p", { className: `notice ${text === told.error ? "bad" : "warn"}` }, text)));
   fill("totals", totals, () => [
     table(["State", "Runs", "Time", "Shortest", "Longest"], totals.map(([state, ...rest]) => [stateName(state, charts), ...rest])),
@@ -42,7 +42,6 @@ export function showTold(told, charts, zoomTo) {
   fill("findings", findings ? [findings] : [], () => [
     element("h3", {}, "Learned from the named stretches"),
     element("div", { className: "wide" }, table(findings.heads, findings.rows)),
-    ...findings.verdict.map((text) => element("p", { className: "notice" }, text)),
     ...findings.facts.map((text) => element("p", { className: "muted" }, text)),
   ]);
   const item = (head, since, until, text) => listItem(head, text, rowButton("Show", spell(since), () => zoomTo(since, until)));
