@@ -110,8 +110,7 @@ class Present:
 
     @property
     def requests(self) -> list[str]:
-        asked = self.notes.get("requests") if "stay" in self.notes else None
-        return [request["message"] for request in asked or ()]
+        return [request["message"] for request in self.notes.get("requests", ())]
 
     @functools.cached_property
     def groups(self) -> list[str]:

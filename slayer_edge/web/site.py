@@ -14,7 +14,6 @@ from flask import Blueprint, Flask, current_app, get_template_attribute, render_
 from werkzeug.exceptions import NotFound
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.reporting.gathering import note
 from slayer_edge.runtime.alarms import Book
 from slayer_edge.spans import DAY, MINUTE
 from slayer_edge.storage.history import History
@@ -131,7 +130,7 @@ def _model(present: Present) -> Json:
         "book": book,
         "copies": history.copies()[::-1] if os.access(history.folder, os.R_OK | os.X_OK) else [],
         "removed_rules": [rule for rule in Book().rules if rule not in book.rules],
-        "groups": note(present.notes, "groups") if "stay" in present.notes else {},
+        "groups": present.notes.get("groups", {}),
         "kept": kept,
         "facts": {
             "first": first or (present.last.since if present.last else None),

@@ -151,6 +151,8 @@ def signature(file: str) -> Signature | None:
 def _decode(data: bytes, at: float) -> Saved:
     meta = state_file.decode(data)[0]
     notes = meta.get("notes", {})
+    if "stay" not in notes:  # no command has seen it, so any notes are the user's own
+        notes = {}
     classes = [str(label) for label in meta.get("classes", ())]
     return Saved({key: notes[key] for key in NOTES if key in notes}, classes, at)
 

@@ -1,13 +1,19 @@
 import contextlib
+import json
+import re
+import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from slayer_edge import Tracker
 from slayer_edge.storage.journal import Journal, excerpts
 from slayer_edge.storage.journal import readings as kept
 from slayer_edge.storage.journal import runs as stored_runs
-from tests.web.pumps import Visitor, classes, held, path_of, pump, told, words
+from tests.runtime.bench import Bench, World
+from tests.web.pumps import Visitor, classes, held, path_of, pump, readings, told, words
 from tools.benchmark.page import write_pump
 
 DAY = 86_400
@@ -61,6 +67,32 @@ def test_readings_keep_their_peaks_or_say_that_they_may_not(tmp_path, monkeypatc
     assert found["times"][highs.index(99)] == pytest.approx(times[1234], abs=5)
     monkeypatch.setattr(excerpts, "MOST_CHUNKS", 10)
     assert not visitor.get(f"{path_of(state)}/readings", **query)["is_whole"]
+
+
+def test_with_no_readings_kept_an_unknown_stretch_is_named_by_its_group(tmp_path, monkeypatch):
+    state = pump(tmp_path / "a.state")
+    with contextlib.closing(Bench(World(monkeypatch), state, header=b"\nx,y\n")) as bench:
+        for name in "idle", None, "idle":
+            for x, y in readings(name, 100):
+                bench.report(f"{x:.3f},{y:.3f}", 1)
+    visitor = Visitor(state)
+    offer = re.search(r"data-form='(.*?)'[^>]*>Name group", visitor.get(path_of(state)))
+    visitor.edit(state, action="label", name="jam", **json.loads(offer[1]))
+    assert Tracker.load(state).predict(readings(None, 1))[0] == "jam"
+
+
+def test_the_states_of_every_release_have_a_page(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "states", tmp_path / "states")
+    tracker = Tracker.load(folder / "3-tracking.state")
+    tracker.notes = {"classes": ["my own"], "alarms": "too", "requests": 3}
+    tracker.save(folder / "noted.state")
+    visitor, states = Visitor(folder), [*folder.glob("*.state")]
+    assert len(visitor.rows()) == len(states)
+    for state in states:
+        assert "Cannot be read" not in visitor.get(path_of(state)), state
+    assert all(
+        f'"name": "{n}"' in visitor.get(path_of(folder / "noted.state")) for n in tracker.classes
+    )
 
 
 def test_each_change_of_a_rule_can_be_undone(state):

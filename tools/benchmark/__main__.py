@@ -11,10 +11,10 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from tools.benchmark import command, library, site, targets, vibration
+from tools.benchmark import command, library, page, site, targets, vibration
 from tools.benchmark.streams import from_file, rotating
 
-PARTS = ["targets", "tracker", "listen", "startup", "scaling", "vibration", "site"]
+PARTS = ["targets", "tracker", "listen", "startup", "scaling", "vibration", "site", "page"]
 
 
 def main() -> None:
@@ -32,6 +32,7 @@ def main() -> None:
         "scaling": library.scaling,
         "vibration": vibration.rates,
         "site": site.capacity,
+        "page": page.loads,
     }
     versions = ", ".join(
         f"{p} {version(p)}" for p in ("numba", "river", "scikit-learn", "pyserial")

@@ -3,8 +3,6 @@
 import contextlib
 import os
 import shutil
-import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,8 +21,9 @@ from slayer_edge.storage.descriptors import room_for_states
 from slayer_edge.storage.journal import Journal
 from slayer_edge.storage.lock import control_folder
 from slayer_edge.storage.store import StateStore
+from slayer_edge.web.server import Server
+from slayer_edge.web.site import site_app
 from slayer_edge.web.watched import Watched
-from tools.benchmark.command import SLAYER
 from tools.benchmark.streams import Table
 
 YEAR = 365 * DAY
@@ -37,7 +36,8 @@ QUIET_CHROMIUM = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PAINTED = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+PAINTED = """() => new Promise((done) =>
+    requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"""
 
 
 def write_pump(state: Path, span: float, run: float) -> None:
@@ -74,48 +74,44 @@ def _site(count: int, span: float, run: float) -> Iterator[Path]:
         yield Path(folder)
 
 
-@contextlib.contextmanager
-def _serving(folder: Path) -> Iterator[str]:
-    command = [SLAYER, "serve", str(folder), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
-
-
-def _load(browser: Any, address: str, mark: str | None = None) -> float:
-    """Seconds until the page is painted, or until its script sets a mark."""
+def _load(browser: Any, address: str, mark: str | None) -> tuple[float, float]:
+    """Until the page is painted, or its script sets a mark: the time, and the processor time."""
     with browser.new_context() as context:
         page = context.new_page()
+        meter = context.new_cdp_session(page)
+        meter.send("Performance.enable", {"timeDomain": "threadTicks"})
+        served = time.process_time() - time.thread_time()
         page.goto(address)
         if mark:
             found = page.wait_for_function(f"() => performance.getEntriesByName('{mark}')[0]")
-            return found.evaluate("mark => mark.startTime") / 1000
-        page.evaluate(PAINTED)
-        return page.evaluate("performance.now()") / 1000
+            waited = found.evaluate("mark => mark.startTime")
+        else:
+            waited = page.evaluate(PAINTED)
+        served = time.process_time() - time.thread_time() - served
+        used = {m["name"]: m["value"] for m in meter.send("Performance.getMetrics")["metrics"]}
+        return waited / 1000, served + used["TaskDuration"]
 
 
 def _medians(browser: Any, folder: Path, *, year: bool = False) -> list[str]:
-    """Medians, after every file has changed, and after none has."""
+    """After every file has changed, and after none has."""
     tries = []
-    with _serving(folder) as address:
+    with Server(site_app([folder]), 0) as server:
+        address, mark = server.address, None
         if year:
-            sensor = Watched(str(folder / "pump-0.state")).id
+            sensor, mark = Watched(str(folder / "pump-0.state")).id, "timeline"
             address = address.replace("/?", f"/sensor/{sensor}?since={time.time() - YEAR}&")
         for _ in range(TRIES):
             for file in *folder.glob("*.state"), *folder.glob("*.journal"):
                 file.touch()
-            tries.append([_load(browser, address, "timeline" if year else None) for _ in range(2)])
-    return [f"{statistics.median(seconds):.2f} s" for seconds in zip(*tries, strict=True)]
+            tries.append([_load(browser, address, mark) for _ in range(2)])
+    return [f"{waited:.2f} s ({used:.2f} s)" for waited, used in np.median(tries, axis=0)]
 
 
 def loads() -> Iterator[Table]:
     from playwright.sync_api import sync_playwright
 
     room_for_states()
-    table = [["Page", "Every file has changed", "None has"]]
+    table = [["Time (processor time)", "Every file has changed", "None has"]]
     with sync_playwright() as playwright:
         program = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)

@@ -2,7 +2,7 @@
 
 import { ask, element, toast } from "./page.js";
 
-const EVERY = 2000; // milliseconds
+const EVERY = 2000, UNSEEN = 60000; // milliseconds
 const PATIENCE = 30000;
 const REST = 4; // times as long as an update took, so that a large site leaves its gateway in peace
 
@@ -50,12 +50,12 @@ export function keepFresh(update) {
       if (lost.textContent !== text) lost.textContent = text;
       lost.hidden = false;
     }
-    if (!own.signal.aborted) timer = setTimeout(whenSeen, Math.max(EVERY, REST * (performance.now() - began)));
+    const rest = Math.max(document.hidden ? UNSEEN : EVERY, REST * (performance.now() - began));
+    if (!own.signal.aborted) timer = setTimeout(refresh, rest);
   }
 
-  const whenSeen = () => document.hidden || refresh();
-  document.addEventListener("visibilitychange", whenSeen);
-  timer = setTimeout(whenSeen, EVERY / 4);
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  timer = setTimeout(refresh, EVERY / 4);
   return refresh;
 }
 

@@ -40,7 +40,7 @@ export class Past {
     const { view } = this, isLatest = this.#isLatest();
     const isEdited = facts.edition !== this.#facts.edition;
     const isDue = facts.latest - this.#loadedAt > Math.min(view.span / 1000, SLOW);
-    if (!isEdited && !(isLatest && isDue)) return;
+    if (!isEdited && !(isDue && view.until >= this.#loadedAt)) return;
     this.#facts = facts;
     if (isLatest) {
       this.#isSliding = true;
