@@ -6,16 +6,17 @@ import threading
 
 import pytest
 
-from slayer_edge.runtime.outputs import mqtt_link
+from slayer_edge.runtime.outputs import mqtt_link, mqtt_session
 from slayer_edge.runtime.outputs.base import Output
 from slayer_edge.runtime.outputs.mqtt import Mqtt
-from slayer_edge.runtime.outputs.mqtt_session import LINGER_SECONDS, RETRY_SECONDS
+from slayer_edge.runtime.outputs.mqtt_session import RETRY_SECONDS
 from slayer_edge.sources import broker_client
 from slayer_edge.sources.opener import open_source
 from tests.runtime.dummies import Dummy, go_round, model
 from tests.runtime.harness import wait_until
 from tests.runtime.old_broker import OldBroker
 
+LINGER_SECONDS = 100  # which no test waits for
 ENTITIES = 10  # of a pump: five of every one's, two classes and three rules
 
 
@@ -49,6 +50,7 @@ class Gateway(Output):
 
 @pytest.fixture
 def gateway(broker, monkeypatch):
+    monkeypatch.setattr(mqtt_session, "LINGER_SECONDS", LINGER_SECONDS)
     made = []
 
     def make(name="north", url=broker.url):
@@ -115,7 +117,8 @@ def test_nothing_retained_is_lost_to_a_burst_or_an_outage(broker, gateway, monke
     assert site.told.count("mqtt_connected") == 2 and site.told.count("mqtt_dropped") == 1
     assert {event["event"] for pump in pumps for event in pump.events} == {"state_changed"}
     site.mqtt.close()
-    wait_until(lambda: sum(last(seen, topic) == "offline" for topic in [*seen]) == len(pumps) + 1)
+    wait_until(lambda: last(seen, "site/gateway/north/status") == "offline")
+    assert {last(seen, f"site/{pump.name}/status") for pump in pumps} == {"offline"}
 
 
 def test_a_chatty_sensor_neither_crowds_out_an_alarm_nor_keeps_it_waiting(broker, gateway):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # paho is an extra, and a site may never need it
 
 CLOSE_SECONDS = 3.0
 GOODBYE_SECONDS = 0.5  # more, for saying `offline`
-SECONDS_A_SENSOR = 0.0005  # more, for each of those
+SECONDS_A_SENSOR = 0.001  # and more again, for each that must say it
 
 
 class Mqtt(Output):
@@ -96,13 +96,13 @@ class Mqtt(Output):
 
     def close(self) -> None:
         """Deliver what can be delivered in a few seconds, and go offline."""
-        sessions, extra = self._sessions.values(), SECONDS_A_SENSOR * len(self._publishers)
+        sessions = self._sessions.values()
         for session in sessions:
             session.finish()
-        self._drain(CLOSE_SECONDS + extra)
+        self._drain(CLOSE_SECONDS)
         for session in sessions:
             session.link.give_up()
-        self._drain(GOODBYE_SECONDS + extra)
+        self._drain(GOODBYE_SECONDS + SECONDS_A_SENSOR * len(self._publishers))
         for session in sessions:
             session.close()
 

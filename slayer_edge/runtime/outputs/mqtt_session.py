@@ -30,9 +30,7 @@ class Session:
         self.publishers: dict[str, Publisher] = {}  # by topic
         self._gateway, self._prefix, self._outputs = gateway, broker.prefix, outputs
         self._scope = topic if gateway is None else f"{broker.prefix}/+"
-        self._routes: dict[
-            str, Publisher
-        ] = {}  # by the topic that is heard, or Home Assistant's id
+        self._routes: dict[str, Publisher] = {}  # by topic, or by Home Assistant's id
         self._stirred: set[Publisher] = set()  # also written on paho's thread
         self._births = self._seen_births = 0
         self._empty_since: float | None = None
@@ -113,11 +111,12 @@ class Session:
     def finish(self) -> None:
         for publisher in self.publishers.values():
             publisher.finish()
-        self.link.own.go_offline()
 
     def drain(self) -> bool:
         """Send some more. Returns whether there is no more to wait for."""
         self.link.flush()
+        if self.link.is_idle:  # a gateway says it after all its sensors
+            self.link.own.go_offline()
         return self.link.is_idle or bool(self.link.client.problem)
 
     def close(self) -> None:
