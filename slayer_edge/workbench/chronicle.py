@@ -104,7 +104,8 @@ class Chronicle:
     def suggestion(self) -> tuple[int, list[str]]:
         """The channel that seems to show runs, and the `--when` values that name them."""
         (x, times, _), j = self.columns, self.liveliest()[0]
-        return j, stretches.suggest(x[:, j], times) if self.is_dated else []
+        rows = np.isfinite(times)
+        return j, stretches.suggest(x[rows, j], times[rows]) if self.is_dated else []
 
     @cached_property
     def columns(self) -> tuple[np.ndarray, np.ndarray, list[str | None]]:

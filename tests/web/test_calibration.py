@@ -415,10 +415,13 @@ def test_on_a_phone_in_another_zone_a_finger_zooms_and_names(browser, show, hist
         finger = phone.new_cdp_session(page)
 
         def swipe(since, until):
-            points = [[place(page, time)] for time in np.linspace(since, until, 5)]
+            """The finger rests before it lifts. After a fling, Chromium swallows the next tap."""
+            points = [[place(page, moment)] for moment in np.linspace(since, until, 5)]
             kinds = ["touchStart", *["touchMove"] * 4, "touchEnd"]
-            for kind, touches in zip(kinds, [*points, []], strict=True):
-                finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+            stamps = time.time() - np.array([0.6, 0.55, 0.5, 0.45, 0.4, 0])
+            for kind, touches, stamp in zip(kinds, [*points, []], stamps, strict=True):
+                event = {"type": kind, "touchPoints": touches, "timestamp": stamp}
+                finger.send("Input.dispatchTouchEvent", event)
 
         expect(page.locator("#in-view")).to_contain_text("1 Mar 2026 01:00:00")
         swipe(RUNS[1, 0], RUNS[3, 0])
