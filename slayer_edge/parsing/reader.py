@@ -26,6 +26,9 @@ __all__ = ["Absence", "LateLabel", "Reader", "Samples"]
 Items = list[Samples | LateLabel | Absence]
 
 _LIVE_LINES = 128  # held of a port while they are too mixed to learn from
+_MANY_TOPICS, _MOST_TOPICS = 8, _LIVE_LINES // 3  # as each must report three times in those
+_TOPIC = re.compile(r"\[[^]]*\] topic '(.*?)', payload")
+_EACH = "For a sensor for each device, use `each` in a file for `listen --config`."
 _DAMAGED_TIMES = 20  # that may come before the first good one
 _BLOCK = 2048  # lines lifted at a time, which bounds the memory that this takes
 
@@ -208,15 +211,35 @@ class Reader:
         self._held.append((number, line))
         most, items = _LIVE_LINES if self._request.live else HEAD_LINES, []
         if self._request.live and re.search(r"\d", line) and not is_garbage(line):
-            # While a slow sensor is awaited, a fast one's every line is not worth the work.
-            forms = [re.sub(r"\d", "", line) for _, line in self._held[-8:]]
-            if not self._awaited or number % 16 == 0 or forms[-1] not in forms[:-1]:
+            self._count_topics()
+            if self._is_worth_a_try(number):
                 items = self._try_to_learn()
         elif len(self._held) == most:
             items = self._try_to_learn()
         if len(self._held) >= most:
             items += self._give_up(most // 2)
         return items
+
+    def _is_worth_a_try(self, number: int) -> bool:
+        """Not at every line, while a slow sensor is awaited or after many that were of no use."""
+        if number % 16 == 0:
+            return True
+        if not self._awaited:
+            return number <= _LIVE_LINES
+        forms = [re.sub(r"\d", "", line) for _, line in self._held[-8:]]
+        return forms[-1] not in forms[:-1]
+
+    def _count_topics(self) -> None:
+        if self._request.one_topic or self._request.expect or self._request.columns:
+            return
+        topics = {found[1] for _, line in self._held if (found := _TOPIC.match(line))}
+        if len(topics) > _MOST_TOPICS:
+            raise SlayerError(
+                f"More than {_MOST_TOPICS} topics report, which is too many for one sensor. {_EACH} "
+                "Or narrow the topic, or choose channels with --columns."
+            )
+        if len(topics) >= _MANY_TOPICS:
+            self._tell_once("each", f"All these topics are read as one sensor. {_EACH}", self._report)
 
     def _try_to_learn(self) -> Items:
         self._distrust_first_held()

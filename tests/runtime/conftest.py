@@ -5,7 +5,8 @@ from slayer_edge import Tracker
 from slayer_edge.model.habits import overrule
 from tests.appliances import history, labels
 from tests.runtime.bench import Bench, World
-from tests.runtime.harness import Cable, Listen
+from tests.runtime.harness import Cable, Listen, wait_until
+from tests.runtime.sites import RunningSite, make_template
 from tests.runtime.mosquitto import Mosquitto, program
 
 
@@ -85,3 +86,21 @@ def meter(tmp_path):
     tracker = Tracker("pi-zero-w", channels=["power"])
     tracker.fit(watts, np.repeat(["off", "running"], 100)).save(tmp_path / "meter.state")
     return tmp_path / "meter.state"
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Runs a configuration, beside which `pump.state` is a template."""
+    made = []
+    make_template(tmp_path / "pump.state")
+
+    def run(text, name="site.toml"):
+        (tmp_path / name).write_text(text)
+        made.append(running := RunningSite(tmp_path / name))
+        if "mqtt://" in text:
+            wait_until(lambda: running.error or running.is_subscribed())
+        return running
+
+    yield run
+    for each in made:
+        each.stop()

@@ -13,7 +13,6 @@ def test_checkpoints_are_spaced_and_only_follow_a_change(tmp_path, monkeypatch):
             if now < 1000:
                 checkpoints.changed(taught=now in (10, 11, 20, 30))
             checkpoints.tick(model, now)
-            if checkpoints._writer:
-                checkpoints._writer.join()
+            checkpoints.wait()
         checkpoints.finish(model)
     assert saves == [13, 73, 673, 1273]

@@ -1,0 +1,63 @@
+"""A unit that starts from a template."""
+
+import pytest
+
+from slayer_edge.runtime.trial import LONGEST
+from tests.runtime.sites import make_template, readings
+
+ALL = ["idle", "load", "off", "load", "idle", "off"]
+
+
+@pytest.fixture
+def unit(bench, tmp_path):
+    template = str(make_template(tmp_path / "pump.state"))
+    made = bench(tmp_path / "unit.state", header=b"\namps,bar\n", start_from=template)
+
+    def show(state, count=50, gain=1.0):
+        for amps, bar in readings(state, count, gain):
+            made.report(f"{amps:.4f},{bar:.4f}", 1)
+
+    made.show = show
+    made.turns = lambda: [e["event"] for e in made.events("template_misfit", "template_fitted")]
+    return made
+
+
+@pytest.mark.parametrize("gain", [1.0, 1.1])
+def test_one_that_fits_is_trusted_from_its_first_reading(unit, gain):
+    for state in ALL:
+        unit.show(state, gain=gain)
+    assert [change[0] for change in unit.changes] == ALL
+    assert (unit.turns(), unit.alarms) == ([], [])
+    assert "trial" not in unit.station.tracker.notes
+
+
+def test_one_with_half_the_gain_is_given_no_state(unit):
+    for state in ALL * 2:
+        unit.show(state, gain=0.5)
+    assert (unit.turns(), unit.changes) == (["template_misfit"], [])
+    assert ([alarm[0] for alarm in unit.alarms], unit.cleared) == (["unknown"], [])
+
+
+def test_one_that_began_with_a_fault_is_trusted_once_its_states_fit(unit):
+    unit.show("load", gain=3)
+    for state in ALL:
+        unit.show(state)
+    assert unit.turns() == ["template_misfit", "template_fitted"]
+    assert [alarm[0] for alarm in unit.cleared] == ["unknown"]
+    assert unit.changes[-1][0] == "off"
+
+
+def test_naming_what_it_shows_gives_it_another_trial(unit):
+    unit.show("load", 100, gain=3)
+    unit.station.command({"edit": "label", "name": "jammed"})
+    unit.show("load", gain=3)
+    assert (unit.changes[-1][0], unit.station.problems) == ("jammed", [])
+    assert [alarm[0] for alarm in unit.cleared] == ["unknown"]
+
+
+@pytest.mark.parametrize(("waited", "turns"), [(3600, ["template_misfit"]), (LONGEST, [])])
+def test_after_a_week_in_one_state_a_fault_is_only_a_fault(unit, waited, turns):
+    unit.show("idle", 210)
+    unit.wait(waited)
+    unit.show("idle", 5), unit.show("load", gain=3)
+    assert unit.turns() == turns
