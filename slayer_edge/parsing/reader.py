@@ -235,11 +235,13 @@ class Reader:
         topics = {found[1] for _, line in self._held if (found := _TOPIC.match(line))}
         if len(topics) > _MOST_TOPICS:
             raise SlayerError(
-                f"More than {_MOST_TOPICS} topics report, which is too many for one sensor. {_EACH} "
-                "Or narrow the topic, or choose channels with --columns."
+                f"More than {_MOST_TOPICS} topics report, which is too many for one sensor. "
+                f"{_EACH} Or narrow the topic, or choose channels with --columns."
             )
         if len(topics) >= _MANY_TOPICS:
-            self._tell_once("each", f"All these topics are read as one sensor. {_EACH}", self._report)
+            self._tell_once(
+                "each", f"All these topics are read as one sensor. {_EACH}", self._report
+            )
 
     def _try_to_learn(self) -> Items:
         self._distrust_first_held()

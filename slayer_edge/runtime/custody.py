@@ -47,7 +47,7 @@ class Custody:
         """For a sensor that has no state yet."""
         settings, template = self._sensor.settings, self._sensor.start_from
         return (
-            copy_template(settings, Path(template))
+            copy_template(settings, Path(template), self._sensor.device)
             if template
             else tracker_factory.create(settings)
         )

@@ -4,6 +4,7 @@ One state of a unit with another gain can fall on a wrong class, and look just l
 other states give that away, so once they have, none of its answers is trusted.
 """
 
+import re
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -30,6 +31,7 @@ MISFIT = (
     "calibrate it."
 )
 FITTED = "This unit now fits the template."
+_BARE = re.compile(r"^.*/.*?(?= x\d+$)|^[^ ]*/[^ ]*/[^ ]*$")
 
 
 @dataclass
@@ -106,7 +108,7 @@ class Trial:
         return len(record.shown) >= len(self._tracker.classes)
 
 
-def copy_template(settings: Settings, path: Path) -> Tracker:
+def copy_template(settings: Settings, path: Path, topic: str | None = None) -> Tracker:
     """With its rules, and with none of its past."""
     tracker = tracker_factory.load(settings, path)
     tracker.finish_calibration()
@@ -118,4 +120,6 @@ def copy_template(settings: Settings, path: Path) -> Tracker:
     tracker.notes["counters"] = [[0, 0.0] for _ in range(logbook.size)]
     tracker.notes[NOTE] = vars(Record())
     tracker.samples, tracker.windows = 0, tracker.windows.fresh()
+    if topic and tracker.channels:  # a payload's bare numbers are named after the topic
+        tracker.channels = tuple(_BARE.sub(lambda _: topic, name) for name in tracker.channels)
     return tracker

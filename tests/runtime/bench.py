@@ -32,7 +32,13 @@ class Bench(Output):
     def __init__(self, world, state, source=PORT, header=b"\npower\n", start_from=None, **settings):
         self.world, self.rows, self.began = world, [], world.wall
         self.feed = Feed(source, Settings().access, lambda: None)
-        sensor = Sensor(source, "plug", state and str(state), settings=Settings(**settings), start_from=start_from)
+        sensor = Sensor(
+            source,
+            "plug",
+            state and str(state),
+            settings=Settings(**settings),
+            start_from=start_from,
+        )
         self.station = Station(sensor, self.feed, [self], alone=True)
         self.put(Mark.OPENED)
         self.put(header)

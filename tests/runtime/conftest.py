@@ -6,8 +6,8 @@ from slayer_edge.model.habits import overrule
 from tests.appliances import history, labels
 from tests.runtime.bench import Bench, World
 from tests.runtime.harness import Cable, Listen, wait_until
-from tests.runtime.sites import RunningSite, make_template
 from tests.runtime.mosquitto import Mosquitto, program
+from tests.runtime.sites import RunningSite, make_template
 
 
 @pytest.fixture(autouse=True)

@@ -59,7 +59,9 @@ class RunningSite(Output):
     def is_subscribed(self):
         """To all that it wants, on every broker."""
         subscribers = [*self.listener._roster.switchboard._subscribers.values()]
-        return subscribers and all(s.granted and not (s._requests or s._unasked) for s in subscribers)
+        return subscribers and all(
+            s.granted and not (s._requests or s._unasked) for s in subscribers
+        )
 
     def answered(self, name, count):
         self._wait(lambda: len(self.labels.get(name, ())) >= count)

@@ -54,7 +54,9 @@ def test_each_device_learns_by_itself_and_all_resume(site, broker, send, tmp_pat
     assert not [*tmp_path.glob("pump.state.*")]
 
 
-def test_a_device_takes_the_rules_of_its_template_and_none_of_its_past(site, broker, send, tmp_path):
+def test_a_device_takes_the_rules_of_its_template_and_none_of_its_past(
+    site, broker, send, tmp_path
+):
     rule = {"alarms": "add", "reason": "state", "state": "load", "seconds": None}
     repairs.send(tmp_path / "pump.state", rule)
     run = site(fleet(broker))
@@ -66,8 +68,21 @@ def test_a_device_takes_the_rules_of_its_template_and_none_of_its_past(site, bro
     send("new", "idle", 8)
     run.answered("new", 8), run.stop()
     notes = Tracker.load(tmp_path / "others/new.state").notes
-    assert ([r["reason"] for r in notes["alarms"]["rules"]][-1], notes["alarms"]["listed"]) == ("state", [])
+    assert ([r["reason"] for r in notes["alarms"]["rules"]][-1], notes["alarms"]["listed"]) == (
+        "state",
+        [],
+    )
     assert sum(samples for samples, _ in notes["counters"]) == 8
+
+
+def test_a_template_of_bare_numbers_serves_another_topic(site, broker, send, tmp_path):
+    template = Tracker.load(tmp_path / "pump.state")
+    template.channels = ("site/p0/tele x0", "site/p0/tele x1")
+    template.save(tmp_path / "pump.state")
+    run = site(fleet(broker))
+    for i in range(10):
+        send.client.publish("site/p1/tele", f"4.0{i},2.2{7 * i % 10}")
+    assert run.answered("p1", 10) == ["load"] * 10
 
 
 def test_a_device_that_died_while_nothing_listened_is_missed(site, broker, send):
@@ -79,7 +94,20 @@ def test_a_device_that_died_while_nothing_listened_is_missed(site, broker, send)
 
 
 def test_names_from_topics_stay_in_the_folder_and_apart(site, broker, send, tmp_path):
-    names = ["..", ".", "", "a b", "a-b", "A-B", "a%2Fb", "a\\b", "<b>", "-rf", "é" * 200, "é" * 201]
+    names = [
+        "..",
+        ".",
+        "",
+        "a b",
+        "a-b",
+        "A-B",
+        "a%2Fb",
+        "a\\b",
+        "<b>",
+        "-rf",
+        "é" * 200,
+        "é" * 201,
+    ]
     run = site(fleet(broker))
     for count, name in enumerate(names, 1):
         send(name, count=count)
@@ -186,7 +214,9 @@ def test_a_bug_in_one_station_stops_no_other_and_it_starts_again(site, broker, s
     assert run.stop() is None
 
 
-def test_among_many_each_reading_keeps_its_time_and_threads_do_not_grow(site, broker, send, monkeypatch):
+def test_among_many_each_reading_keeps_its_time_and_threads_do_not_grow(
+    site, broker, send, monkeypatch
+):
     monkeypatch.setattr(rota, "CROWD", 0)
     monkeypatch.setattr(rota, "QUICKEST_VISITS", 1.0)
     before = set(threading.enumerate())
@@ -213,7 +243,10 @@ def test_two_gateways_split_a_site_and_may_share_a_folder(site, broker, send):
         send("north/p1", count=3, topic="site/{}"), send("south/p2", count=3, topic="site/{}")
         north.answered("p1", 3), south.answered("p2", 3)
         assert (north.stop(), south.stop()) == (None, None)
-        assert [[s.name for s in run.listener.stations] for run in (north, south)] == [["p1"], ["p2"]]
+        assert [[s.name for s in run.listener.stations] for run in (north, south)] == [
+            ["p1"],
+            ["p2"],
+        ]
         assert north.labels["p1"][0][0] == south.labels["p2"][0][0] == first
 
 

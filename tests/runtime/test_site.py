@@ -36,7 +36,9 @@ def test_ports_share_a_thread_and_one_that_is_away_is_missed(site, cable):
         port.send(lines("load", 8))
     for i in range(12):
         assert run.answered(f"p{i}", 8) == ["load"] * 8
-    assert len(set(threading.enumerate()) - before) <= 6  # its own, one to read, two to dial, two to save
+    assert (
+        len(set(threading.enumerate()) - before) <= 6
+    )  # its own, one to read, two to dial, two to save
     ports[0].unplug()
     run.told("disconnected", source="p0")
     os.unlink(late.path)
@@ -118,7 +120,9 @@ def test_a_damaged_state_stops_only_its_own_sensor(site, cable, tmp_path):
 
 
 def test_a_site_of_files_ends_with_them(site, tmp_path):
-    (tmp_path / "log.jsonl").write_bytes(lines("load", 20).replace(b"{", b'{"time": "2026-01-01T00:00:00", '))
+    (tmp_path / "log.jsonl").write_bytes(
+        lines("load", 20).replace(b"{", b'{"time": "2026-01-01T00:00:00", ')
+    )
     run = site(entry("log", "log.jsonl"))
     assert run.wait() is None
     assert run.answered("log", 20) == ["load"] * 20
@@ -128,7 +132,10 @@ def test_a_site_of_files_ends_with_them(site, tmp_path):
     ("text", "why"),
     [
         (entry("log", "missing.csv"), "log, source: There is no file"),
-        (entry("fan", "/dev/ttyNONE").replace('"pump.state"', '"site.toml"'), "fan, start_from: Cannot use"),
+        (
+            entry("fan", "/dev/ttyNONE").replace('"pump.state"', '"site.toml"'),
+            "fan, start_from: Cannot use",
+        ),
         (entry("fan", "/dev/ttyNONE").replace("states/", "site.toml/"), "fan, state: "),
     ],
 )
