@@ -26,7 +26,8 @@ def is_garbage(line: str) -> bool:
 
     A parity bit that is read as data makes an odd symbol of every other character.
     """
-    return DAMAGED in line or len(re.findall(r"[\x80-\u2122]", line)) * 3 > len(line)
+    odd = re.findall(r"[\x80-\u2122]", line.rpartition("', payload '")[2])  # a topic may be Greek
+    return DAMAGED in line or len(odd) * 3 > len(line)
 
 
 class Skipped:

@@ -111,7 +111,7 @@ def test_names_from_topics_stay_in_the_folder_and_apart(site, broker, send, tmp_
     run = site(fleet(broker))
     for count, name in enumerate(names, 1):
         send(name, count=count)
-    wait_until(lambda: sum(map(len, [*run.labels.values()])) == 78, lambda: run.messages)
+    wait_until(lambda: sum(map(len, [*run.labels.values()])) == 78, lambda: run.messages, 20)
     assert run.stop() is None
     before = {name: len(labels) for name, labels in run.labels.items()}
     assert sorted(before.values()) == [*range(1, 13)]

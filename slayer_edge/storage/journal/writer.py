@@ -30,7 +30,7 @@ RETRY_SECONDS = 10.0
 # A new run or alarm is written early, unless they come thick and fast.
 EARLY_SECONDS, EARLY_BURST, EARLY_SPACING_SECONDS = 1.0, 5, 20.0
 # A batch of this size is written at once. A listener that runs for months should stay small.
-FULL_LIVE_BYTES, FULL_REPLAY_BYTES = 1 << 19, 4 << 20
+FULL_LIVE_BYTES, FULL_REPLAY_BYTES = 1 << 18, 4 << 20
 BACKLOG_BYTES = 16 << 20  # that may wait while the journal cannot be written
 
 
