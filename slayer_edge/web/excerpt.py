@@ -81,7 +81,7 @@ class Excerpt:
     def longest_unknown(self) -> list[Stretch]:
         runs = self._runs.get(UNKNOWN, np.zeros((0, 2)))
         longest = runs[np.argsort(runs[:, 0] - runs[:, 1])[:LISTED_UNKNOWN]]
-        return [Stretch(UNKNOWN, *run) for run in longest.tolist()]
+        return [Stretch(UNKNOWN, a, b) for a, b in longest.tolist() if is_telling(UNKNOWN, b - a)]
 
     def happenings(self) -> list[Happening]:
         """The newest first, and one more than is listed if there are more."""

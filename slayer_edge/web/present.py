@@ -3,7 +3,7 @@
 import enum
 import functools
 import shlex
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slayer_edge.reporting.gathering import (
     Alarm,
@@ -44,8 +44,8 @@ class Stay(NamedTuple):
 
 
 def is_telling(name: Name, seconds: float) -> bool:
-    """Each start has a moment with no sensor, which is not worth a word."""
-    return name != NO_SENSOR or seconds > BLINK
+    """Each start has a moment with no sensor or no state, which is not worth a word."""
+    return isinstance(name, str) or seconds > (BLINK if name == NO_SENSOR else 1)
 
 
 class Present:
@@ -109,8 +109,9 @@ class Present:
         return [alarm for alarm in self.alarms if not alarm["acknowledged"]]
 
     @property
-    def requests(self) -> list[str]:
-        return [request["message"] for request in self.notes.get("requests", ())]
+    def requests(self) -> list[dict[str, Any]]:
+        """For a label."""
+        return self.notes.get("requests", [])
 
     @functools.cached_property
     def groups(self) -> list[str]:

@@ -10,9 +10,11 @@ from markupsafe import Markup
 from slayer_edge.messages import printable
 from slayer_edge.reporting import tables
 from slayer_edge.runtime.alarms import describe
-from slayer_edge.spans import how_long, when
+from slayer_edge.spans import DAY, how_long, when
 from slayer_edge.web.edits import rule_form
 from slayer_edge.web.excerpt import hue_of
+
+YEAR_IS_PLAIN = 180 * DAY
 
 
 def teach(environment: Environment) -> None:
@@ -38,9 +40,10 @@ def _visible(value: Any) -> Any:
 
 def _clock(moment: float) -> str:
     """As briefly as is clear."""
-    then, today = datetime.fromtimestamp(moment), date.fromtimestamp(time.time())
-    day = "" if then.date() == today else f"{then.day} {then:%b} "
-    return f"{day}{f'{then.year} ' * (then.year != today.year)}{then:%H:%M}"
+    then, now = datetime.fromtimestamp(moment), time.time()
+    day = "" if then.date() == date.fromtimestamp(now) else f"{then.day} {then:%b} "
+    year = "" if abs(now - moment) < YEAR_IS_PLAIN else f"{then.year} "
+    return f"{day}{year}{then:%H:%M}"
 
 
 def _with_code(text: str) -> Markup:

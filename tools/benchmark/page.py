@@ -28,6 +28,7 @@ from tools.benchmark.streams import Table
 
 YEAR = 365 * DAY
 TRIES = 5
+WINDOW_OPENS = 2.0  # seconds, in which Chromium keeps both cores busy with its own pages
 QUIET_CHROMIUM = [
     "--disable-gpu",
     "--disable-quic",
@@ -78,6 +79,7 @@ def _load(browser: Any, address: str, mark: str | None) -> tuple[float, float]:
     """Until the page is painted, or its script sets a mark: the time, and the processor time."""
     with browser.new_context() as context:
         page = context.new_page()
+        time.sleep(WINDOW_OPENS)
         meter = context.new_cdp_session(page)
         meter.send("Performance.enable", {"timeDomain": "threadTicks"})
         served = time.process_time() - time.thread_time()

@@ -74,7 +74,9 @@ export async function edit(path, form, busy, refresh) {
   undo.onclick = () => editAtOnce(path, done.undo, undo, refresh);
   toast(done.message, "good", ...(done.undo ? [undo] : []));
   await refresh();
-  if (document.activeElement === document.body) document.querySelector("#toast button")?.focus();
+  if (document.activeElement !== document.body) return;
+  // Its button has gone. The next Tab then reaches Undo.
+  Object.assign(document.getElementById("toast"), { tabIndex: -1 }).focus();
 }
 
 export const editAtOnce = (...details) => edit(...details).catch((error) => toast(error.message, "bad"));
