@@ -1,5 +1,7 @@
 """Today's runs and hours, counted as `report` counts them."""
 
+from typing import Any
+
 import numpy as np
 
 from slayer_edge.reporting.gathering import Name, whole_runs
@@ -21,7 +23,7 @@ class Today:
     def tallies(self, names: dict[int, Name], unwritten: list[Run]) -> Tallies:
         """A name may have several. Only the last runs are counted again at each call."""
         if names != self._counted[0]:
-            rows = self._runs.tolist()
+            rows: list[Any] = self._runs.tolist()
             runs = whole_runs(Run(names[row], a, b, goes_on) for row, a, b, goes_on in rows)
             folded = [(names[row], tally) for row, tally in self._folded]
             self._counted = names, folded + self._count(runs[:-OPEN_RUNS]), runs[-OPEN_RUNS:]

@@ -16,6 +16,7 @@ from slayer_edge.web import overview
 from slayer_edge.web.roster import Roster
 from tests.appliances import history, labels
 from tests.runtime.bench import Bench, World
+from tests.storage.journals import alarm, opened
 from tests.storage.users import IS_ROOT, OWNER, READER, done_by, folder, give  # noqa: F401
 from tests.web.pumps import Visitor, held, path_of, pump, told, words
 
@@ -90,6 +91,20 @@ def test_an_old_state_is_not_the_present(tmp_path, world):
         assert visitor.rows()["a"].startswith("busy since 10:00 · 2 h as of 11:00")
         world.steady += 3600
         assert visitor.rows()["a"].startswith("Listener not responding was busy at 11:00")
+
+
+def test_the_journal_tells_of_trouble_that_the_state_has_not_saved(tmp_path, world):
+    state = pump(tmp_path / "a.state", ("busy", 600, 0))
+    dated(state, world)
+    world.steady += 30
+    with contextlib.closing(opened(state)) as journal:
+        journal.add_event(world.wall, {"event": "silent", "since": world.wall - 30})
+        journal.add_alarm(alarm(world.wall))
+    dated(state, world)
+    with held(state):
+        row = Visitor(state).rows()["a"]
+    assert row.startswith("(no sensor) since 12:00 · 30 s")
+    assert row.endswith("It is on.")
 
 
 def test_the_overview_never_asks_and_a_locked_journal_keeps_its_last_news(tmp_path, monkeypatch):

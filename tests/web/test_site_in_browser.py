@@ -80,11 +80,16 @@ def test_the_overview_follows_searches_and_says_when_it_is_cut_off(page, tmp_pat
     expect(page.get_by_role("alert")).to_contain_text("Not up to date")
 
 
-def test_the_timeline_zooms_from_a_year_to_a_minute(browser, server, tmp_path):
+def test_the_timeline_zooms_from_a_year_to_a_minute_abroad_and_by_password(browser, tmp_path):
     write_pump(state := tmp_path / "a.state", 5 * 86_400, 240)
-    with browser.new_context(timezone_id="Asia/Kathmandu") as abroad:
+    login = {"username": "anyone", "password": "long enough"}
+    with (
+        Server(site_app([state]), 0, password=login["password"]) as server,
+        browser.new_context(timezone_id="Asia/Kathmandu", http_credentials=login) as abroad,
+    ):
         page = abroad.new_page()
-        visit(page, server, state)
+        page.goto(server.origin + path_of(state))
+        settled(page)
         press(page, "Year")
         settled(page)
         lanes, bars, (since, until) = drawn(page)
