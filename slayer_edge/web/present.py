@@ -3,6 +3,7 @@
 import enum
 import functools
 import shlex
+import zlib
 from typing import Any, NamedTuple
 
 from slayer_edge.reporting.gathering import (
@@ -71,19 +72,9 @@ class Present:
     @property
     def edition(self) -> int:
         """It changes with whatever may have rewritten the past, such as an edit."""
-        return (
-            hash(
-                repr(
-                    (
-                        self.notes.get("classes"),
-                        self.alarms,
-                        self._recent.events[:1],
-                        self.has_listener or self._written,
-                    )
-                )
-            )
-            % 2**32
-        )
+        written = None if self.has_listener else self._written
+        signs = self.notes.get("classes"), self.alarms, self._recent.events[:1], written
+        return zlib.crc32(ascii(signs).encode())
 
     @property
     def stay(self) -> Stay | None:
