@@ -19,6 +19,7 @@ from slayer_edge.storage.lock import control_folder, is_listening, listener_lock
 
 Message = dict[str, Any]
 POLL_SECONDS = 0.1
+BELL = "post.bell"  # a file that says to look at once, which is cheaper to test for than a request
 LARGEST_REQUEST = 1 << 16
 UNCLAIMED_SECONDS = 600.0
 
@@ -32,6 +33,7 @@ class Mailbox:
 
     def __init__(self, state: Path) -> None:
         self._state, self._folder = state, control_folder(state)
+        self._bell = str(self._folder / BELL)
         self._access: object = None
         self._is_open = False
         self._is_guest = is_guest(state)  # then the folder is for the owner's listener
@@ -44,7 +46,12 @@ class Mailbox:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._is_open = False
         self._open.close()
+
+    @property
+    def has_post(self) -> bool:
+        return self._is_open and os.access(self._bell, os.F_OK)
 
     def serve(self, answer: Callable[[Message], Message], now: float) -> None:
         if now < self._next_poll or self._is_guest:
@@ -54,7 +61,10 @@ class Mailbox:
             if not (self._is_open and os.access(self._folder, os.F_OK)):
                 self._make()
             trusted = self._follow_access()
-            for name in sorted(os.listdir(self._folder)):
+            if BELL in (names := os.listdir(self._folder)):
+                os.unlink(self._bell)
+                names = os.listdir(self._folder)
+            for name in sorted(names):
                 if name.endswith(".ask"):
                     self._reply(self._folder / name, answer, trusted)
 
@@ -72,7 +82,7 @@ class Mailbox:
         self._is_open, self._access = False, access_of(self._state)
         if self._folder.exists():
             for leftover in self._folder.iterdir():  # by name, in case the folder is not ours
-                if leftover.suffix in (".ask", ".reply", ".part", ".lock"):
+                if leftover.suffix in (".ask", ".reply", ".part", ".lock", ".bell"):
                     leftover.unlink(missing_ok=True)
             self._folder.rmdir()
         make_folder(self._folder, self._state, for_readers=False)
@@ -111,6 +121,8 @@ def ask(state: Path, request: Message, patience: float) -> Message | None:
     except FileNotFoundError:
         return None  # it has just stopped
     try:
+        with contextlib.suppress(OSError):  # it looks every few seconds in any case
+            (folder / BELL).touch()
         while not reply.exists():
             listening = is_listening(state)
             if (not listening or time.monotonic() > deadline) and _withdraw(path):

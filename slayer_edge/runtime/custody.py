@@ -29,6 +29,10 @@ class Custody:
         self._keeper: Keeper | None = None
         self._sensor, self._clock, self._herald = sensor, clock, herald
 
+    @property
+    def has_post(self) -> bool:
+        return self._keeper is not None and self._keeper.mailbox.has_post
+
     def open(self, path: Path | None, phase: float) -> None:
         """Take the state's lock, and resume it if there is one."""
         self.path, settings = path, self._sensor.settings

@@ -31,9 +31,8 @@ class Listener:
         self._stopping = self._hurried = False
         self._stations: dict[str, Station] = {}  # by name
         self._running: set[str] = set()
-        self._busy: set[str] = set()  # those that have been served since their last visit
         self._failures: dict[str, SlayerError] = {}
-        self._rota: Rota[str] = Rota()
+        self._rota = Rota()
         self._seated = 0
         self._is_alone = len(sensors) == 1
         self._first = [(sensor, self._feed(sensor)) for sensor in sensors]
@@ -134,20 +133,23 @@ class Listener:
                 for station in stations.values():
                     station.feed.stop()
             for name in self._rota.called():
-                if name in self._running and not self._can_wait(stations[name]):
+                if name in self._running and not self._must_wait(stations[name]):
                     self._attempt(self._serve, stations[name])
             for name in self._rota.visits(time.monotonic()):
                 self._attempt(self._visit, stations[name])
+            for name in self._rota.glances(began):
+                if stations[name].has_post:
+                    self._attempt(self._visit, stations[name])
             now = time.monotonic()
             for output in self.outputs:
                 output.tick(now)
             if self._running or not self._stopping:
                 self._rota.wait(began)
 
-    def _can_wait(self, station: Station) -> bool:
+    def _must_wait(self, station: Station) -> bool:
         feed = station.feed
-        is_busy = station.name in self._busy and not self._stopping
-        return is_busy and feed.can_wait and self._rota.is_crowded and feed.backlog.is_short
+        can_wait = feed.can_wait and feed.backlog.is_short and not self._stopping
+        return can_wait and self._rota.must_wait(station.name, is_changing=station.is_changing)
 
     def _serve(self, station: Station) -> None:
         """One block at most, so that a fast source cannot starve a slow one."""
@@ -155,14 +157,9 @@ class Listener:
             item, arrivals = station.feed.take()
             if item is not None:
                 station.handle(item, arrivals)
-        if station.feed.backlog.is_empty:
-            self._busy.add(station.name)
-        else:
-            self._busy.discard(station.name)
-            self._rota.call(station.name)
+        self._rota.note_turn(station.name, has_more=not station.feed.backlog.is_empty)
 
     def _visit(self, station: Station) -> None:
-        self._busy.discard(station.name)
         if station.feed.can_wait and not (station.done or station.feed.backlog.is_empty):
             self._serve(station)
         now = time.monotonic()

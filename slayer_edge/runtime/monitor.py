@@ -64,6 +64,10 @@ class Monitor:
         return has_row and (is_steady or self._showing.by_level)
 
     @property
+    def is_changing(self) -> bool:
+        return self._last.answer != self.timeline.state
+
+    @property
     def _is_distrusted(self) -> bool:
         return self._speedometer.is_wrong or self.trial.is_misfit
 

@@ -1,41 +1,63 @@
-"""Whose turn it is: those with work waiting, and everyone for a visit now and then."""
+"""Whose turn it is: those with work waiting, and everyone for a visit now and then.
+
+Most of what a turn costs is the same for one reading as for five. So in a crowd, one that reports
+often has its readings classified together at its visit, unless its state seems to be changing.
+"""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Hashable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Iterator
+from itertools import islice
 
-Member = TypeVar("Member", bound=Hashable)
-QUICKEST_VISITS, SLOWEST_VISITS = 0.1, 3.0  # seconds between two to one member
-VISITS_A_SECOND = 160.0  # between those
+from slayer_edge.storage.ration import Ration
+
 CROWD = 50  # members
-GATHERING_SECONDS, LONGEST_GATHERING = 2e-4, 0.1  # for each member, and in all
+QUICKEST, SLOWEST_VISITS, SLOWEST_GLANCES = 0.1, 5.0, 1.0  # seconds between two to one member
+VISITS_A_SECOND = 100.0  # between those limits
+EXTRA_TURNS_A_SECOND = 20
+GATHERING_SECONDS = 2e-4  # between two rounds, for each member
 LEAST_GATHERING = 0.01  # that is worth the delay
 
 
-class Rota(Generic[Member]):
+class Circle:
+    """Goes round its members at an even pace."""
+
+    def __init__(self, slowest: float) -> None:
+        self.members: deque[str] = deque()
+        self._slowest, self._owed, self._then = slowest, 0.0, time.monotonic()
+
+    def due(self, now: float) -> list[str]:
+        count = len(self.members)
+        period = min(max(count / VISITS_A_SECOND, QUICKEST), self._slowest)
+        owed = min(self._owed + count * (now - self._then) / period, count)
+        self._owed, self._then = owed % 1, now
+        due = list(islice(self.members, int(owed)))
+        self.members.rotate(-len(due))
+        return due
+
+
+class Rota:
     """No round costs more for there being members with nothing to do."""
 
     def __init__(self) -> None:
-        self._called: deque[Member] = deque()
-        self._is_called: set[Member] = set()
+        self._called: deque[str] = deque()
+        self._is_called: set[str] = set()
+        self._served: set[str] = set()  # since their last visit
         self._bell = threading.Event()
-        self._circle: deque[Member] = deque()
-        self._visits_owed, self._visited = 0.0, time.monotonic()
+        self._visits, self._glances = Circle(SLOWEST_VISITS), Circle(SLOWEST_GLANCES)
+        self._extra_turns = Ration(2 * EXTRA_TURNS_A_SECOND, 1 / EXTRA_TURNS_A_SECOND)
 
-    @property
-    def is_crowded(self) -> bool:
-        """Then work that comes often is cheaper if it waits for a visit, and is done in one go."""
-        return len(self._circle) > CROWD
+    def join(self, member: str) -> None:
+        for circle in self._visits, self._glances:
+            circle.members.append(member)
 
-    def join(self, member: Member) -> None:
-        self._circle.append(member)
+    def leave(self, member: str) -> None:
+        for circle in self._visits, self._glances:
+            circle.members.remove(member)
+        self._served.discard(member)
 
-    def leave(self, member: Member) -> None:
-        self._circle.remove(member)
-
-    def call(self, member: Member) -> None:
+    def call(self, member: str) -> None:
         """It has work. For any thread."""
         if member not in self._is_called:
             self._is_called.add(member)
@@ -43,7 +65,7 @@ class Rota(Generic[Member]):
             if not self._bell.is_set():
                 self._bell.set()
 
-    def called(self) -> Iterator[Member]:
+    def called(self) -> Iterator[str]:
         """Each once. One that is called again meanwhile waits for the next round."""
         self._bell.clear()
         for _ in range(len(self._called)):
@@ -51,18 +73,30 @@ class Rota(Generic[Member]):
             self._is_called.discard(member)
             yield member
 
-    def visits(self, now: float) -> list[Member]:
-        count = len(self._circle)
-        period = min(max(count / VISITS_A_SECOND, QUICKEST_VISITS), SLOWEST_VISITS)
-        owed = min(self._visits_owed + count * (now - self._visited) / period, count)
-        self._visits_owed, self._visited = owed % 1, now
-        due = [self._circle[i] for i in range(int(owed))]
-        self._circle.rotate(-len(due))
+    def note_turn(self, member: str, *, has_more: bool) -> None:
+        if has_more:
+            self._served.discard(member)
+            self.call(member)
+        elif len(self._visits.members) > CROWD:
+            self._served.add(member)
+
+    def must_wait(self, member: str, *, is_changing: bool) -> bool:
+        """For its visit."""
+        is_served = member in self._served
+        return is_served and not (is_changing and self._extra_turns.take(time.monotonic()))
+
+    def visits(self, now: float) -> list[str]:
+        due = self._visits.due(now)
+        self._served.difference_update(due)
         return due
 
+    def glances(self, now: float) -> list[str]:
+        """Those to ask for commands, which must not wait for a visit."""
+        return self._glances.due(now)
+
     def wait(self, began: float) -> None:
-        """For work, after a round that began then. Many members' work is cheaper in a batch."""
-        gathering = min(len(self._circle) * GATHERING_SECONDS, LONGEST_GATHERING)
+        """For work, after a round that began then."""
+        gathering = min(len(self._visits.members) * GATHERING_SECONDS, QUICKEST)
         if (left := began + gathering - time.monotonic()) > LEAST_GATHERING:
             time.sleep(left)
-        self._bell.wait(max(began + QUICKEST_VISITS - time.monotonic(), 0.0))
+        self._bell.wait(max(began + QUICKEST - time.monotonic(), 0.0))

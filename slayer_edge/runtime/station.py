@@ -53,6 +53,7 @@ class Station:
         self.feed = feed
         self.samples = 0  # accepted in this run
         self.done = False
+        self.is_changing = False  # its last answer was not its state
         self.phase, self._is_terse = phase, is_terse
         is_port = self.live and not is_broker(feed.name)
         self._clock = Clock(live=self.live, paced=self.live or is_pipe(feed.name), is_port=is_port)
@@ -77,6 +78,10 @@ class Station:
     @property
     def state_path(self) -> Path | None:
         return self._model.path
+
+    @property
+    def has_post(self) -> bool:
+        return self._model.has_post
 
     @property
     def problems(self) -> list[str]:
@@ -344,5 +349,5 @@ class Station:
             events = monitor.take(answers, moments, values[rows], lesson)
             texts = samples.times and samples.times[rows]
             self._herald.answers(answers, events, moments, texts)
-            start = rows.stop
+            start, self.is_changing = rows.stop, monitor.is_changing
         self._model.note_samples(taught=labels is not None or had_model != tracker.calibrated)

@@ -3,10 +3,10 @@
 import re
 import socket
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv5, MQTTv311
+from paho.mqtt.client import MQTT_CLEAN_START_FIRST_ONLY, Client, MQTTMessageInfo, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -43,13 +43,14 @@ class BrokerClient(Client):
     that the broker has let us in.
     """
 
-    def __init__(self, broker: Broker, client_id: str, subscriptions: Sequence[str] = ()) -> None:
-        super().__init__(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
+    def __init__(self, broker: Broker, client_id: str, *, only_reads: bool = False) -> None:
+        """One that `only_reads` speaks 3.1.1, whose messages cost paho far less."""
+        self._first_choice = MQTTv311 if only_reads else MQTTv5
+        super().__init__(CallbackAPIVersion.VERSION2, client_id, protocol=self._first_choice)
         self.address = f"{broker.host}:{broker.port}"
         self.problem: str | None = None
         self.connections = 0
         self.on_ready: Callable[[], object] | None = None
-        self._subscriptions = subscriptions
         self._clean_session = True  # for 3.1.1
         self._has_tried = self._is_answered = self._falls_back = False
         self._error: BaseException | None = None
@@ -71,8 +72,9 @@ class BrokerClient(Client):
 
     def start(self) -> None:
         """Connect in the background, and again whenever the connection is lost."""
+        clean = True if self._protocol == MQTTv5 else MQTT_CLEAN_START_FIRST_ONLY
         self.connect_async(
-            self._broker.host, self._broker.port, KEEPALIVE_SECONDS, clean_start=True
+            self._broker.host, self._broker.port, KEEPALIVE_SECONDS, clean_start=clean
         )
         self.loop_start()
 
@@ -83,11 +85,11 @@ class BrokerClient(Client):
     def _reconnect_wait(self) -> None:
         """paho calls this between two attempts, and twice after the first.
 
-        Each new round of attempts begins with MQTT 5.
+        Each new round of attempts begins with the first choice.
         """
         if not self._has_tried:
             return
-        self._protocol = MQTTv311 if self._falls_back else MQTTv5
+        self._protocol = MQTTv311 if self._falls_back else self._first_choice
         if not self._falls_back:
             super()._reconnect_wait()
         self._has_tried = self._is_answered = self._falls_back = False
@@ -112,8 +114,6 @@ class BrokerClient(Client):
             self.problem = f"The broker at {self.address} refused the connection: {reason}."
             return
         self._max_inflight_messages = min(getattr(limits, "ReceiveMaximum", IN_FLIGHT), IN_FLIGHT)
-        for topic in self._subscriptions:
-            self.subscribe(topic, qos=1)
         self.problem = None
         self.connections += 1
         if self.on_ready:

@@ -47,7 +47,7 @@ class Subscriber:
         self._unasked: set[str] = set()
         self._is_stale = False  # what has been asked for must be gone through again
         self._told: str | None = None
-        self.client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}")
+        self.client = BrokerClient(broker, f"slayer-edge-{os.urandom(5).hex()}", only_reads=True)
         self.client.on_message = self._on_message
         self.client.on_subscribe = self._on_subscribe
         self.client.on_ready = self._on_ready

@@ -218,7 +218,7 @@ def test_among_many_each_reading_keeps_its_time_and_threads_do_not_grow(
     site, broker, send, monkeypatch
 ):
     monkeypatch.setattr(rota, "CROWD", 0)
-    monkeypatch.setattr(rota, "QUICKEST_VISITS", 1.0)
+    monkeypatch.setattr(rota, "QUICKEST", 1.0)
     before = set(threading.enumerate())
     run = site(fleet(broker))
     for device in range(30):

@@ -160,12 +160,26 @@ def test_locks_leave_the_low_descriptors_to_select(tmp_path):
     assert int(new) >= SELECTABLE
 
 
-def test_visits_are_spread_and_reach_everyone():
-    rota, visits = Rota(), []
-    start = rota._visited
+@pytest.fixture
+def crowd(monkeypatch):
+    monkeypatch.setattr("time.monotonic", lambda: 0.0)
+    rota = Rota()
     for member in range(1000):
-        rota.join(member)
-    for step in range(1, 31):
-        visits.append(rota.visits(start + 0.1 * step + 1e-6))
-    assert {len(some) for some in visits} <= {33, 34}
-    assert sorted(member for some in visits for member in some) == [*range(1000)]
+        rota.join(str(member))
+    return rota
+
+
+def test_visits_are_spread_and_reach_everyone_in_five_seconds(crowd):
+    visits = [crowd.visits(0.1 * step + 1e-6) for step in range(1, 51)]
+    assert {len(some) for some in visits} == {20}
+    assert sorted(int(member) for some in visits for member in some) == [*range(1000)]
+
+
+def test_in_a_crowd_only_a_busy_and_steady_sensor_waits(crowd):
+    assert not crowd.must_wait("7", is_changing=False)
+    crowd.note_turn("7", has_more=False)
+    assert crowd.must_wait("7", is_changing=False)
+    waits = [crowd.must_wait("7", is_changing=True) for _ in range(100)]
+    assert (waits[0], waits[-1]) == (False, True)  # or a restless site would take the whole core
+    crowd.visits(5.0)
+    assert not crowd.must_wait("7", is_changing=False)
