@@ -17,7 +17,7 @@ from slayer_edge.tracker import Tracker
 
 class Keeper:
     def __init__(
-        self, path: Path, settings: Settings, event: Callable[[str, str], None], phase: float
+        self, path: Path, settings: Settings, event: Callable[[str, str], None], phase: float = 1.0
     ) -> None:
         self._resources = contextlib.ExitStack()
         self.store = self._resources.enter_context(StateStore(path, or_read=True))

@@ -327,6 +327,9 @@ class Monitor:
             if self._clock.is_real and ended:
                 event["ended"] = self._logbook.label(ended)
             self._save_soon(change.before, change.after)
+            is_unjournalled = self._line.heard <= change.since  # until the next row
+            if self._clock.live and is_unjournalled and self.rhythm.silence > SAVED_PAUSE:
+                self.scribe.urge()  # or `serve` would show the state before
             yield event | {"time": change.time, "since": change.since}
             yield from self._check(change.after, change.since, change.since)
 

@@ -118,7 +118,7 @@ def test_the_overview_never_asks_and_a_locked_journal_keeps_its_last_news(tmp_pa
         assert visitor.rows()["a"].startswith("busy since")
 
 
-@pytest.mark.parametrize("pause", [600])
+@pytest.mark.parametrize("pause", [600, 30])
 def test_a_plug_that_reports_on_change_is_followed_until_it_is_gone(
     tmp_path, world, monkeypatch, pause
 ):
