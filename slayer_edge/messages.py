@@ -6,7 +6,9 @@ import sys
 
 def printable(text: object) -> str:
     """`text` on one line, with anything that a terminal would act on spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    if (line := str(text)).isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def say(message: str) -> None:

@@ -122,7 +122,7 @@ def seconds(text: str, day_first: bool = True) -> float | None:
         return float(text.replace(",", "."))
     try:
         moment = datetime.fromisoformat(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except ValueError:
         pass
     clock = _TIME_OF_DAY.search(text)

@@ -130,14 +130,15 @@ class Holder:
         if not (self._held and time):
             return float(self._clocks is None)
         # 03/04 is read in the way that moves the time least.
-        clocks = [seconds(time, way) for way in ((True, False) if "/" in time else (True,))]
-        if not any(clock is not None for clock in clocks):
+        clocks = [seconds(time), seconds(time, False)] if "/" in time else [seconds(time)]
+        if clocks.count(None) == len(clocks):
             return float(self._clocks is None)
-        pairs = zip(self._clocks or (), clocks, strict=False)
+        least = math.inf
+        for before, now in zip(self._clocks or (), clocks, strict=False):
+            if before is not None and now is not None and 0 <= now - before < least:
+                least = now - before
         self._clocks = clocks
-        return min(
-            (b - a for a, b in pairs if a is not None and b is not None and b >= a), default=0.0
-        )
+        return 0.0 if least == math.inf else least
 
     def _is_next_round(self, part: Part, in_round: frozenset[int], step: float) -> bool:
         if part.starts or not self._fresh.isdisjoint(in_round):
@@ -165,7 +166,10 @@ class Holder:
 
     def _trouble(self) -> str | None:
         allowed = 0.0 if self._clocks is None else self._steady
-        trouble = next(filter(None, (c.trouble(self._now, allowed) for c in self._held)), None)
+        trouble = None
+        for channel in self._held:
+            if channel.heard != self._now or channel.number is None:
+                trouble = trouble or channel.trouble(self._now, allowed)
         if trouble and (self._lines > _PATIENCE or all(c.heard is not None for c in self._held)):
             self._troubled += 1
             if self._troubled == _GLITCH + 1:

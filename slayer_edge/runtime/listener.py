@@ -135,11 +135,13 @@ class Listener:
             for name in self._rota.called():
                 if name in self._running and not self._must_wait(stations[name]):
                     self._attempt(self._serve, stations[name])
-            for name in self._rota.visits(time.monotonic()):
-                self._attempt(self._visit, stations[name])
-            for name in self._rota.glances(began):
-                if stations[name].has_post:
-                    self._attempt(self._visit, stations[name])
+            visited = [stations[name] for name in self._rota.visits(time.monotonic())]
+            visited += [s for name in self._rota.glances(began) if (s := stations[name]).has_post]
+            for station in visited:
+                if station.feed.can_wait and not (station.done or station.feed.backlog.is_empty):
+                    self._attempt(self._serve, station)
+            for station in visited:  # apart, so that the saves that this starts interrupt less
+                self._attempt(self._visit, station)
             now = time.monotonic()
             for output in self.outputs:
                 output.tick(now)
@@ -160,8 +162,6 @@ class Listener:
         self._rota.note_turn(station.name, has_more=not station.feed.backlog.is_empty)
 
     def _visit(self, station: Station) -> None:
-        if station.feed.can_wait and not (station.done or station.feed.backlog.is_empty):
-            self._serve(station)
         now = time.monotonic()
         if not station.done:
             station.tick(now)

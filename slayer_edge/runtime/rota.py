@@ -15,23 +15,28 @@ from slayer_edge.storage.ration import Ration
 CROWD = 50  # members
 QUICKEST, SLOWEST_VISITS, SLOWEST_GLANCES = 0.1, 5.0, 1.0  # seconds between two to one member
 VISITS_A_SECOND = 100.0  # between those limits
+LUMP_SECONDS = 0.5  # the first few turns after a wait take twice as long as the rest
 EXTRA_TURNS_A_SECOND = 20
 GATHERING_SECONDS = 2e-4  # between two rounds, for each member
 LEAST_GATHERING = 0.01  # that is worth the delay
 
 
 class Circle:
-    """Goes round its members at an even pace."""
+    """Goes round its members at an even pace: in a crowd, up to `lump` at a time."""
 
-    def __init__(self, slowest: float) -> None:
+    def __init__(self, slowest: float, lump: int) -> None:
         self.members: deque[str] = deque()
+        self._lump = lump
         self._slowest, self._owed, self._then = slowest, 0.0, time.monotonic()
 
     def due(self, now: float) -> list[str]:
         count = len(self.members)
         period = min(max(count / VISITS_A_SECOND, QUICKEST), self._slowest)
         owed = min(self._owed + count * (now - self._then) / period, count)
-        self._owed, self._then = owed % 1, now
+        self._owed, self._then = owed, now
+        if count > CROWD and owed < min(count * LUMP_SECONDS / period, self._lump):
+            return []
+        self._owed = owed % 1
         due = list(islice(self.members, int(owed)))
         self.members.rotate(-len(due))
         return due
@@ -45,7 +50,7 @@ class Rota:
         self._is_called: set[str] = set()
         self._served: set[str] = set()  # since their last visit
         self._bell = threading.Event()
-        self._visits, self._glances = Circle(SLOWEST_VISITS), Circle(SLOWEST_GLANCES)
+        self._visits, self._glances = Circle(SLOWEST_VISITS, 50), Circle(SLOWEST_GLANCES, 500)
         self._extra_turns = Ration(2 * EXTRA_TURNS_A_SECOND, 1 / EXTRA_TURNS_A_SECOND)
 
     def join(self, member: str) -> None:

@@ -1,5 +1,6 @@
 """A connection to an MQTT broker that logs in, reconnects, and says what is wrong."""
 
+import io
 import re
 import socket
 import sys
@@ -13,6 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from slayer_edge.sources.broker import Broker
 
 KEEPALIVE_SECONDS = 30
+READ_BYTES = 1 << 16
 FILTERS_AT_ONCE = 8  # some brokers take no more in one request
 IN_FLIGHT = 20  # messages, unless the broker asks for fewer
 _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE", "DECRYPT_ERROR")
@@ -34,6 +36,28 @@ def is_gateway_output(topic: str, payload: bytes | bytearray) -> bool:
         if below != topic and _OUTPUT.match(f"{below} ".encode() + payload):
             return True
     return topic.endswith("/config") and b'"origin": {"name": "slayer-edge"}' in payload
+
+
+class BufferedSocket:
+    """paho asks for each message in three or more pieces, and a system call is dear."""
+
+    def __init__(self, opened: Any) -> None:
+        self._socket, self._buffer, self._size = opened, io.BytesIO(), 0
+        self.fileno, self.send = opened.fileno, opened.send
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._socket, name)
+
+    def pending(self) -> int:
+        """paho does not wait for the socket while there is some."""
+        return self._size - self._buffer.tell()
+
+    def recv(self, most: int) -> bytes:
+        if piece := self._buffer.read(most):
+            return piece
+        data = self._socket.recv(READ_BYTES)  # more than a TLS record, so none stays behind
+        self._buffer, self._size = io.BytesIO(data), len(data)
+        return self._buffer.read(most)
 
 
 class BrokerClient(Client):
@@ -81,6 +105,10 @@ class BrokerClient(Client):
     def publish(self, topic: str, *arguments: Any, **options: Any) -> MQTTMessageInfo:
         own_topics.add(topic)
         return super().publish(topic, *arguments, **options)
+
+    def _create_socket(self) -> Any:
+        opened = super()._create_socket()
+        return BufferedSocket(opened) if self._first_choice == MQTTv311 else opened
 
     def _reconnect_wait(self) -> None:
         """paho calls this between two attempts, and twice after the first.

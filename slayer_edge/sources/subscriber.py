@@ -3,7 +3,6 @@
 import functools
 import os
 import select
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -18,7 +17,7 @@ from slayer_edge.sources.broker_client import FILTERS_AT_ONCE, BrokerClient, own
 from slayer_edge.sources.source import Notice
 
 # Waking for a message costs as much as reading it, so those of many sensors are left to gather.
-MANY_FILTERS, NAP_SECONDS = 150, 0.05
+MANY_FILTERS, NAP_SECONDS = 150, 0.1
 REMEMBERED_TOPICS = 1 << 14
 
 
@@ -159,8 +158,7 @@ class Subscriber:
 
     def _is_drained(self) -> bool:
         link: Any = self.client.socket()
-        is_buffered = isinstance(link, ssl.SSLSocket) and link.pending()
-        return bool(link) and not (is_buffered or select.select([link], [], [], 0)[0])
+        return bool(link) and not (link.pending() or select.select([link], [], [], 0)[0])
 
 
 def _is_wild(wanted: str) -> bool:

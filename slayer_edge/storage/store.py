@@ -43,8 +43,9 @@ class StateStore:
         self._or_read = or_read
         self._access: object = None  # that the rarer files were last given
         self._unlock: Callable[[], None] | None = None
-        self._last_good: bytes | None = None
-        self._ours: list[bytes | None] = [None]  # what it may hold if nobody else has written it
+        # Digests, as a site has thousands of stores.
+        self._last_good: int | None = None
+        self._ours: list[int | None] = [None]  # what it may hold if nobody else has written it
         self._keep_damaged_as: Path | None = None
 
     def __enter__(self) -> Self:
@@ -63,7 +64,7 @@ class StateStore:
                     "Give --state a place that you can write to."
                 ) from error
         with contextlib.suppress(OSError):  # loading will say why
-            self._ours = [self._on_disk()]
+            self._ours = [_digest(self._on_disk())]
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -84,7 +85,7 @@ class StateStore:
         """What `read` makes of the state, or None if there is none. It may call `recovered`."""
         try:
             loaded = read(self.path)
-            self._last_good = self.path.read_bytes()
+            self._last_good = _digest(self.path.read_bytes())
             return loaded
         except FileNotFoundError:
             if not self.previous.exists():
@@ -107,9 +108,9 @@ class StateStore:
             fault, advice = "is damaged", f"The damaged file is kept as {kept.name}."
             if self.is_read_only:
                 advice = "It is read-only, so it stays as it is."
-        self._last_good = self.previous.read_bytes()
+        self._last_good = _digest(good := self.previous.read_bytes())
         with contextlib.suppress(OSError, NotOursToWrite):  # it stays in place until a save works
-            self.save(self._last_good)
+            self.save(good)
         recovered(f"{self.path} {fault}. Resuming from the save before it. {advice}")
         return loaded
 
@@ -122,21 +123,23 @@ class StateStore:
             write_atomically(self._keep_damaged_as, self.path.read_bytes(), like=self.path)
             self._keep_damaged_as = None
         is_first = not (self.path.exists() or self.previous.exists())
-        write_atomically(self.previous, self._last_good or data, like=self.path)
+        write_atomically(self.previous, self._read_last_good() or data, like=self.path)
         if is_first and os.name == "posix" and os.geteuid() == 0:
             # After `sudo calibrate`, the service that owns the folder must be able to go on.
             folder = self.path.parent.stat()
             with contextlib.suppress(OSError):
                 os.chown(self.previous, folder.st_uid, folder.st_gid, follow_symlinks=False)
-        self._ours = [self._ours[0], data]
+        self._ours = [self._ours[0], digest := _digest(data)]
         like = None if self.path.exists() else self.previous
         write_atomically(self.path, data, like, self._check_is_ours)
-        self._last_good, self._ours = data, [data]
+        self._last_good, self._ours = digest, [digest]
 
     def replace(self, data: bytes, reason: str, old: bytes | None = None) -> Copy | None:
         """Save another model, or an edited one. The history gets `old`, or else the saved one."""
         if old is None:
-            self._ours = [self._on_disk()]  # whatever it is, the history is about to get it
+            self._ours = [
+                _digest(self._on_disk())
+            ]  # whatever it is, the history is about to get it
         self._check_is_ours()
         self._take_lock()
         saved = (path.read_bytes() for path in (self.path, self.previous) if path.exists())
@@ -154,11 +157,12 @@ class StateStore:
     def intruder(self) -> bytes | None:
         """What the file holds, if someone else has written that. It may be half written."""
         found = self._on_disk()
-        return None if found in self._ours else found
+        return None if _digest(found) in self._ours else found
 
     def give_way(self, intruder: bytes, own: bytes | None) -> Copy | None:
         """Take `intruder` as the saved model. The history gets `own`, which it displaces."""
-        self._ours, self._last_good = [intruder], intruder
+        self._last_good = _digest(intruder)
+        self._ours = [self._last_good]
         self._take_lock()
         copy = self.history.keep(own, BEFORE_COPY) if own else None
         with contextlib.suppress(OSError):  # the next save does it too
@@ -190,6 +194,13 @@ class StateStore:
         with contextlib.suppress(OSError):  # keeping a copy will say what is wrong
             self.history.follow_access()
 
+    def _read_last_good(self) -> bytes | None:
+        for path in (self.path, self.previous) if self._last_good else ():
+            with contextlib.suppress(OSError):
+                if _digest(data := path.read_bytes()) == self._last_good:
+                    return data
+        return None
+
     def _on_disk(self) -> bytes | None:
         try:
             return state_file.read(self.path)
@@ -206,6 +217,11 @@ class StateStore:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._unlock = take_lock(self.path)
             self.follow_access()
+
+
+def _digest(data: bytes | None) -> int | None:
+    """SipHash. hashlib would bring 4 MB into a small gateway's memory."""
+    return None if data is None else hash(data)
 
 
 def refuse_read_only(path: Path) -> None:

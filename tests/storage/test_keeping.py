@@ -161,7 +161,8 @@ def test_a_readers_listener_leaves_nothing_in_the_owners_way(state):
         )
         keeper.open_mailbox(told.append)
         keeper.checkpoints.changed()
-        keeper.tick(LEARNED, dict, time.monotonic())
+        keeper.tick(LEARNED, time.monotonic())
+        keeper.mailbox.serve(dict, time.monotonic())
         play(opened(state), 0, 100)
         keeper.close(LEARNED)
         return told
