@@ -1,6 +1,7 @@
 """The `registers` of a meter in a configuration."""
 
 import re
+import struct
 from typing import Any
 
 from slayer_edge.cli import _site_checks as checks
@@ -52,7 +53,22 @@ def _register(value: Any) -> Table:
         raise Mistake(table, "A value of that type would run past the last address.")
     if keys.get("scale") == 0:
         raise Mistake("scale", "A scale of 0 would hide the reading. Leave it out for 1.")
+    if "missing" in keys:
+        arguments["missing"] = _as_sent(keys["missing"], keys.get("type", modbus.Register.type))
     return arguments
+
+
+def _as_sent(missing: float, kind: str) -> float:
+    """One that the register could never hold would let every missing reading pass for a number."""
+    form = struct.Struct(f">{modbus.TYPES[kind]}")
+    if type(missing) is int and 0 <= missing < 1 << 8 * form.size:
+        return missing
+    try:
+        sent: float = form.unpack(form.pack(int(missing) if missing % 1 == 0 else missing))[0]
+    except (struct.error, OverflowError):
+        problem = f"No {kind} has that value. Give what the meter sends, before the scale."
+        raise Mistake("missing", problem) from None
+    return sent
 
 
 def _advise(key: str) -> str:

@@ -48,10 +48,11 @@ def _decode(register: Register, words: Sequence[int]) -> float:
     words = words[::-1] if register.word_order == "little" else words
     data = struct.pack(f"{'<' if is_swapped else '>'}{len(words)}H", *words)
     (raw,) = struct.unpack(f">{TYPES[register.type]}", data)
+    # A manual gives it as a number or as its bits, such as 0x8000 for an int16 of -32768.
+    if register.missing in (raw, int.from_bytes(data)):
+        return math.nan
     if register.type == "float32":
         raw = _as_written(raw)
-    if raw == register.missing:
-        return math.nan
     if (register.scale, register.offset) == (1, 0):
         return float(raw)
     return float(f"{raw * register.scale + register.offset:.15g}")  # 230.1, not 230.10000000000002

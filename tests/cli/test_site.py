@@ -1,5 +1,6 @@
 """The configuration file."""
 
+import math
 import subprocess
 import sys
 from dataclasses import fields
@@ -13,6 +14,7 @@ from slayer_edge.cli._site_keys import OPTIONS
 from slayer_edge.cli._site_sensor import _find
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import Fleet, Sensor, Settings
+from slayer_edge.sources.modbus_blocks import blocks
 from slayer_edge.sources.modbus_meter import Meter, Register
 from slayer_edge.sources.source import Access
 from tests.cli.running import cli
@@ -120,6 +122,25 @@ def test_keys_at_the_top_reach_only_the_sensors_that_they_concern(read, tmp_path
     assert site.sensors[0].state_path(None) == tmp_path / "states" / "fan.state"
 
 
+@pytest.mark.parametrize(
+    ("kind", "missing", "words"),
+    [
+        ("int16", "0x8000", [0x8000]),
+        ("int16", "-32768.0", [0x8000]),
+        ("uint64", "0xFFFFFFFFFFFFFFFF", [0xFFFF] * 4),
+        ("float32", "3.4028235e38", [0x7F7F, 0xFFFF]),
+        ("float32", "0x7F7FFFFF", [0x7F7F, 0xFFFF]),
+        ("float32", "-999.9", [0xC479, 0xF99A]),
+        ("float32", "9999", [0x461C, 0x3C00]),
+    ],
+)
+def test_a_missing_value_is_known_as_a_manual_writes_it(read, kind, missing, words):
+    site = read(f'{TCP}registers.a = {{ input = 0, type = "{kind}", missing = {missing} }}')
+    (block,) = blocks(site.sensors[0].settings.access.meter.registers)
+    assert math.isnan(block.decode(words)["a"])
+    assert math.isfinite(block.decode([*words[:-1], words[-1] - 1])["a"])
+
+
 def test_units_share_a_bus_and_sensors_a_unit(read):
     sensors = read(
         f'state = "s/"\n{RTU}name = "a"\n{RTU}name = "b"\nunit = 2\n'
@@ -224,6 +245,8 @@ def test_two_files_are_two_gateways(read, tmp_path, monkeypatch):
         (TCP + 'registers.a = { coil = 1, type = "int16" }', "one bit"),
         (TCP + "registers.a = { input = 1, scal = 2 }", "Did you mean scale?"),
         (TCP + "registers.a = { input = 1, scale = 0 }", "registers.a.scale"),
+        (TCP + "registers.a = { input = 1, missing = -1 }", "a.missing: No uint16 has"),
+        (TCP + "registers.a = { input = 1, missing = 6553.5 }", "before the scale"),
         (TCP + "registers.a = {\ninput = 1 }", "on one line"),
         (TCP + "registers.40001 = { input = 1 }", "Name it with a letter"),
         (TCP + "registers.label = { input = 1 }", "That name is for labels"),
