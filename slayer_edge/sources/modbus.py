@@ -1,12 +1,11 @@
 """Modbus meters as sources of lines. One thread serves every bus."""
 
 import asyncio
-import os
 import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from os.path import realpath
 
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.sources.modbus_meter import Bus, parse_bus
@@ -24,7 +23,7 @@ class Poller:
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
-        self._buses: dict[Bus, Neighbours] = {}
+        self._buses: list[Neighbours] = []
         self._closing = asyncio.Event()
 
     def add(
@@ -79,8 +78,7 @@ class Poller:
     async def _poll(
         self, bus: Bus, access: Access, deliver: Callable[[bytes | Notice], None]
     ) -> None:
-        key = replace(bus, place=os.path.realpath(bus.place)) if bus.port is None else bus
-        neighbours = self._buses[key] = self._buses.get(key) or Neighbours(bus)
+        neighbours = self._neighbours(bus)
         polling = Polling(neighbours, access, deliver)
         neighbours.pollings.add(polling)
         task = asyncio.create_task(polling.run())
@@ -91,8 +89,18 @@ class Poller:
                 await asyncio.wait([task], timeout=0.1)
             neighbours.pollings.discard(polling)
             if not neighbours.pollings:
-                del self._buses[key]
+                self._buses.remove(neighbours)
                 neighbours.link.close()
+
+    def _neighbours(self, bus: Bus) -> Neighbours:
+        """Links are followed anew each time, as an adapter that returns may be another device."""
+        for known in self._buses:
+            other = known.link.bus
+            are_ports = bus.port is None and other.port is None
+            if bus == other or (are_ports and realpath(bus.place) == realpath(other.place)):
+                return known
+        self._buses.append(Neighbours(bus))
+        return self._buses[-1]
 
 
 class MeterSource(Source):

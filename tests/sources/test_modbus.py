@@ -203,6 +203,25 @@ def test_a_bus_that_is_away_is_waited_for(meters, watch):
     assert told == ["unavailable", "connected", "disconnected", "reconnected"]
 
 
+@pytest.mark.parametrize("kind", ["pty"])
+def test_a_new_unit_finds_its_own_bus_after_the_adapters_have_moved(meters, watch, tmp_path):
+    (folder := tmp_path / "other").mkdir()
+    other, link = Meters("pty", folder), tmp_path / "by-id"
+    other.hold("holding", 0, 7, unit=2)
+    link.symlink_to(meters.path)
+    first = watch(VOLTS, url=f"modbus-rtu://{link}", timeout=0.3)
+    first.first(dict)
+    link.unlink()
+    link.symlink_to(other.path)
+    other.hold("holding", 0, 1)
+    meters.stop()
+    wait_until(lambda: first.next() == {"volts": 1})
+    meters.start()  # as the device that the link first led to
+    assert watch(VOLTS, unit=2).next() == {"volts": 0}
+    assert watch(VOLTS, url=f"modbus-rtu://{link}", unit=2).next() == {"volts": 7}
+    other.close()
+
+
 @both
 def test_a_refused_register_is_named_once_with_the_fix(meters, watch):
     unit = watch(VOLTS, Register("power", "holding", 40013))
