@@ -6,10 +6,11 @@ from collections.abc import Hashable
 from slayer_edge.cli._site_keys import parse_url
 from slayer_edge.cli._site_toml import Mistake
 from slayer_edge.runtime.plan import Fleet, Sensor, file_name
-from slayer_edge.sources.broker import parse_source
+from slayer_edge.sources.broker import parse_broker, parse_source
 from slayer_edge.sources.modbus_meter import parse_bus
 from slayer_edge.sources.opener import is_broker
 
+_PUBLISHED = ("status", "state", "label", "summary", "alarms", "event")
 _CHANGED_TEMPLATE = (
     "The start_from of {template} would be changed, as a state of {owner}. "
     "Copy it to a place of its own, and start from the copy."
@@ -28,6 +29,7 @@ class Claims:
         if isinstance(entry, Sensor):
             self._name(entry, label)
         self._state(entry, label)
+        _refuse_echo(entry)
 
     def _claim(self, what: Hashable, label: str, key: str, problem: str) -> None:
         if (owner := self._owners.setdefault(what, label)) != label:
@@ -85,6 +87,21 @@ class Claims:
                 if owner := self._states.get(path):
                     problem = _CHANGED_TEMPLATE.format(template=label, owner=owner)
                     raise Mistake("start_from", problem)
+
+
+def _refuse_echo(entry: Sensor | Fleet) -> None:
+    """A topic that we publish on is never read, and its device's message would be overwritten."""
+    if not (entry.settings.mqtt and is_broker(entry.source)):
+        return
+    theirs = parse_url(parse_source, entry.source)
+    ours = parse_url(parse_broker, entry.settings.mqtt)
+    if (theirs.host, theirs.port) != (ours.host, ours.port):
+        return
+    branch = f"{ours.prefix}/{'+' if isinstance(entry, Fleet) else entry.topic}"
+    for topic in theirs.prefix, entry.settings.access.availability:
+        if topic in [f"{branch}/{subtopic}" for subtopic in _PUBLISHED]:
+            problem = f"It would publish on {topic}, which this sensor reads. Give another prefix."
+            raise Mistake("mqtt", problem)
 
 
 def _own_state(entry: Sensor | Fleet) -> str | None:

@@ -46,6 +46,7 @@ SAW = '[[sensor]]\nname = "saw"\nsource = "mqtt://localhost/saw"\n'
 EACH = '[[sensor]]\neach = "mqtt://localhost/site/+/tele"\nstate = "pumps"\n'
 TCP = '[[sensor]]\nname = "meter"\nsource = "modbus://localhost/3"\n'
 RTU = '[[sensor]]\nsource = "modbus-rtu:///dev/ttyBUS"\nregisters.a = { input = 0 }\n'
+OUT = 'mqtt = "mqtt://localhost/site"\n'
 METER = TCP + "registers.a = { input = 0 }\n"
 
 
@@ -220,6 +221,8 @@ def test_two_files_are_two_gateways(read, tmp_path, monkeypatch):
         (EACH + 'start_from = "pumps/a.state"', "start_from of sensor 1 would be changed"),
         (FAN + 'start_from = "pump.state"\nstate = "./pump.state"', "would be changed"),
         (f'{FAN}start_from = "pump.state"\n{SAW}state = "pump.state"', "as a state of sensor 2"),
+        (EACH.replace("tele", "state") + OUT, "mqtt: It would publish on site/+/state, which"),
+        (f'{SAW}availability = "site/saw/status"\n{OUT}', "publish on site/saw/status"),
         (FAN + "max_devices = 5", "max_devices: It is only for"),
         (
             FAN + SAW.replace('"saw"', '"fan"'),
