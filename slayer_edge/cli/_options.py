@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import click
 
 from slayer_edge.errors import SlayerError
-from slayer_edge.sources.broker import refuse_unused
+from slayer_edge.sources.broker import unusable_files
+from slayer_edge.sources.opener import is_broker
 from slayer_edge.sources.source import Access
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -111,7 +112,10 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     def gather(**options: Any) -> None:
         access = {f.name: options.pop(f.name) for f in fields(Access) if f.name in options}
         urls = [*options.get("sources", ()), options.get("source"), options.get("mqtt")]
-        refuse_unused(Access(**access), filter(None, urls))
+        if brokers := [url for url in urls if url and is_broker(url)]:
+            for key, want in unusable_files(brokers).items():
+                if access[key]:
+                    raise SlayerError(f"--{key.replace('_', '-')} needs {want}.")
         command(access=Access(**access), **options)
 
     return gather

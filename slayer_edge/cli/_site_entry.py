@@ -1,7 +1,6 @@
 """Makes a Sensor or a Fleet of one [[sensor]] table, and checks that its keys go together."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
@@ -11,7 +10,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import Fleet, Sensor, Settings, is_folder
 from slayer_edge.sources import availability
 from slayer_edge.sources import modbus_meter as modbus
-from slayer_edge.sources.broker import split_source
+from slayer_edge.sources.broker import split_source, unusable_files
 from slayer_edge.sources.opener import is_broker, is_meter
 from slayer_edge.sources.source import Access
 
@@ -73,16 +72,11 @@ def _out_of_place(source: str, keys: Table) -> dict[str, str]:
 
 def unusable(sources: Iterable[str], publishers: Sequence[str | None]) -> dict[str, str]:
     """The MQTT keys that none of these URLs could use."""
-    urls = [url.lower() for url in (*sources, *publishers) if url and is_broker(url)]
-    found: dict[str, str] = {}
+    wants = unusable_files(filter(None, (*sources, *publishers)))
+    found = {key: f"It needs {want}." for key, want in wants.items()}
     if not any(publishers):
         problem = 'It needs mqtt = "mqtt://HOST/PREFIX".'
         found |= dict.fromkeys(("home_assistant", "mqtt_labels"), problem)
-    if not any(url.startswith("mqtts:") for url in urls):
-        problem = "It needs a URL that starts with mqtts://."
-        found |= dict.fromkeys(("mqtt_ca", "mqtt_cert", "mqtt_key"), problem)
-    if not any(re.match("[a-z]+://[^/]+@", url) for url in urls):
-        found["mqtt_password_file"] = "It needs a URL with a user, as in mqtts://USER@HOST."
     return found
 
 

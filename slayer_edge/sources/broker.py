@@ -64,16 +64,16 @@ def split_source(url: str) -> tuple[str, str]:
     return f"{scheme}//{broker}", unquote(topic)
 
 
-def refuse_unused(access: Access, urls: Iterable[str]) -> None:
-    """Each URL takes only the files that it can use, but someone who gives one expects it used."""
-    brokers = [url.lower() for url in urls if url.lower().startswith(("mqtt:", "mqtts:"))]
-    files = {"ca": access.mqtt_ca, "cert": access.mqtt_cert, "key": access.mqtt_key}
-    for option, file in files.items():
-        if file and brokers and not any(url.startswith("mqtts:") for url in brokers):
-            raise SlayerError(f"--mqtt-{option} needs a URL that starts with mqtts://.")
-    has_user = any(re.match("[a-z]+://[^/]+@", url) for url in brokers)
-    if access.mqtt_password_file and brokers and not has_user:
-        raise SlayerError("--mqtt-password-file needs a user, as in mqtts://USER@HOST.")
+def unusable_files(urls: Iterable[str]) -> dict[str, str]:
+    """Each URL takes only the files that it can use. These are of use to none, for want of this."""
+    urls = [url.lower() for url in urls]
+    wants: dict[str, str] = {}
+    if not any(url.startswith("mqtts://") for url in urls):
+        keys = "mqtt_ca", "mqtt_cert", "mqtt_key"
+        wants |= dict.fromkeys(keys, "a URL that starts with mqtts://")
+    if not any(re.match("mqtts?://[^/]+@", url) for url in urls):
+        wants["mqtt_password_file"] = "a user, as in mqtts://USER@HOST"
+    return wants
 
 
 def _parse(url: str, usage: str, access: Access) -> Broker:

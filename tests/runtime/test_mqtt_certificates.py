@@ -8,10 +8,11 @@ import pytest
 from slayer_edge import SlayerError
 from slayer_edge.runtime.outputs.mqtt import Mqtt
 from slayer_edge.runtime.plan import Settings
-from slayer_edge.sources.broker import parse_broker, refuse_unused
+from slayer_edge.sources.broker import parse_broker, unusable_files
 from slayer_edge.sources.broker_client import BrokerClient
 from slayer_edge.sources.opener import open_source
 from slayer_edge.sources.source import Access
+from tests.cli.running import cli
 from tests.runtime.harness import wait_until
 from tests.runtime.mosquitto import program, self_signed
 
@@ -86,8 +87,7 @@ def test_a_bad_certificate_is_refused_before_any_connection(files, certificate, 
 def test_files_are_for_the_urls_that_can_use_them_and_one_must(files):
     given, plain = access(files, "ours.crt", "ours.key"), "mqtt://127.0.0.1/a"
     assert parse_broker(plain, given).tls is None
-    refuse_unused(given, [plain, "mqtts://127.0.0.1"])
-    with pytest.raises(SlayerError, match="needs a URL that starts with mqtts://"):
-        refuse_unused(given, [plain, "/dev/ttyUSB0"])
-    with pytest.raises(SlayerError, match="needs a user"):
-        refuse_unused(Access(mqtt_password_file="password"), [plain])
+    assert not unusable_files([plain, "mqtts://pi@127.0.0.1"])
+    for option, want in ("cert", "a URL that starts with mqtts://"), ("password-file", "a user"):
+        said = cli("record", plain, f"--mqtt-{option}", given.mqtt_cert).stderr
+        assert f"--mqtt-{option} needs {want}" in said
