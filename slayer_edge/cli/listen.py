@@ -223,11 +223,14 @@ def _read_runnable_site(config: str) -> "Site":
 def _listen_to_site(read: Callable[[], "Site"], as_json: bool, quiet: bool) -> None:
     from slayer_edge.runtime.site import SiteListener
 
-    if hasattr(signal, "SIGHUP"):  # a reload that comes while we start must not end us
-        signal.signal(signal.SIGHUP, lambda *_: None)
+    early: list[int] = []  # a reload that comes while we start must neither end us nor be lost
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda number, _: early.append(number))
     listener = SiteListener(read)
     site = listener.site
     with listener.stopping_on_signals():
+        if early:
+            listener.reload()
         as_json, quiet = as_json or site.as_json, quiet or site.quiet
         outputs = _outputs(as_json, quiet, with_source=True, with_mqtt=True)
         _publish(site.gateway, outputs)

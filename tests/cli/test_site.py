@@ -1,6 +1,7 @@
 """The configuration file."""
 
 import math
+import signal
 import subprocess
 import sys
 from dataclasses import fields
@@ -12,6 +13,7 @@ from slayer_edge import Tracker
 from slayer_edge.cli._site import read_site
 from slayer_edge.cli._site_keys import OPTIONS
 from slayer_edge.cli._site_sensor import _find
+from slayer_edge.cli.listen import _listen_to_site
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.plan import Fleet, Sensor, Settings
 from slayer_edge.sources.modbus_blocks import blocks
@@ -348,6 +350,24 @@ def test_calibrate_and_record_take_a_sensor_from_the_file(read, tmp_path):
     model = Tracker.load(tmp_path / "s" / "log.state")
     assert (list(model.channels), model.profile.name) == (["y"], "pi-zero-w")
     assert not model.follows_drift
+
+
+def test_a_reload_that_comes_during_the_start_is_not_lost(read, tmp_path):
+    (tmp_path / "log.csv").write_text("x\n1\n")
+    site = read('profile = "pi-zero-w"\nquiet = true\n[[sensor]]\nsource = "log.csv"')
+    readings, before = [], signal.getsignal(signal.SIGHUP)
+
+    def read_and_hang_up():
+        readings.append(site)
+        if len(readings) == 1:
+            signal.raise_signal(signal.SIGHUP)
+        return site
+
+    try:
+        _listen_to_site(read_and_hang_up, False, False)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert len(readings) == 2
 
 
 def test_a_device_is_found_by_its_name_or_its_topic(read, tmp_path):
