@@ -167,6 +167,22 @@ def test_the_status_follows_failure_and_removal_and_a_restart_keeps_the_connecti
     wait_until(lambda: last(seen, "site/gateway/north/status") == "offline")
 
 
+def test_a_sensor_that_is_not_started_again_after_a_power_cut_goes_offline(broker, gateway):
+    broker.start()
+    (_, seen), north, south = broker.subscribe("site/#"), gateway(), gateway("south")
+    for site, name in (north, "gone"), (north, "kept"), (south, "theirs"):
+        site.add(name)
+        site.until(lambda name=name: last(seen, f"site/{name}/status") == "online")
+    for session in north.mqtt._sessions.values():
+        session.link.end(wait=True)
+    north.mqtt._sessions.clear()
+    (north := gateway()).add("kept")
+    north.until(lambda: last(seen, "site/gone/status") == "offline")
+    north.stations["kept"].event("mark")
+    north.until(lambda: last(seen, "site/kept/event"))
+    assert {*seen["site/kept/status"], *seen["site/theirs/status"]} == {"online"}
+
+
 def test_a_new_login_leaves_the_gateway_online(broker, gateway):
     broker.start()
     (_, seen), before, site = broker.subscribe("site/#"), connections(), gateway()

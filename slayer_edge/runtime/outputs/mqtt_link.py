@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
@@ -50,12 +52,16 @@ class Link:
         # These are written on paho's thread.
         self._confirmations: deque[tuple[int, ReasonCode]] = deque()
         self._grants: deque[tuple[int, list[ReasonCode]]] = deque()
+        self._left_online: deque[str] = deque()  # topics, by an earlier run or connection
 
         self.own = self.outbox(topic)
         # The same at every start. The broker then ends a connection that a power cut left open
         # as we arrive, and not later, when its will would leave `offline` standing.
         checksums = zlib.crc32(identity.encode()), zlib.adler32(identity.encode())
-        self.client = client = BrokerClient(broker, "slayer{:08x}{:08x}".format(*checksums))
+        client_id = "slayer{:08x}{:08x}".format(*checksums)
+        self._signature: Any = Properties(PacketTypes.PUBLISH)  # on each `online`
+        self._signature.UserProperty = "client", client_id
+        self.client = client = BrokerClient(broker, client_id)
         client.will_set(f"{topic}/status", "offline", qos=1, retain=True)
         client.on_publish = lambda _, __, mid, why, ___: self._confirmations.append((mid, why))
         client.on_subscribe = lambda _, __, mid, codes, ___: self._grants.append((mid, codes))
@@ -122,7 +128,7 @@ class Link:
         self._chores[chore] = None
 
     def subscribe(self, topic: str, *, standing: bool = False) -> None:
-        """For this connection, or if `standing` for each, and then only news is wanted."""
+        """For this connection, or if `standing` for each."""
         if topic not in self._standing:
             self._to_subscribe.append(topic)
             self._standing += [topic] * standing
@@ -134,6 +140,8 @@ class Link:
             return
         if self.connections != self.client.connections:
             self._begin_connection()
+        while self._left_online:
+            self._take_offline_if_gone(self._left_online.popleft())
         if self._to_subscribe:
             self._send_subscriptions()
         # What paho sends again from the last connection must not overtake what is newer.
@@ -182,21 +190,18 @@ class Link:
         self._to_subscribe = [*self._standing]
         self._asked.clear()
 
+    def _take_offline_if_gone(self, topic: str) -> None:
+        """After a power cut, a sensor that is not started again would be online for ever."""
+        if topic not in self.outboxes:
+            (outbox := self.outbox(topic)).restate_status()
+            self.release(outbox)
+
     def _send_subscriptions(self) -> None:
         topics, self._to_subscribe = self._to_subscribe, []
+        how: Any = SubscribeOptions(qos=1, noLocal=True) if self.client.protocol == MQTTv5 else 1
         for start in range(0, len(topics), FILTERS_AT_ONCE):
             some = topics[start : start + FILTERS_AT_ONCE]
-            self._asked[self.client.subscribe([(t, self._options(t)) for t in some])[1]] = some
-
-    def _options(self, topic: str) -> Any:
-        if self.client.protocol != MQTTv5:
-            return 1  # the QoS
-        never, always = (
-            SubscribeOptions.RETAIN_DO_NOT_SEND,
-            SubscribeOptions.RETAIN_SEND_ON_SUBSCRIBE,
-        )
-        retained = never if topic in self._standing else always
-        return SubscribeOptions(qos=1, noLocal=True, retainHandling=retained)
+            self._asked[self.client.subscribe([(topic, how) for topic in some])[1]] = some
 
     def _send_next(self, outbox: Outbox) -> None:
         if not outbox:
@@ -204,8 +209,10 @@ class Link:
         before = len(outbox.queue)
         topic, payload, retain = outbox.take()
         self._queued -= before - len(outbox.queue)
+        properties = self._signature if payload == "online" else None
         # paho keeps it for the next connection, if this one just broke.
-        self._unconfirmed[self.client.publish(topic, payload, 1, retain).mid] = outbox, topic
+        sent = self.client.publish(topic, payload, 1, retain, properties)
+        self._unconfirmed[sent.mid] = outbox, topic
         if outbox:
             self._turns[outbox] = None
         elif outbox.topic in self._released:
@@ -228,4 +235,8 @@ class Link:
             self.refused_subscriptions += [topic for topic, code in answers if code.is_failure]
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        self._hear(message.topic, bytes(message.payload[:RECEIVED_BYTES]), message.retain)
+        topic = message.topic
+        if not (message.retain and topic.endswith("/status")):
+            self._hear(topic, bytes(message.payload[:RECEIVED_BYTES]), message.retain)
+        elif getattr(message.properties, "UserProperty", None) == self._signature.UserProperty:
+            self._left_online.append(topic.removesuffix("/status"))

@@ -178,6 +178,6 @@ class Session:
     def _hear(self, topic: str, payload: bytes, retained: bool) -> None:
         """On paho's thread. What is for another gateway's sensor has no route."""
         if topic == BIRTH_TOPIC:
-            self._births += payload == b"online" and not retained
+            self._births += payload == b"online"
         elif publisher := self._routes.get(node_of(topic) or topic):
             publisher.post(topic, payload, retained)
