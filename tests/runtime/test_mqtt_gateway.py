@@ -10,6 +10,7 @@ from slayer_edge.runtime.outputs import mqtt_link, mqtt_session
 from slayer_edge.runtime.outputs.base import Output
 from slayer_edge.runtime.outputs.mqtt import Mqtt
 from slayer_edge.runtime.outputs.mqtt_session import RETRY_SECONDS
+from slayer_edge.runtime.plan import Settings
 from slayer_edge.sources import broker_client
 from slayer_edge.sources.opener import open_source
 from tests.runtime.dummies import Dummy, go_round, model
@@ -181,6 +182,19 @@ def test_a_sensor_that_is_not_started_again_after_a_power_cut_goes_offline(broke
     north.stations["kept"].event("mark")
     north.until(lambda: last(seen, "site/kept/event"))
     assert {*seen["site/kept/status"], *seen["site/theirs/status"]} == {"online"}
+
+
+def test_a_gateway_with_no_device_yet_tells_how_it_fares_and_stays_online(broker, gateway):
+    before, site = connections(), gateway()
+    site.mqtt.check([Settings(mqtt=broker.url)])
+    assert not connections() - before
+    site.until(lambda: site.told == ["mqtt_disconnected"])
+    broker.start()
+    _, seen = broker.subscribe("site/#")
+    site.until(lambda: seen["site/gateway/north/status"] == ["online"], later=2 * LINGER_SECONDS)
+    site.mqtt.check([])
+    go_round(site.mqtt, [])
+    site.until(lambda: last(seen, "site/gateway/north/status") == "offline", 2 * LINGER_SECONDS)
 
 
 def test_a_new_login_leaves_the_gateway_online(broker, gateway):

@@ -31,32 +31,28 @@ class Mqtt(Output):
         self._gateway, self._outputs = gateway, outputs
         self._brokers: dict[tuple[str | None, ...], Broker] = {}
         self._sessions: dict[str, Session] = {}
+        self._wanted: set[str] = set()  # sessions that the site asks for, even with no sensor yet
+        self._unopened: list[Broker] = []
         self._publishers: dict[StationView, Publisher] = {}
 
     def check(self, settings: Iterable[Settings]) -> None:
         """Reads passwords and certificates anew, for the next time that a connection is made."""
         distinct = {_login(each): each for each in settings if each.mqtt is not None}
-        self._brokers |= {login: _parse(each) for login, each in distinct.items()}
-        for login in distinct:
-            if session := self._sessions.get(self._identity(self._brokers[login], "")):
-                session.link.client.log_in(self._brokers[login])
+        brokers = {login: _parse(each) for login, each in distinct.items()}
+        self._brokers |= brokers
+        if self._gateway is not None:  # not opened yet, as the start may still be refused
+            self._unopened = [*brokers.values()]
+            self._wanted = {self._identity(broker, "") for broker in self._unopened}
 
     def add(self, station: StationView) -> None:
         settings = station.sensor.settings
         if settings.mqtt is None:
             return
         if _login(settings) not in self._brokers:
-            self.check([settings])
-        from slayer_edge.runtime.outputs.mqtt_session import Session
-
+            self._brokers[_login(settings)] = _parse(settings)
         broker = self._brokers[_login(settings)]
         topic = f"{broker.prefix}/{station.sensor.topic}"
-        identity = self._identity(broker, topic)
-        if identity not in self._sessions:
-            self._sessions[identity] = Session(
-                broker, identity, self._gateway, topic, self._outputs
-            )
-        session = self._sessions[identity]
+        session = self._open(broker, topic)
         if topic not in session.publishers:
             self._publishers[station] = session.join(station, topic)
         elif self._gateway is None:
@@ -86,9 +82,12 @@ class Mqtt(Output):
             publisher.visit(now)
 
     def tick(self, now: float) -> None:
+        while self._unopened:
+            broker = self._unopened.pop()
+            self._open(broker, "").link.client.log_in(broker)
         for identity, session in [*self._sessions.items()]:
             session.tick(now)
-            if session.is_over(now):
+            if identity not in self._wanted and session.is_over(now):
                 self._sessions.pop(identity).link.end(wait=False)
                 for other in self._sessions.values():  # it may have said `offline` for both
                     if other.link.own.topic == session.link.own.topic:
@@ -105,6 +104,16 @@ class Mqtt(Output):
         self._drain(GOODBYE_SECONDS + SECONDS_A_SENSOR * len(self._publishers))
         for session in sessions:
             session.close()
+
+    def _open(self, broker: Broker, topic: str) -> Session:
+        from slayer_edge.runtime.outputs.mqtt_session import Session
+
+        if (identity := self._identity(broker, topic)) not in self._sessions:
+            self._sessions[identity] = Session(
+                broker, identity, self._gateway, topic, self._outputs
+            )
+        self._sessions[identity].come_online()
+        return self._sessions[identity]
 
     def _drain(self, seconds: float) -> None:
         deadline, waiting = time.monotonic() + seconds, [*self._sessions.values()]

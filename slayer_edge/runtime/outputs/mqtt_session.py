@@ -45,10 +45,13 @@ class Session:
             shared_prefixes.add(f"{broker.prefix}/")
             self.link.subscribe(f"{self._scope}/status", standing=True)
 
+    def come_online(self) -> None:
+        self._empty_since = None
+        if not self.link.own.is_online:
+            self.link.own.come_online()
+
     def join(self, station: StationView, topic: str) -> Publisher:
         link, settings = self.link, station.sensor.settings
-        if not link.own.is_online:
-            link.own.come_online()
         device, keys = None, [f"{topic}/status"]
         if settings.mqtt_labels:
             keys += [f"{topic}/{subtopic}" for subtopic in COMMAND_TOPICS]
@@ -63,7 +66,7 @@ class Session:
             keys.append(device.node)
         publisher = Publisher(station, link, topic, device, self._stirred.add)
         self._routes |= dict.fromkeys(keys, publisher)
-        self.publishers[topic], self._empty_since = publisher, None
+        self.publishers[topic] = publisher
         return publisher
 
     def leave(self, publisher: Publisher) -> None:
