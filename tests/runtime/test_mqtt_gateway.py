@@ -281,7 +281,10 @@ def test_two_gateways_with_one_prefix_leave_each_other_alone(broker, gateway):
     south.until(lambda: last(seen, "site/a/status") == "online")
 
 
-def test_what_the_acl_denies_is_told_once_and_sent_when_it_is_allowed(broker, gateway, tmp_path):
+@pytest.mark.parametrize("later", [RETRY_SECONDS, 0], ids=["in time", "at a reload"])
+def test_what_the_acl_denies_is_told_once_and_sent_when_it_is_allowed(
+    broker, gateway, tmp_path, later
+):
     acl = tmp_path / "acl"
     acl.write_text("topic read #\ntopic site/a/#\ntopic site/gateway/#\n")
     broker.start(f"allow_anonymous true\nacl_file {acl}")
@@ -295,7 +298,9 @@ def test_what_the_acl_denies_is_told_once_and_sent_when_it_is_allowed(broker, ga
     broker.reload()
     probe = broker.subscribe("nothing")[0]
     wait_until(lambda: probe.publish("probe", "1") and seen["probe"])
-    site.until(lambda: field(seen, "site/a/summary", "problems") == [], later=RETRY_SECONDS)
+    if not later:
+        site.mqtt.check([Settings(mqtt=broker.url)])
+    site.until(lambda: field(seen, "site/a/summary", "problems") == [], later)
     site.until(lambda: last(seen, "site/b/status") == "online" and len(announced(seen)) == ENTITIES)
     for station, branch in (allowed, "homeassistant/#"), (denied, "site/b/#"):
         (event,) = station.events

@@ -84,7 +84,9 @@ class Mqtt(Output):
     def tick(self, now: float) -> None:
         while self._unopened:
             broker = self._unopened.pop()
-            self._open(broker, "").link.client.log_in(broker)
+            link = self._open(broker, "").link
+            link.client.log_in(broker)
+            link.retry_denied()
         for identity, session in [*self._sessions.items()]:
             session.tick(now)
             if identity not in self._wanted and session.is_over(now):
