@@ -197,6 +197,17 @@ def test_a_gateway_with_no_device_yet_tells_how_it_fares_and_stays_online(broker
     site.until(lambda: last(seen, "site/gateway/north/status") == "offline", 2 * LINGER_SECONDS)
 
 
+def test_two_gateways_of_one_name_are_told_so(broker, gateway, monkeypatch):
+    monkeypatch.setattr(mqtt_session, "RIVALRY_CONNECTIONS", 2)
+    broker.start()
+    site, twin = gateway(), gateway()
+    site.add("a")
+    site.until(lambda: site.told == ["mqtt_connected"])
+    assert not site.messages
+    twin.add("b")
+    assert "site/gateway/north, give each its own gateway" in site.until(lambda: site.messages)[0]
+
+
 def test_a_new_login_leaves_the_gateway_online(broker, gateway):
     broker.start()
     (_, seen), before, site = broker.subscribe("site/#"), connections(), gateway()

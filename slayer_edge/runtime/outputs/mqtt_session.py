@@ -1,6 +1,7 @@
 """The sensors on one connection. It hands them their commands, and tells once how it fares."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from slayer_edge.runtime.outputs.base import Event, Output, StationView
@@ -13,6 +14,7 @@ from slayer_edge.spans import iso
 
 DROP_REPORT_SECONDS = 60.0
 RETRY_SECONDS = 300.0  # for what the broker has denied
+RIVALRY_CONNECTIONS, RIVALRY_SECONDS = 4, 30.0  # so many in so short a time are no outage
 LINGER_SECONDS = 2.0  # after its last sensor has left, as a reload may bring that back
 PATIENCE_SECONDS = 600.0  # after that, for a broker that is away and has yet to hear of it
 
@@ -36,6 +38,7 @@ class Session:
         self._empty_since: float | None = None
         self._seen_problem: str | None = None
         self._seen_connections = 0
+        self._connected: deque[float] = deque(maxlen=RIVALRY_CONNECTIONS)  # when, lately
         self._told_drops, self._next_drop_report = 0, 0.0
         self._next_retry = time.monotonic() + RETRY_SECONDS
         self._told_subscriptions: set[str] = set()
@@ -145,6 +148,19 @@ class Session:
             self._seen_connections = link.connections
             where = f"{self._prefix} as gateway {self._gateway}" if self._gateway else self._scope
             self._tell("mqtt_connected", f"Publishing to {where} on {link.client.address}.")
+            self._look_for_rival()
+
+    def _look_for_rival(self) -> None:
+        """A broker ends the older of two connections with one ID, and may not say why."""
+        self._connected.append(now := time.monotonic())
+        is_full = len(self._connected) == RIVALRY_CONNECTIONS
+        if is_full and now - self._connected[0] < RIVALRY_SECONDS:
+            self._connected.clear()
+            own = 'gateway = "..."' if self._gateway else "--name"
+            self._say(
+                "The broker keeps hanging up. If another listener also publishes to "
+                f"{self.link.own.topic}, give each its own {own}."
+            )
 
     def _follow_denials(self, now: float) -> None:
         link = self.link
