@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paho.mqtt.client import MQTT_CLEAN_START_FIRST_ONLY, Client, MQTTMessageInfo, MQTTv5, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.sources.broker import Broker
@@ -17,6 +17,7 @@ KEEPALIVE_SECONDS = 30
 READ_BYTES = 1 << 16
 FILTERS_AT_ONCE = 8  # some brokers take no more in one request
 IN_FLIGHT = 20  # messages, unless the broker asks for fewer
+_OLD_REFUSALS = [bytes([code]) for code in range(1, 6)]
 _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE", "DECRYPT_ERROR")
 
 # What this program publishes, or takes commands from. None of it is ever read as a sample.
@@ -109,6 +110,12 @@ class BrokerClient(Client):
     def _create_socket(self) -> Any:
         opened = super()._create_socket()
         return BufferedSocket(opened) if self._first_choice == MQTTv311 else opened
+
+    def _handle_connack(self) -> MQTTErrorCode:
+        """An older broker's refusal is no reason of MQTT 5, and ends the thread of paho 2.1."""
+        if self._protocol == MQTTv5 and self._in_packet["packet"][1:] in _OLD_REFUSALS:
+            return MQTTErrorCode.MQTT_ERR_PROTOCOL
+        return super()._handle_connack()
 
     def _reconnect_wait(self) -> None:
         """paho calls this between two attempts, and twice after the first.
