@@ -140,6 +140,7 @@ def test_the_limit_on_devices_is_told_once(site, broker, send):
     for device in [*"abcdecde", "a"]:
         send(device)
     run.answered("a", 2)
+    run.answered("b", 1)
     (event,) = run.told("too_many_devices")
     assert "more than 2 devices. site/c/tele is not watched" in event["message"]
     assert sorted(run.labels) == ["a", "b"]
