@@ -4,6 +4,7 @@ import enum
 import functools
 import shlex
 import zlib
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from slayer_edge.reporting.gathering import (
@@ -201,7 +202,8 @@ class Present:
             if event["event"] in BACK_EVENTS or event["time"] < max(heard, self._started):
                 break
             if event["event"] in NO_SIGNAL_EVENTS:
-                return event.get("since", event["time"])
+                since = event.get("since")  # as `listen` printed it
+                return datetime.fromisoformat(since).timestamp() if since else event["time"]
         if self.saved.at > max(self._started, self._recent.at):
             return self._line.get("lost")
         return None

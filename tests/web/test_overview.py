@@ -11,6 +11,7 @@ from slayer_edge import Tracker
 from slayer_edge.model.habits import overrule
 from slayer_edge.reporting.tables import hours
 from slayer_edge.runtime import control
+from slayer_edge.spans import iso
 from slayer_edge.storage.journal.days import day_bounds
 from slayer_edge.web import overview
 from slayer_edge.web.roster import Roster
@@ -98,7 +99,7 @@ def test_the_journal_tells_of_trouble_that_the_state_has_not_saved(tmp_path, wor
     dated(state, world)
     world.steady += 30
     with contextlib.closing(opened(state)) as journal:
-        journal.add_event(world.wall, {"event": "silent", "since": world.wall - 30})
+        journal.add_event(world.wall, {"event": "silent", "since": iso(world.wall - 30)})
         journal.add_alarm(alarm(world.wall))
     dated(state, world)
     with held(state):
