@@ -63,6 +63,7 @@ class Present:
         self._written = max(self.saved.at, self._recent.at, self._started)
         self.alarms = self._alarms()
         self.last = self._last_stay()
+        self._outage = self._last_outage()
         self.silent_since = self._silent_since()
         self.status = self._status()
 
@@ -91,6 +92,15 @@ class Present:
         """A listener writes little for a sensor that reports only on change."""
         is_heard = self.last and self.last.until > self.now - SAVE_FOLLOWS
         return self.silent_since is None and not is_heard
+
+    @property
+    def complaint(self) -> str:
+        """Why its listener has no readings, or gave up, where no alarm says so."""
+        if not (event := self._outage) or any(a["reason"] == "silent" for a in self.standing):
+            return ""
+        if self.has_listener:  # a device's first message is older than its listener's start
+            return event.get("message", "") if event["time"] > self._started - MINUTE else ""
+        return event.get("message", "") if event["event"] == "error" else ""
 
     @property
     def standing(self) -> list[Alarm]:
@@ -192,18 +202,25 @@ class Present:
             since = min(since, noted.since)
         return Stay(last.state, since, last.until)
 
+    def _last_outage(self) -> dict[str, Any] | None:
+        """The event that says why there are no readings, unless some have come since."""
+        sensed = (run for run in self._recent.last_runs if self.names[run.state] != NO_SENSOR)
+        heard = next((run.until for run in sensed), 0.0)
+        for event in self._recent.events:
+            if event["event"] in BACK_EVENTS or event["time"] < heard:
+                break
+            if event["event"] in NO_SIGNAL_EVENTS:
+                return event
+        return None
+
     def _silent_since(self) -> float | None:
         for alarm in self.standing:
             if alarm["reason"] == "silent":
                 return alarm["since"]
-        heard = self._recent.last_runs[0].until if self._recent.last_runs else 0.0
         # Where its rule was removed, or before its alarm is due.
-        for event in self._recent.events:
-            if event["event"] in BACK_EVENTS or event["time"] < max(heard, self._started):
-                break
-            if event["event"] in NO_SIGNAL_EVENTS:
-                since = event.get("since")  # as `listen` printed it
-                return datetime.fromisoformat(since).timestamp() if since else event["time"]
+        if (event := self._outage) and event["time"] >= self._started:
+            since = event.get("since")  # as `listen` printed it
+            return datetime.fromisoformat(since).timestamp() if since else event["time"]
         if self.saved.at > max(self._started, self._recent.at):
             return self._line.get("lost")
         return None

@@ -206,3 +206,28 @@ def test_folders_globs_namesakes_and_pages(tmp_path, monkeypatch):
     assert all(text in page for text in ("3 of 3", "a in hall", r"caf\udce9\n"))
     monkeypatch.setattr(overview, "PAGE_ROWS", 2)
     assert [list(visitor.rows(page=n)) for n in (1, 9)] == [["a"], [r"caf\udce9\n"]]
+
+
+def test_a_sensor_with_no_readings_and_no_alarm_says_why(tmp_path, world):
+    def tell(name, kind, **fields):
+        with contextlib.closing(opened(tmp_path / f"{name}.state")) as journal:
+            journal.add_event(world.wall, {"event": kind, "message": f"It is {name}.", **fields})
+        dated(tmp_path / f"{name}.state", world)
+
+    for name in "quiet", "failed", "back":
+        pump(tmp_path / f"{name}.state", ("busy", 600, 30))
+    tell("quiet", "silent", since=iso(world.wall - 30))
+    tell("other", "silent")
+    tell("failed", "error")
+    tell("back", "silent")
+    tell("back", "resumed")
+    with (
+        held(tmp_path / "quiet.state"),
+        held(tmp_path / "back.state"),
+        held(tmp_path / "other.state", started=world.wall + 1),
+    ):
+        rows = Visitor(tmp_path).rows()
+    assert rows["quiet"].startswith("(no sensor) since 11:59 · 30 s")
+    assert rows["other"].startswith("Waiting for readings")
+    assert rows["failed"].startswith("Listener stopped")
+    assert {name for name in rows if rows[name].endswith(f"It is {name}.")} == {*rows} - {"back"}
