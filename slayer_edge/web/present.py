@@ -22,7 +22,8 @@ from slayer_edge.spans import MINUTE, how_long
 from slayer_edge.storage.journal import NO_SENSOR, UNKNOWN
 from slayer_edge.storage.journal.days import Run, Tally
 from slayer_edge.web.listeners import Listener, Listeners
-from slayer_edge.web.watched import Watched
+from slayer_edge.web.today import Today
+from slayer_edge.web.watched import Recent, Watched
 
 SAME_MOMENT = 1e-3  # seconds
 SAVE_FOLLOWS = 2 * MINUTE  # an alarm in the journal, at the latest
@@ -55,9 +56,20 @@ class Present:
         self.sensor, self.now = sensor, now
         # In this order, the files are no older than what is found of the listener.
         self._listener, self._started = listeners.of(sensor.path)
-        self.saved, self._recent = sensor.saved(), sensor.recent(now)
+        self.saved = sensor.saved()
         self.notes = self.saved.notes
         self._line = note(self.notes, "timeline")
+        try:
+            self._take(sensor.recent(now))
+        except (LookupError, TypeError, ValueError):  # a journal has no checksums
+            problem = (
+                f"{sensor.file}.journal is damaged: its last entries are malformed. Stop the "
+                "listener, and move that file away."
+            )
+            self._take(Recent(Today(now), problem=problem))
+
+    def _take(self, recent: Recent) -> None:
+        self._recent = recent
         self.names = names_by_row(self._recent.states, self.notes)
         self.problem = self.saved.problem or self._recent.problem
         self._written = max(self.saved.at, self._recent.at, self._started)

@@ -1,11 +1,13 @@
 """Today's runs and hours, counted as `report` counts them."""
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
 from slayer_edge.reporting.gathering import Name, whole_runs
 from slayer_edge.storage.journal import excerpts
+from slayer_edge.storage.journal.batch import LATEST_TIME
 from slayer_edge.storage.journal.database import Database
 from slayer_edge.storage.journal.days import LONGEST_BREAK, Run, Tally, tally_days
 
@@ -19,6 +21,12 @@ class Today:
         self._runs = excerpts.run_table(db, midnight - LONGEST_BREAK) if db else np.zeros((0, 4))
         self._folded = excerpts.folded(db, midnight) if db else []
         self._counted: tuple[object, Tallies, list[Run]] = None, [], []
+
+    def check(self, states: Container[int]) -> None:
+        """Now, as they are counted only while the page is drawn."""
+        rows = {*self._runs[:, 0].tolist(), *(row for row, _ in self._folded)}
+        if not (all(row in states for row in rows) and (abs(self._runs) < LATEST_TIME).all()):
+            raise ValueError("a run is malformed")
 
     def tallies(self, names: dict[int, Name], unwritten: list[Run]) -> Tallies:
         """A name may have several. Only the last runs are counted again at each call."""

@@ -158,9 +158,11 @@ def _decode(data: bytes, at: float) -> Saved:
 
 
 def _recent(db: Database, midnight: float, found: Signature) -> Recent:
+    today, states = Today(midnight, db), excerpts.states(db)
+    today.check(states)
     return Recent(
-        Today(midnight, db),
-        excerpts.states(db),
+        today,
+        states,
         excerpts.last_runs(db, math.inf, LATEST),
         excerpts.newest(db, "alarms", LATEST),
         excerpts.newest(db, "events", LATEST),

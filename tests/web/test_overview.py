@@ -231,3 +231,24 @@ def test_a_sensor_with_no_readings_and_no_alarm_says_why(tmp_path, world):
     assert rows["other"].startswith("Waiting for readings")
     assert rows["failed"].startswith("Listener stopped")
     assert {name for name in rows if rows[name].endswith(f"It is {name}.")} == {*rows} - {"back"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE runs SET state = 99 WHERE rowid = 1",
+        "UPDATE runs SET until = 1e300 WHERE rowid = 1",
+        "INSERT INTO events VALUES (0, 1e10, '{}')",
+        "INSERT INTO alarms VALUES (0, 'a', 1, '{}')",
+    ],
+)
+def test_a_journal_that_opens_but_makes_no_sense_hides_no_other(tmp_path, world, damage):
+    runs = [(name, 600 - 9 * i, 591 - 9 * i) for i, name in enumerate(["idle", "busy"] * 5)]
+    state, _ = pump(tmp_path / "a.state", *runs), pump(tmp_path / "b.state", *runs)
+    with contextlib.closing(sqlite3.connect(f"{state}.journal")) as db, db:
+        db.execute(damage)
+    with held(state):
+        visitor = Visitor(tmp_path)
+        assert "a.state.journal is damaged" in visitor.rows()["a"]
+        assert "a.state.journal is damaged" in visitor.get(path_of(state))
+    assert "idle 5 runs" in visitor.rows()["b"]
