@@ -38,7 +38,7 @@ class Overview:
         words = search.casefold().split()
         found = [p for p in every if not self.group or self.group in p.groups]
         found = [p for p in found if not words or all(word in _text(p) for word in words)]
-        found.sort(key=lambda present: _as_people_sort(present.sensor.name))
+        found.sort(key=lambda present: _as_people_sort(present.name))
         found.sort(key=lambda present: present.urgency, reverse=True)
         self.found, self.pages = len(found), math.ceil(len(found) / PAGE_ROWS)
         self.page = max(1, min(page, self.pages))
@@ -49,7 +49,8 @@ def _text(present: Present) -> str:
     """What a search looks through."""
     now = title(present.stay.state) if present.stay else present.status.value
     alarms = (f"alarm {alarm['reason']} {alarm['message']}" for alarm in present.alarms)
-    return " ".join([present.sensor.name, now, *alarms]).casefold()
+    names = present.name, present.sensor.name, present.topic
+    return " ".join([*names, now, present.complaint, *alarms]).casefold()
 
 
 def _as_people_sort(name: str) -> str:

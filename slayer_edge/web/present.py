@@ -6,6 +6,7 @@ import shlex
 import zlib
 from datetime import datetime
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from slayer_edge.reporting.gathering import (
     Alarm,
@@ -16,6 +17,7 @@ from slayer_edge.reporting.gathering import (
     whole_runs,
 )
 from slayer_edge.reporting.period import in_order, total
+from slayer_edge.runtime.devices import NOTE as DEVICE
 from slayer_edge.runtime.outputs.base import NO_SIGNAL_EVENTS
 from slayer_edge.runtime.timeline import BLINK
 from slayer_edge.spans import MINUTE, how_long
@@ -59,6 +61,10 @@ class Present:
         self.saved = sensor.saved()
         self.notes = self.saved.notes
         self._line = note(self.notes, "timeline")
+        device = note(self.notes, DEVICE)
+        is_own = device.get("name") == sensor.name  # or it is a copy of a device's state
+        self.topic = str(device.get("topic", "")) if is_own else ""
+        self.name = unquote(sensor.name) if self.topic or sensor.is_device else sensor.name
         try:
             self._take(sensor.recent(now))
         except (LookupError, TypeError, ValueError):  # a journal has no checksums

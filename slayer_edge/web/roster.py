@@ -22,6 +22,7 @@ class Found(NamedTuple):
     file: str
     name: str
     saves_every: float = Settings.checkpoint_every
+    is_device: bool = False
 
 
 class Roster:
@@ -52,10 +53,11 @@ class Roster:
             by_id: dict[str, Watched] = {}
             # A configuration comes first, as it knows the names.
             for path in sorted(self.paths, key=lambda path: path not in self._sites):
-                for file, name, saves_every in self._find(path, problems):
+                for file, name, saves_every, is_device in self._find(path, problems):
                     sensor = watched[file] = self._watched.get(file) or Watched(file)
                     if by_id.setdefault(sensor.id, sensor) is sensor:
                         sensor.name, sensor.saves_every = name, saves_every
+                        sensor.is_device = is_device
             uses = Counter(sensor.name for sensor in by_id.values())
             for sensor in by_id.values():
                 sensor.has_namesake = uses[sensor.name] > 1
@@ -94,7 +96,7 @@ def _of_site(site: Site, problems: list[str]) -> Iterator[Found]:
     for fleet in site.fleets:
         for found in _in_folder(fleet.state, problems, depth=0):
             if found.file not in templates:
-                yield found._replace(saves_every=fleet.settings.checkpoint_every)
+                yield found._replace(saves_every=fleet.settings.checkpoint_every, is_device=True)
 
 
 def _in_folder(folder: str, problems: list[str], depth: int) -> Iterator[Found]:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from slayer_edge.errors import SlayerError
 from slayer_edge.reporting.gathering import Notes
 from slayer_edge.runtime import control
+from slayer_edge.runtime.devices import NOTE as DEVICE
 from slayer_edge.runtime.plan import Settings
 from slayer_edge.storage import state_file
 from slayer_edge.storage.access import is_read_only
@@ -23,7 +24,7 @@ from slayer_edge.storage.journal.database import Database
 from slayer_edge.storage.journal.days import Run, day_bounds
 from slayer_edge.web.today import Today
 
-NOTES = "origin", "classes", "stay", "timeline", "alarms", "requests", "groups"
+NOTES = "origin", "classes", "stay", "timeline", "alarms", "requests", "groups", DEVICE
 LATEST = 8  # runs, alarms and events, which tell how things stand
 JOURNAL_WAITS = 0.5  # seconds: a listener that froze while writing must not hold up the others
 ASK_EVERY, ASK_PATIENCE = 15.0, 5.0  # each answer costs the listener a write
@@ -66,7 +67,7 @@ class Watched:
         self.file = os.path.realpath(file)
         self.path = Path(self.file)
         self.id = hashlib.sha256(os.fsencode(self.file)).hexdigest()[:12]
-        self.name, self.has_namesake = self.path.stem, False
+        self.name, self.has_namesake, self.is_device = self.path.stem, False, False
         self.saves_every = Settings.checkpoint_every
         self.editing = threading.Lock()
         self.unanswered_at = -math.inf

@@ -252,3 +252,15 @@ def test_a_journal_that_opens_but_makes_no_sense_hides_no_other(tmp_path, world,
         assert "a.state.journal is damaged" in visitor.rows()["a"]
         assert "a.state.journal is damaged" in visitor.get(path_of(state))
     assert "idle 5 runs" in visitor.rows()["b"]
+
+
+def test_a_device_is_shown_and_found_as_its_topic_spells_it(tmp_path):
+    tracker = Tracker.load(pump(state := tmp_path / "%3Cb%3ESüd%3A1.state"))
+    tracker.notes["device"] = {"name": state.stem, "topic": "hall/<b>Süd:1/tele"}
+    for file in state, tmp_path / "100%25 a copy.state":
+        tracker.save(file)
+    visitor = Visitor(tmp_path)
+    assert list(visitor.rows()) == ["100%25 a copy", "<b>Süd:1"]
+    for search in "süd:1", "hall/", "%3Cb":
+        assert list(visitor.rows(q=search)) == ["<b>Süd:1"]
+    assert "Topic hall/&lt;b&gt;Süd:1/tele" in visitor.get(path_of(state))
