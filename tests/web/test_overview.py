@@ -123,8 +123,8 @@ def test_the_overview_never_asks_and_a_locked_journal_keeps_its_last_news(tmp_pa
 def test_a_plug_that_reports_on_change_is_followed_until_it_is_gone(
     tmp_path, world, monkeypatch, pause
 ):
-    def at_once(work):
-        (done := Future()).set_result(work())
+    def at_once(work, *arguments):
+        (done := Future()).set_result(work(*arguments))
         return done
 
     monkeypatch.setattr("slayer_edge.storage.background._pool.submit", at_once)
