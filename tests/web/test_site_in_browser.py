@@ -80,6 +80,24 @@ def test_the_overview_follows_searches_and_says_when_it_is_cut_off(page, tmp_pat
     expect(page.get_by_role("alert")).to_contain_text("Not up to date")
 
 
+def test_a_double_click_acknowledges_one_sensor(page, server, tmp_path):
+    first, second = (pump(tmp_path / f"{name}.state", *RUNS, alarmed=True) for name in "ab")
+    page.goto(server.address)
+    edits = []
+    page.on("request", lambda request: request.method == "POST" and edits.append(request.url))
+    page.get_by_role("button", name="Acknowledge a").click()
+    expect(page.get_by_role("rowheader")).to_have_text(["b", "a"])
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.keyboard.type("/none such")  # once this has been answered, any edit has been sent
+    expect(page.get_by_role("heading", name="No sensor matches")).to_be_visible()
+    assert len(edits) == 1
+    assert [told("alarms", s)["alarms"][0]["acknowledged"] for s in (first, second)] == [
+        True,
+        False,
+    ]
+
+
 def test_the_timeline_zooms_from_a_year_to_a_minute_abroad_and_by_password(browser, tmp_path):
     write_pump(state := tmp_path / "a.state", 5 * 86_400, 240)
     login = {"username": "anyone", "password": "long enough"}

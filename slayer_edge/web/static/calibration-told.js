@@ -1,6 +1,6 @@
 // What the model would say, in words and tables.
 
-import { element } from "./page.js";
+import { element, isSecondClick } from "./page.js";
 import { spell } from "./time.js";
 
 const byId = (id) => document.getElementById(id);
@@ -24,7 +24,8 @@ export function listItem(head, text, ...buttons) {
 }
 
 /** Its name for a screen reader says which of many it is. */
-export function rowButton(text, subject, onclick) {
+export function rowButton(text, subject, act) {
+  const onclick = (event) => isSecondClick(event) || act();
   return element("button", { className: "small", ariaLabel: `${text} ${subject}`, onclick }, text);
 }
 

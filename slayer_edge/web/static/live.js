@@ -1,6 +1,6 @@
 // Keeps a page up to date, and sends its edits.
 
-import { ask, element, toast } from "./page.js";
+import { ask, element, isSecondClick, toast } from "./page.js";
 
 const EVERY = 2000, UNSEEN = 60000; // milliseconds
 const PATIENCE = 30000;
@@ -71,7 +71,7 @@ export async function edit(path, form, busy, refresh) {
   }
   busy.closest("dialog")?.close();
   const undo = element("button", { className: "small" }, "Undo");
-  undo.onclick = () => editAtOnce(path, done.undo, undo, refresh);
+  undo.onclick = (event) => isSecondClick(event) || editAtOnce(path, done.undo, undo, refresh);
   toast(done.message, "good", ...(done.undo ? [undo] : []));
   await refresh();
   if (document.activeElement !== document.body) return;

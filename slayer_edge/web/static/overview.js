@@ -1,5 +1,5 @@
 import { editAtOnce, keepFresh, showParts } from "./live.js";
-import { ask } from "./page.js";
+import { ask, isSecondClick } from "./page.js";
 
 const TYPING = 150; // milliseconds
 const search = document.querySelector("#search [name=q]");
@@ -36,5 +36,5 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("click", (event) => {
   const button = event.target.closest("[data-form]");
-  if (button) editAtOnce(button.dataset.to, JSON.parse(button.dataset.form), button, refresh);
+  if (button && !isSecondClick(event)) editAtOnce(button.dataset.to, JSON.parse(button.dataset.form), button, refresh);
 });

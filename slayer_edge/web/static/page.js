@@ -26,6 +26,9 @@ export async function ask(path, { query, body, signal } = {}) {
   return reply;
 }
 
+/** By the second click of two, a list may have moved another row's button under the pointer. */
+export const isSecondClick = (event) => event.detail > 1;
+
 /** A new element. Strings among its children stay text. */
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

@@ -1,7 +1,7 @@
 // A sensor's page: its updates, and its dialogs.
 
 import { edit, editAtOnce, keepFresh, showParts } from "./live.js";
-import { ask } from "./page.js";
+import { ask, isSecondClick } from "./page.js";
 import { Past } from "./past.js";
 import { fromInput, toInput } from "./time.js";
 
@@ -53,9 +53,9 @@ function filledIn(form) {
   return { ...form.known, ...fields, action: form.dataset.action };
 }
 
-addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (!button) return;
+addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (!button || isSecondClick(event)) return;
   const { form, opens, closes } = button.dataset;
   if (opens) open(opens, JSON.parse(form));
   else if (form) editAtOnce(`${HERE}/edit`, JSON.parse(form), button, refresh);
