@@ -1,5 +1,6 @@
 """Turns what a person does on a sensor's page into the requests that the commands send."""
 
+import time
 from typing import Any
 
 from slayer_edge.errors import SlayerError
@@ -9,13 +10,15 @@ from slayer_edge.runtime import repairs
 from slayer_edge.runtime.alarms import Book, Rule
 from slayer_edge.runtime.control import Message
 from slayer_edge.runtime.names import class_name
-from slayer_edge.spans import parse_span
+from slayer_edge.spans import HOUR, parse_span
+from slayer_edge.storage.history import History
 from slayer_edge.storage.journal.batch import LATEST_TIME
 from slayer_edge.web.watched import Saved, Watched
 
 Form = dict[str, Any]  # from the page: `action`, and its fields
 Done = tuple[str, Form | None]  # what was done, and the form that undoes it
 REASONS = ("state", "too_long", "absent")
+UNDO_FOR = HOUR
 
 
 def book_of(saved: Saved) -> Book:
@@ -58,13 +61,31 @@ def carry_out(sensor: Watched, form: object) -> Done:
                 return _send(sensor, edit="label", **_lesson(form))
             case "rollback":
                 return _send(sensor, edit="rollback", to=_text(form, "to"))
+            case "undo":
+                return _undo(sensor, _text(form, "to"), _number(form, "at"))
     raise SlayerError("The change was not understood. Reload the page.")
 
 
 def _send(sensor: Watched, **request: object) -> Done:
     reply = repairs.send(sensor.path, request)
     sensor.note_edit()
-    return reply["message"], reply.get("undo") and {"action": "rollback", "to": reply["undo"]}
+    undo = {"action": "undo", "to": reply.get("undo"), "at": time.time()}
+    return reply["message"], undo if undo["to"] else None
+
+
+def _undo(sensor: Watched, copy: str, edited: float) -> Done:
+    """A rollback also takes all that came later, and an Undo can stay on a screen for weeks."""
+    copies = History(sensor.path).copies()
+    if [each.name for each in copies if each.reason.startswith("before-")][-1:] != [copy]:
+        lost = "a later change to the classes"
+    elif time.time() > edited + UNDO_FOR:
+        lost = "all that the model has learned since"
+    else:
+        return _send(sensor, edit="rollback", to=copy)
+    raise SlayerError(
+        f"Not undone, as that would also lose {lost}. To do it anyway, use Go back, under Earlier "
+        "copies."
+    )
 
 
 def _lesson(form: Form) -> Message:

@@ -113,6 +113,17 @@ def test_each_change_of_a_rule_can_be_undone(state):
     assert undo == {"action": "sensitivity", "to": "normal"}
 
 
+def test_an_undo_loses_no_later_work(state):
+    visitor = Visitor(state)
+    first = visitor.edit(state, action="rename", name="idle", to="rest")["undo"]
+    second = visitor.edit(state, action="rename", name="busy", to="work")["undo"]
+    assert "a later change" in visitor.edit(state, **first)["error"]
+    assert "has learned since" in visitor.edit(state, **second | {"at": time.time() - DAY})["error"]
+    assert classes(state) == ["rest", "work"]
+    visitor.edit(state, **second)
+    assert classes(state) == ["rest", "busy"]
+
+
 def test_a_bad_edit_says_why_and_changes_nothing(state):
     visitor, before = Visitor(state), state.read_bytes()
     for form, message in [
