@@ -49,6 +49,7 @@ class Rota:
         self._called: deque[str] = deque()
         self._is_called: set[str] = set()
         self._served: set[str] = set()  # since their last visit
+        self._is_behind = False  # a turn of this round has left work over
         self._bell = threading.Event()
         self._visits, self._glances = Circle(SLOWEST_VISITS, 50), Circle(SLOWEST_GLANCES, 500)
         self._extra_turns = Ration(2 * EXTRA_TURNS_A_SECOND, 1 / EXTRA_TURNS_A_SECOND)
@@ -80,6 +81,7 @@ class Rota:
 
     def note_turn(self, member: str, *, has_more: bool) -> None:
         if has_more:
+            self._is_behind = True
             self._served.discard(member)
             self.call(member)
         elif len(self._visits.members) > CROWD:
@@ -101,6 +103,9 @@ class Rota:
 
     def wait(self, began: float) -> None:
         """For work, after a round that began then."""
+        if self._is_behind:
+            self._is_behind = False
+            return
         gathering = min(len(self._visits.members) * GATHERING_SECONDS, QUICKEST)
         if (left := began + gathering - time.monotonic()) > LEAST_GATHERING:
             time.sleep(left)

@@ -183,3 +183,15 @@ def test_in_a_crowd_only_a_busy_and_steady_sensor_waits(crowd):
     assert (waits[0], waits[-1]) == (False, True)  # or a restless site would take the whole core
     crowd.visits(5.0)
     assert not crowd.must_wait("7", is_changing=False)
+
+
+@pytest.mark.parametrize("has_more", [False, True])
+def test_a_crowd_gathers_its_readings_only_while_no_sensor_is_behind(crowd, monkeypatch, has_more):
+    naps = []
+    monkeypatch.setattr("time.sleep", naps.append)
+    crowd.call("8")
+    crowd.note_turn("7", has_more=has_more)
+    crowd.wait(0.0)
+    assert len(naps) == (not has_more)
+    crowd.wait(0.0)
+    assert len(naps) == 1 + (not has_more)
