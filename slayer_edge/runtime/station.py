@@ -144,15 +144,17 @@ class Station:
 
     def label(self, label: LateLabel | str | None) -> None:
         """A `!label` command from outside the stream."""
+        self._catch_up()
         if isinstance(label, LateLabel):
             self._apply_late_label(label)
         elif self._reader:
             self._reader.held_label = label
 
     def command(self, request: Message) -> Message:
+        self._catch_up()
         reply = self._model.command(request, self._last_row)
-        if "edit" in request:
-            self.label(None)  # a running label would bring back the name that was just changed
+        if "edit" in request and self._reader:
+            self._reader.held_label = None  # it would bring back the name that was just changed
         return reply
 
     def event(self, kind: str, message: str, **details: object) -> None:
@@ -164,6 +166,15 @@ class Station:
     def _remark(self, text: str) -> None:
         if not self._is_terse:
             self.message(text)
+
+    def _catch_up(self) -> None:
+        """With readings that are waiting for their turn, as they came before the command."""
+        item, arrivals = self.feed.take() if self.feed.can_wait and not self.done else (None, [])
+        try:
+            if item is not None:
+                self.handle(item, arrivals)
+        except Exception as error:  # raised again in its turn, as it is not the command's
+            self.feed.backlog.put_first([error])
 
     def _open(self) -> None:
         self._model.open(self.sensor.state_path(self.feed.identity), self.phase)

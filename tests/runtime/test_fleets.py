@@ -7,10 +7,13 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.runtime import repairs, rota
+from slayer_edge.runtime.inlet import Tap
+from slayer_edge.runtime.plan import Sensor
 from slayer_edge.runtime.station import Station
+from slayer_edge.sources.source import Access
 from tests.appliances import moment
 from tests.runtime.harness import LIGHT, wait_until
-from tests.runtime.sites import payloads
+from tests.runtime.sites import make_template, payloads
 
 
 @pytest.fixture
@@ -281,3 +284,20 @@ def test_a_wildcard_of_too_many_devices_is_refused_as_one_sensor(listen, broker,
         send(f"p{device}")
     assert run.wait() == 1
     assert "too many for one sensor. For a sensor for each device, use `each`" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "command", [lambda s: s.label("jammed"), lambda s: s.command({"alarms": "ack"})]
+)
+def test_a_command_overtakes_no_waiting_reading(tmp_path, command):
+    source, template = "mqtt://localhost/p1", str(make_template(tmp_path / "pump.state"))
+    tap = Tap(source, Access(), lambda: None)
+    tap.reopen()
+    station = Station(Sensor(source, "p1", None, False, start_from=template), tap, [], alone=True)
+    for count in 8, 4:
+        while not tap.backlog.is_empty:
+            station.handle(*tap.take())
+        for payload in payloads("idle", count):
+            tap.deliver(f"{payload}\n".encode())
+    command(station)
+    assert (station.samples, "jammed" in station.tracker.classes) == (12, False)
