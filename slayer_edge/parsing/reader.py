@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from slayer_edge.errors import SlayerError
@@ -161,6 +162,15 @@ class Reader:
         if self.held_label is not None:
             self._report(f"Stopped labelling {self.held_label!r}: lines may have been lost.")
             self.held_label = None
+
+    def carry_on(self, before: "Reader") -> None:
+        """Take over an open port, which will not print its header again."""
+        self._splitter, self._fragment = before._splitter, before._fragment
+        self._held, self._lines = before._held, before._lines
+        expect = self._request.expect
+        is_alike = replace(before._request, expect=expect) == self._request
+        if before._assembler and is_alike and tuple(expect) in ((), before.channels):
+            self._start(before._assembler.layout, piped=False)
 
     def _raise_refusal(self) -> None:
         """Raised a call late, so that the samples before the offending line are not lost."""

@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from slayer_edge.runtime.backlog import Backlog, Item
 from slayer_edge.runtime.plan import Sensor
 from slayer_edge.sources.opener import is_port
 from slayer_edge.sources.ports import Identity, identify
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Mark, Notice
+
+if TYPE_CHECKING:
+    from slayer_edge.parsing.reader import Reader
 
 PORT_BACKLOG_BYTES = 512 * 1024  # 45 s at 115200 baud
 LARGE_BACKLOG_BYTES = 2 * 1024 * 1024  # a first compile, at a megabaud
@@ -30,6 +34,7 @@ class Inlet:
         self.backlog = Backlog(PORT_BACKLOG_BYTES if self.live else FILE_BACKLOG_BYTES, wake)
         self.is_announced = self.is_stopped = False
         self.standing: Notice | None = None  # the last that was taken, of whether it is there
+        self.reader: Reader | None = None  # that has read what has been taken
         self.most_bytes = LARGE_BACKLOG_BYTES
         self._next_warning = 0.0
 

@@ -187,6 +187,9 @@ class Station:
             self.feed.enlarge_backlog()
         tracker_factory.warm_up(tracker.profile, self.message)
         self._reader = self._make_reader(tracker)
+        if self.feed.reader:  # of the station before a reload
+            self._reader.carry_on(self.feed.reader)
+        self.feed.reader = self._reader
         if self.live:
             self._remark(f"Listening to {self.feed.description}.")
         if self.tracker:

@@ -14,7 +14,7 @@ from slayer_edge.storage.descriptors import SELECTABLE, room_for_states
 from slayer_edge.storage.lock import is_listening
 from slayer_edge.storage.store import StateStore
 from tests.runtime.harness import wait_until
-from tests.runtime.sites import make_template, payloads
+from tests.runtime.sites import make_template, payloads, readings
 
 
 def entry(name, source, more=""):
@@ -195,3 +195,15 @@ def test_a_crowd_gathers_its_readings_only_while_no_sensor_is_behind(crowd, monk
     assert len(naps) == (not has_more)
     crowd.wait(0.0)
     assert len(naps) == 1 + (not has_more)
+
+
+def test_a_reload_keeps_the_header_of_a_port_and_its_line_in_progress(site, cable):
+    port = cable().plug()
+    run = site(entry("fan", port.path))
+    rows = "".join(f"{bar:.4f},{amps:.4f}\n" for amps, bar in readings("load", 8)).encode()
+    port.send(b"\nbar,amps\n" + rows + rows[:3])
+    run.answered("fan", 8)
+    run.reload(entry("fan", port.path, 'keep = "1d"'))
+    port.send(rows[3:] + rows)
+    assert run.answered("fan", 16)[:16] == ["load"] * 16
+    run.answered("fan", 24)
