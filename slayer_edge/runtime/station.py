@@ -137,6 +137,8 @@ class Station:
         if self._closed:
             return
         self.done = self._closed = True
+        if not self.trouble and (said := self.feed.standing) and said.event != "online":
+            self.feed.standing = None  # readings have come since
         is_saved = self._model.close()
         if self.samples:
             saved = f" Saved {self.state_path}." if is_saved else ""

@@ -301,3 +301,16 @@ def test_a_command_overtakes_no_waiting_reading(tmp_path, command):
             tap.deliver(f"{payload}\n".encode())
     command(station)
     assert (station.samples, "jammed" in station.tracker.classes) == (12, False)
+
+
+def test_a_reload_does_not_take_a_device_that_is_back_for_silent(site, broker, send):
+    run = site(fleet(broker))
+    send("p1")
+    send.client.publish("site/p1/availability", "offline")
+    run.told("silent")
+    send("p1")
+    run.told("resumed")
+    run.reload(fleet(broker, 'keep = "1d"'))
+    send("p1")
+    run.answered("p1", 3)
+    assert len(run.told("silent")) == 1
