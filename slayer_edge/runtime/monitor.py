@@ -12,7 +12,7 @@ from slayer_edge.model.timing import Timing
 from slayer_edge.parsing.dates import LONGEST_GAP, STEP_BACK
 from slayer_edge.runtime import trial
 from slayer_edge.runtime.alarms import Alarm
-from slayer_edge.runtime.clock import Clock
+from slayer_edge.runtime.clock import LEAST_STEP, Clock
 from slayer_edge.runtime.health import Events, Health, after
 from slayer_edge.runtime.logbook import UNKNOWN, Logbook
 from slayer_edge.runtime.presence import Due, Presence
@@ -86,6 +86,8 @@ class Monitor:
         self.scribe.begin()
         is_same_kind = line.live == clock.live and clock.is_real and clock.is_dated
         line.live = clock.live
+        if clock.live and line.now is not None and 0 < line.now - now < LEAST_STEP:
+            now = line.now  # the clock before ours did not follow so small a step
         journalled = self.scribe.live_since(line.counted if is_same_kind else now)
         if journalled and not is_same_kind and 0 <= now - journalled[-1].until < LONGEST_BREAK:
             self._forget(journalled[-1].since)  # it was killed before its first save

@@ -207,3 +207,13 @@ def test_a_reload_keeps_the_header_of_a_port_and_its_line_in_progress(site, cabl
     port.send(rows[3:] + rows)
     assert run.answered("fan", 16)[:16] == ["load"] * 16
     run.answered("fan", 24)
+
+
+def test_a_run_outlasts_a_reload_though_the_clock_was_set_back_a_little(bench, world, meter):
+    before = bench(meter)
+    before.report(2000, 20, every=1)
+    world.offset -= 1.5
+    before.close()
+    after = bench(meter)
+    after.report(2000, 20, every=1)
+    assert ([change[0] for change in before.changes], after.changes) == (["running"], [])
