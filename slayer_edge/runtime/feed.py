@@ -20,6 +20,7 @@ from slayer_edge.sources.source import Access, Mark, Notice, Source, SourceLost
 
 POLL_SECONDS = 0.2
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.1, 2.0
+FIRST_REDIAL_SECONDS = 0.4  # as a server needs a moment to free its port
 REDIAL_SECONDS = 60.0  # at least: a dead network link looks like silence
 RESET_BANNERS = (b"rst:0x", b"rst cause:", b"soft reboot")  # ESP32, ESP8266, MicroPython
 RESET_SPACING_SECONDS = 5.0  # a board in a boot loop prints its banner many times a second
@@ -171,7 +172,8 @@ class Feed(Inlet):
         return call.result()
 
     def _reconnect(self, event: str) -> Steps:
-        delay, lost, obstacle = FIRST_RETRY_SECONDS, time.monotonic(), ""
+        delay = FIRST_REDIAL_SECONDS if self.name.startswith("socket://") else FIRST_RETRY_SECONDS
+        lost, obstacle = time.monotonic(), ""
         while (yield from self._pause(delay)):
             delay = min(2 * delay, LAST_RETRY_SECONDS)
             try:

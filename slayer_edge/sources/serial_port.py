@@ -75,6 +75,9 @@ class SerialSource(Source):
 
     def close(self) -> None:
         with contextlib.suppress(*PORT_ERRORS):
+            if self.descriptor is not None and (link := getattr(self._port, "_socket", None)):
+                self._port.is_open = False  # or pyserial sleeps, on a thread that ports may share
+                link.close()
             self._port.close()
 
 

@@ -3,7 +3,9 @@
 import os
 import resource
 import signal
+import socket
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -217,3 +219,14 @@ def test_a_run_outlasts_a_reload_though_the_clock_was_set_back_a_little(bench, w
     after = bench(meter)
     after.report(2000, 20, every=1)
     assert ([change[0] for change in before.changes], after.changes) == (["running"], [])
+
+
+def test_a_socket_that_hangs_up_does_not_put_the_ports_thread_to_sleep(site, monkeypatch):
+    naps = []
+    monkeypatch.setattr("serial.urlhandler.protocol_socket.time", Mock(sleep=naps.append))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        run = site(entry("far", f"socket://127.0.0.1:{server.getsockname()[1]}"))
+        with server.accept()[0] as link:
+            link.shutdown(socket.SHUT_WR)
+            run.told("disconnected")
+            assert (link.recv(1), naps) == (b"", [])
