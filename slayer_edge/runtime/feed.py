@@ -116,7 +116,8 @@ class Feed(Inlet):
         except SlayerError as error:
             if not self.live:
                 raise
-            self.miss(error)
+            if not self._stopping.is_set():
+                self.miss(error)
 
     def _read(self, source: Source) -> Steps:
         self._heard = time.monotonic()
@@ -168,6 +169,8 @@ class Feed(Inlet):
             return self.open()
         call = self._dialler.submit(self.open)
         while not call.done():
+            if self._stopping.is_set() and call.cancel():
+                raise SourceLost(f"{self.name} has not been opened.")
             yield None
         return call.result()
 

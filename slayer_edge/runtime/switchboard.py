@@ -111,15 +111,16 @@ class Switchboard:
 
 
 class Ports:
-    """Reads any number of ports on one thread, and opens them on two more."""
+    """Reads any number of ports on one thread, and opens them on others."""
 
     def __init__(self) -> None:
         self._new: deque[Steps] = deque()
-        self._dialler = ThreadPoolExecutor(2, "dial")
+        # Apart, as a host that does not answer takes seconds.
+        self._opener, self._dialler = ThreadPoolExecutor(1, "open"), ThreadPoolExecutor(2, "dial")
         self._thread: threading.Thread | None = None
 
     def add(self, feed: Feed) -> None:
-        self._new.append(feed.share(self._dialler))
+        self._new.append(feed.share(self._dialler if "://" in feed.name else self._opener))
         if self._thread is None:
             self._thread = threading.Thread(target=self._run, name="ports", daemon=True)
             self._thread.start()

@@ -230,3 +230,23 @@ def test_a_socket_that_hangs_up_does_not_put_the_ports_thread_to_sleep(site, mon
             link.shutdown(socket.SHUT_WR)
             run.told("disconnected")
             assert (link.recv(1), naps) == (b"", [])
+
+
+def test_hosts_that_do_not_answer_hold_up_neither_a_port_nor_the_exit(site, cable, monkeypatch):
+    def time_out(address, timeout):
+        dialled.append(address)
+        is_over.wait(60)
+        raise TimeoutError
+
+    dialled, is_over, port = [], threading.Event(), cable().plug()
+    monkeypatch.setattr("socket.create_connection", time_out)
+    dead = [entry(f"far{i}", f"socket://127.0.0.1:{i + 1}") for i in range(6)]
+    run = site("".join(dead) + entry("fan", port.path))
+    try:
+        port.send(lines("idle", 8))
+        run.answered("fan", 8)
+        run.listener.stop()
+        wait_until(lambda: sum(not station.done for station in run.listener.stations) == 2)
+    finally:
+        is_over.set()
+    assert (run.wait(), len(dialled)) == (None, 2)
