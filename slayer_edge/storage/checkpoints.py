@@ -29,9 +29,9 @@ class Checkpoints:
     def __init__(
         self, store: StateStore, every: float, event: Callable[[str, str], None], phase: float = 1.0
     ) -> None:
-        """The first save comes after the share `phase` of `every`, to keep many apart."""
+        """To keep many apart, a start or an early save is followed by `phase` of `every`."""
         self._store = store
-        self._every = every
+        self._every, self._phase = every, phase
         self._event = event
         self._due = time.monotonic() + every * phase
         self._early_due = math.inf
@@ -92,7 +92,8 @@ class Checkpoints:
         if self._watch.take_owed_save() or self._is_due(now):
             if now >= self._early_due:
                 self._early_allowed = now + EARLY_SAVE_SPACING_SECONDS
-            self._due, self._early_due = now + self._every, math.inf
+            share = 1.0 if now >= self._due else self._phase
+            self._due, self._early_due = now + share * self._every, math.inf
             self._unsaved = self._is_urgent = False
             self._writer = Job(functools.partial(self._write, tracker.to_bytes()))
             self._is_unreported = True
