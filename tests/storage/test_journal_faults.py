@@ -84,6 +84,18 @@ def test_a_long_fault_drops_summaries_before_runs_and_says_so(state):
     assert len(runs(state)) == 102
 
 
+def test_many_journals_on_a_full_disk_share_what_may_wait(state, monkeypatch):
+    monkeypatch.setattr(writer, "ALL_BACKLOGS_BYTES", 4 << 20)
+    journals = [opened(state.with_name(f"{i}.state")) for i in range(4)]
+    with full_disk(state):
+        for journal in journals:
+            play(journal, 0, 300)
+            journal.flush()
+        for journal in journals:
+            answer(journal, np.full(100_000, T0 + 300))
+    assert sum(journal._batch.size for journal in journals) <= 4 << 20
+
+
 def test_a_reader_who_never_lets_go_cannot_stop_the_writer(state):
     journal = opened(state)
     for first in 300, 450:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ EARLY_SECONDS, EARLY_BURST, EARLY_SPACING_SECONDS = 1.0, 5, 20.0
 # A batch of this size is written at once. A listener that runs for months should stay small.
 FULL_LIVE_BYTES, FULL_REPLAY_BYTES = 1 << 18, 4 << 20
 BACKLOG_BYTES = 16 << 20  # that may wait while the journal cannot be written
+ALL_BACKLOGS_BYTES = 64 << 20  # as a full disk fails every journal of a site
+_failing: "weakref.WeakSet[Journal]" = weakref.WeakSet()
 
 
 class Journal:
@@ -180,8 +183,11 @@ class Journal:
             self._collect()
             if not self._is_failing:
                 self._start()
-        if self._batch.size > BACKLOG_BYTES:
-            self._batch, self._has_lost = self._batch.lighter(BACKLOG_BYTES), True
+        share = max(ALL_BACKLOGS_BYTES // (len(_failing) or 1), FULL_LIVE_BYTES)
+        if self._batch.size > (
+            most := min(share, BACKLOG_BYTES) if self._is_failing else BACKLOG_BYTES
+        ):
+            self._batch, self._has_lost = self._batch.lighter(most), True
 
     def _is_writing(self) -> bool:
         return self._job is not None and not self._job.is_done
@@ -243,6 +249,7 @@ class Journal:
             self._notices.append(("journal_restored", f"{self.path} is being written again.{lost}"))
             self._has_lost = False
         self._is_failing = failure is not None
+        (_failing.add if failure else _failing.discard)(self)
 
     def _tell(self) -> None:
         while self._notices:
