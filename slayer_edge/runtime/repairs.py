@@ -12,7 +12,7 @@ from slayer_edge.model.editor import LEAST_HOLD
 from slayer_edge.model.habits import describe_patience, overrule
 from slayer_edge.model.inputs import numbered
 from slayer_edge.model.wear import Wear
-from slayer_edge.runtime import control
+from slayer_edge.runtime import control, devices
 from slayer_edge.runtime.alarms import Alarm, Alarms, edit_alarms
 from slayer_edge.runtime.control import Message
 from slayer_edge.runtime.hindsight import label_stretch
@@ -193,6 +193,8 @@ def _label_kept(
 
 def _hand_over(before: Tracker, after: Tracker, *, with_rules: bool = True) -> list[str]:
     """The time that has passed has still passed, and the alarms have still been raised."""
+    if devices.NOTE in before.notes:
+        after.notes[devices.NOTE] = before.notes[devices.NOTE]
     is_kin = after.notes.get("origin", 0) == before.notes.get("origin")
     if is_kin:
         Logbook(after).carry_on(Logbook(before))

@@ -11,6 +11,7 @@ from slayer_edge.runtime.inlet import Tap
 from slayer_edge.runtime.plan import Sensor
 from slayer_edge.runtime.station import Station
 from slayer_edge.sources.source import Access
+from slayer_edge.storage.store import StateStore
 from tests.appliances import moment
 from tests.runtime.harness import LIGHT, wait_until
 from tests.runtime.sites import make_template, payloads
@@ -88,12 +89,15 @@ def test_a_template_of_bare_numbers_serves_another_topic(site, broker, send, tmp
     assert run.answered("p1", 10) == ["load"] * 10
 
 
-def test_a_device_that_died_while_nothing_listened_is_missed(site, broker, send):
+def test_a_device_that_died_while_nothing_listened_is_missed(site, broker, send, tmp_path):
     run = site(fleet(broker))
-    send("p1", count=6)
-    run.answered("p1", 6), run.stop()
+    send("p1", count=6), send("anew", count=6)
+    run.answered("p1", 6), run.answered("anew", 6), run.stop()
+    with StateStore(tmp_path / "pumps/anew.state") as store:
+        repairs.save_calibration(store, Tracker.load(tmp_path / "pump.state"))
     run = site(fleet(broker, "silent_after = 0.3"))
     run.told("alarm", source="p1", reason="silent")
+    run.told("alarm", source="anew", reason="silent")
 
 
 def test_names_from_topics_stay_in_the_folder_and_apart(site, broker, send, tmp_path):
