@@ -35,7 +35,7 @@ class Inlet:
         self.is_announced = self.is_stopped = False
         self.standing: Notice | None = None  # the last that was taken, of whether it is there
         self.reader: Reader | None = None  # that has read what has been taken
-        self.most_bytes = LARGE_BACKLOG_BYTES
+        self._wanted_bytes, self._most_bytes = self.backlog.capacity, LARGE_BACKLOG_BYTES
         self._next_warning = 0.0
 
     @property
@@ -63,7 +63,11 @@ class Inlet:
 
     def enlarge_backlog(self) -> None:
         if self.live:
-            self.backlog.capacity = min(LARGE_BACKLOG_BYTES, self.most_bytes)
+            self._wanted_bytes = LARGE_BACKLOG_BYTES
+            self.limit_backlog(self._most_bytes)
+
+    def limit_backlog(self, most: int) -> None:
+        self._most_bytes, self.backlog.capacity = most, min(self._wanted_bytes, most)
 
     def stop(self) -> None:
         """Mark.STOPPED will follow."""

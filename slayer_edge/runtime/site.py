@@ -35,6 +35,7 @@ class SiteListener(Listener):
         self._read, self._most_sensors = read, room_for_states()
         self._roster = Roster(self._rota.call, self._most_sensors)
         self._must_reload = False
+        self._backlog_bytes = 0  # for each sensor
         self._retries: dict[str, float] = {}  # when each is due
         self._waits: dict[str, float] = {}  # before its last try
         self._next_retry = self._next_look = math.inf
@@ -108,10 +109,19 @@ class SiteListener(Listener):
         count = len(self._roster.members)
         if inlet.is_announced or sensor.is_placed:  # so an absent one is missed from the start
             inlet.reopen()
-        inlet.most_bytes = max(BACKLOGS_BYTES // count, LEAST_BACKLOG_BYTES)
+        self._share_backlogs(member, count)
         self._seat(sensor, inlet, is_terse=bool(sensor.device) or count > FEW_SENSORS)
         if sensor.device and count <= FEW_SENSORS:
             self._say(f"{sensor.name}: Reading {sensor.device}.")
+
+    def _share_backlogs(self, newcomer: Member, count: int) -> None:
+        """By halves, so that the others' share seldom changes."""
+        most = max(BACKLOGS_BYTES >> (count - 1).bit_length(), LEAST_BACKLOG_BYTES)
+        for member in (
+            [newcomer] if most == self._backlog_bytes else [*self._roster.members.values()]
+        ):
+            member.inlet.limit_backlog(most)
+        self._backlog_bytes = most
 
     def _attempt(self, work: Callable[[Station], None], station: Station) -> None:
         try:

@@ -318,3 +318,11 @@ def test_a_reload_does_not_take_a_device_that_is_back_for_silent(site, broker, s
     send("p1")
     run.answered("p1", 3)
     assert len(run.told("silent")) == 1
+
+
+def test_devices_share_what_may_wait(site, broker, send, monkeypatch):
+    monkeypatch.setattr("slayer_edge.runtime.site.BACKLOGS_BYTES", 1 << 20)
+    run = site(fleet(broker))
+    for name in "abcde":
+        send(name), run.answered(name, 1)
+    assert sum(station.feed.backlog.capacity for station in run.listener.stations) <= 1 << 20
