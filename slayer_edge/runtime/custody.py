@@ -98,11 +98,14 @@ class Custody:
 
     def close(self) -> bool:
         """Save, and give up the lock. Returns whether the state now holds the model."""
-        if self.monitor:
-            self.monitor.stop()
-            if self._keeper and self._clock.live:  # or the journal is ahead, as after a kill
-                self._keeper.checkpoints.changed()
-        return bool(self._keeper and self._keeper.close(self.tracker))
+        try:
+            if self.monitor:
+                self.monitor.stop()
+                if self._keeper and self._clock.live:  # or the journal is ahead, as after a kill
+                    self._keeper.checkpoints.changed()
+        finally:
+            is_saved = bool(self._keeper and self._keeper.close(self.tracker))
+        return is_saved
 
     def command(self, request: Message, last_row: list[float] | None) -> Message:
         """Answer `inspect` or `report`, or carry out one of the commands in repairs.py."""

@@ -127,8 +127,14 @@ class SiteListener(Listener):
         try:
             super()._attempt(work, station)
         except Exception as error:  # whatever it is, it must not stop the others
-            self._fail(station, SlayerError(f"It has stopped on {error!r}."))
+            self._fail(station, _unforeseen(error))
             self._end(station)
+
+    def _close(self, station: Station) -> None:
+        try:
+            super()._close(station)
+        except Exception as error:
+            self._failures.setdefault(station.name, _unforeseen(error))
 
     def _end(self, station: Station) -> None:
         super()._end(station)
@@ -153,7 +159,10 @@ class SiteListener(Listener):
     def _dismiss(self, name: str) -> None:
         self._retries.pop(name, None)
         if station := self._stations.get(name):
+            had_failed = name in self._failures
             self._close(station)
+            if name in self._failures and not had_failed:
+                station.event("error", str(self._failures[name]))
             del self._stations[name]
             self._rota.leave(name)
             for output in self.outputs:
@@ -195,6 +204,10 @@ class SiteListener(Listener):
         event = {"event": kind, "n": 0, "time": iso(time.time()), "message": message}
         for output in self.outputs:
             output.site_event(event)
+
+
+def _unforeseen(error: Exception) -> SlayerError:
+    return SlayerError(f"It has stopped on {error!r}.")
 
 
 def _is_taken(member: Member) -> bool:

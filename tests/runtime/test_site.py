@@ -1,5 +1,6 @@
 """A configuration's own sensors: ports on one thread, reloads, and what is refused."""
 
+import errno
 import os
 import resource
 import signal
@@ -250,3 +251,23 @@ def test_hosts_that_do_not_answer_hold_up_neither_a_port_nor_the_exit(site, cabl
     finally:
         is_over.set()
     assert (run.wait(), len(dialled)) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("where", "error"),
+    [
+        ("storage.store.StateStore.save", OSError(errno.ENOSPC, "No space left")),
+        ("runtime.monitor.Monitor.stop", ValueError("No space left")),
+    ],
+)
+def test_a_sensor_that_fails_as_a_reload_closes_it_says_so(site, cable, monkeypatch, where, error):
+    port = cable().plug()
+    run = site(entry("fan", port.path))
+    port.send(lines("idle", 8))
+    run.answered("fan", 8)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"slayer_edge.{where}", Mock(side_effect=error))
+        run.reload(entry("fan", port.path, 'keep = "1d"'))
+    assert "No space left" in run.told("error", source="fan")[0]["message"]
+    port.send(lines("idle", 8))
+    run.answered("fan", 16)
