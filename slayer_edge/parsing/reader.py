@@ -232,12 +232,11 @@ class Reader:
 
     def _is_worth_a_try(self, number: int) -> bool:
         """Not at every line, while a slow sensor is awaited or after many that were of no use."""
-        if number % 16 == 0:
+        if number % 16 == 0 or (number <= _LIVE_LINES and not self._awaited):
             return True
-        if not self._awaited:
-            return number <= _LIVE_LINES
         forms = [re.sub(r"\d", "", line) for _, line in self._held[-8:]]
-        return forms[-1] not in forms[:-1]
+        # The awaited one looks new, and readings that have just begun repeat their form.
+        return forms.count(forms[-1]) in ((1,) if self._awaited else (2, 3))
 
     def _count_topics(self) -> None:
         if self._request.one_topic or self._request.expect or self._request.columns:
