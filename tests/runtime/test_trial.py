@@ -1,9 +1,10 @@
 """A unit that starts from a template."""
 
+import numpy as np
 import pytest
 
 from slayer_edge.runtime.trial import LONGEST
-from tests.runtime.sites import make_template, readings
+from tests.runtime.sites import LEVELS, make_template, readings
 
 ALL = ["idle", "load", "off", "load", "idle", "off"]
 
@@ -61,3 +62,21 @@ def test_after_a_week_in_one_state_a_fault_is_only_a_fault(unit, waited, turns):
     unit.wait(waited)
     unit.show("idle", 5), unit.show("load", gain=3)
     assert unit.turns() == turns
+
+
+@pytest.mark.parametrize(
+    ("gain", "rows", "gap", "turns"),
+    [
+        (1.0, 100, 0.1, []),
+        (1.0, 200, 0.01, []),
+        (0.5, 200, 0.01, ["template_misfit"]),
+        (1.0, 400, 1.0, ["template_misfit"]),  # that is no start, but a state of its own
+    ],
+)
+def test_a_soft_start_is_no_misfit(unit, gain, rows, gap, turns):
+    for before, state in [("off", "load"), ("load", "idle"), ("idle", "load")]:
+        ramp = gain * np.linspace(LEVELS[before], LEVELS[state], rows) + readings("off", rows)
+        values = np.r_[ramp, readings(state, 200, gain)]
+        for block in np.split(values, len(values) // 4):
+            unit.report("\n".join(f"{amps:.4f},{bar:.4f}" for amps, bar in block), 4 * gap)
+    assert unit.turns()[:1] == turns
