@@ -208,6 +208,15 @@ def test_two_gateways_of_one_name_are_told_so(broker, gateway, monkeypatch):
     assert "site/gateway/north, give each its own gateway" in site.until(lambda: site.messages)[0]
 
 
+def test_a_state_that_ended_before_the_start_leaves_no_label_and_no_confidence(broker, gateway):
+    broker.start()
+    (_, seen), site = broker.subscribe("site/#"), gateway()
+    site.add("a").event("state_changed", to=None)
+    site.until(lambda: last(seen, "site/a/state") and last(seen, "site/a/summary"))
+    assert field(seen, "site/a/label", "unknown") and field(seen, "site/a/label", "label") is None
+    assert field(seen, "site/a/summary", "confidence") is None
+
+
 def test_a_new_login_leaves_the_gateway_online(broker, gateway):
     broker.start()
     (_, seen), before, site = broker.subscribe("site/#"), connections(), gateway()

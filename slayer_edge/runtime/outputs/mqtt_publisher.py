@@ -64,13 +64,12 @@ class Publisher:
         self._summary.note(event)
         self._link.append(self.outbox, "event", as_payload(event), retain=False)
         if event["event"] == "state_changed":
+            if event["to"] is None and not self.station.samples:  # it ended while we were away
+                self._withdraw_label(event["n"])
             self._publish_state(event["to"], event["n"])
             return
-        if event["event"] in NO_SIGNAL_EVENTS:  # or what is retained would pass for the present
-            self._answer = None
-            self._record(
-                "label", n=event["n"], label=None, confidence=0.0, unknown=True, distance=0.0
-            )
+        if event["event"] in NO_SIGNAL_EVENTS:
+            self._withdraw_label(event["n"])
             self._publish_state(None, event["n"])
         self._stir(self)
 
@@ -154,6 +153,11 @@ class Publisher:
         is_denied = bool(self.outbox.denied or self._link.own.denied)
         if fields := self._summary.take(now, classes, is_denied=is_denied):
             self.outbox.retain("summary", as_payload(fields))
+
+    def _withdraw_label(self, n: int) -> None:
+        """Or what is retained would pass for the present."""
+        self._answer = None
+        self._record("label", n=n, label=None, confidence=0.0, unknown=True, distance=0.0)
 
     def _publish_state(self, state: Any, n: int) -> None:
         if (_text(state),) != self._state:

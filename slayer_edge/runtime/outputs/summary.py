@@ -21,7 +21,7 @@ class Summary:
         self._station = station
         self._faults: set[str] = set()
         self._confidence, self._distance, self._count = 0.0, 0.0, 0  # sums
-        self._latest = 0.0, 0.0
+        self._latest: tuple[float, float] | None = None
         self._means: list[float | None] = [None, None]
         self._shown: object = None
 
@@ -32,7 +32,7 @@ class Summary:
         self._latest = block.confidence[-1], block.distance[-1]
 
     def note(self, event: Event) -> None:
-        if event["event"] == "state_changed":  # the confidence is that of the state on show
+        if event["event"] == "state_changed" and self._latest:  # it is of the state on show
             (self._confidence, self._distance), self._count = self._latest, 1
         if event["event"] in ENDS.values():
             self._faults.add(event["event"])
