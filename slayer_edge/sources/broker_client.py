@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paho.mqtt.client import MQTT_CLEAN_START_FIRST_ONLY, Client, MQTTMessageInfo, MQTTv5, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion, MessageState, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from slayer_edge.sources.broker import Broker
@@ -149,6 +149,9 @@ class BrokerClient(Client):
             self.problem = f"The broker at {self.address} refused the connection: {reason}."
             return
         self._max_inflight_messages = min(getattr(limits, "ReceiveMaximum", IN_FLIGHT), IN_FLIGHT)
+        with self._out_message_mutex:  # paho would send all again at once, whatever the limit
+            for message in [*self._out_messages.values()][self._max_inflight_messages :]:
+                message.state = MessageState.MQTT_MS_QUEUED
         self.problem = None
         self.connections += 1
         if self.on_ready:

@@ -217,6 +217,29 @@ def test_a_state_that_ended_before_the_start_leaves_no_label_and_no_confidence(b
     assert field(seen, "site/a/summary", "confidence") is None
 
 
+def test_what_is_sent_again_keeps_its_order_and_the_brokers_limit(broker, gateway):
+    broker.start(strict := "allow_anonymous true\nmax_inflight_messages 5")
+    site = gateway()
+    pump = site.add("a")
+    (link,) = (session.link for session in site.mqtt._sessions.values())
+    site.until(lambda: site.told and link.is_idle)
+    broker._process.send_signal(signal.SIGSTOP)
+    for number in range(50):
+        pump.event("alarm", number)
+    go_round(site.mqtt, [])
+    broker.stop()
+    flying, confirm = {}, link.client.on_publish  # by message id
+
+    def note(client, data, mid, *rest):
+        flying[mid] = client._inflight_messages
+        confirm(client, data, mid, *rest)
+
+    link.client.on_publish = note
+    broker.start(strict)
+    site.until(lambda: len(flying) >= 50 and link.is_idle)
+    assert [*flying] == sorted(flying) and max(flying.values()) == 5
+
+
 def test_a_new_login_leaves_the_gateway_online(broker, gateway):
     broker.start()
     (_, seen), before, site = broker.subscribe("site/#"), connections(), gateway()
