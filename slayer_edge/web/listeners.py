@@ -2,7 +2,6 @@
 
 import contextlib
 import enum
-import functools
 import os
 from pathlib import Path
 
@@ -19,8 +18,9 @@ class Listeners:
     """As they are at one moment."""
 
     def __init__(self) -> None:
-        self._is_frozen = functools.cache(_is_frozen)
         self._holders = _lock_holders()
+        processes = {each for held in (self._holders or {}).values() for each in held.values()}
+        self._frozen = set(filter(_is_frozen, processes))
 
     def of(self, state: Path) -> tuple[Listener, float]:
         """With the time at which it started, if we may know that."""
@@ -35,8 +35,8 @@ class Listeners:
         else:
             if not is_listening(state):
                 return Listener.NONE, 0.0
-        holder = self._holder(state)
-        return Listener.FROZEN if holder and self._is_frozen(holder) else Listener.RUNNING, started
+        is_frozen = self._frozen and self._holder(state) in self._frozen
+        return Listener.FROZEN if is_frozen else Listener.RUNNING, started
 
     def _holder(self, state: Path) -> str | None:
         with contextlib.suppress(OSError):

@@ -84,6 +84,7 @@ class Present:
         self._outage = self._last_outage()
         self.silent_since = self._silent_since()
         self.status = self._status()
+        self.stay = self._stay()
 
     @property
     def has_listener(self) -> bool:
@@ -95,15 +96,6 @@ class Present:
         written = None if self.has_listener else self._written
         signs = self.notes.get("classes"), self.alarms, self._recent.events[:1], written
         return zlib.crc32(ascii(signs).encode())
-
-    @property
-    def stay(self) -> Stay | None:
-        """The present state, if there is one."""
-        if self.status is not Status.LIVE:
-            return None
-        if self.silent_since is not None:
-            return Stay(NO_SENSOR, self.silent_since, self.now)
-        return self.last and self.last._replace(until=self.now)
 
     @property
     def is_old_news(self) -> bool:
@@ -242,6 +234,14 @@ class Present:
         if self.saved.at > max(self._started, self._recent.at):
             return self._line.get("lost")
         return None
+
+    def _stay(self) -> Stay | None:
+        """The present state, if there is one."""
+        if self.status is not Status.LIVE:
+            return None
+        if self.silent_since is not None:
+            return Stay(NO_SENSOR, self.silent_since, self.now)
+        return self.last and self.last._replace(until=self.now)
 
     def _status(self) -> Status:
         if self.problem and self._listener is not Listener.FROZEN:

@@ -6,11 +6,19 @@ A page comes whole. Its script then asks for the parts that change, drawn by the
 import math
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Flask, current_app, get_template_attribute, render_template, request
+from flask import (
+    Blueprint,
+    Flask,
+    current_app,
+    get_template_attribute,
+    render_template,
+    request,
+    stream_template,
+)
 from werkzeug.exceptions import NotFound
 
 from slayer_edge.errors import SlayerError
@@ -46,20 +54,23 @@ def site_app(paths: Sequence[Path]) -> Flask:
     app.register_blueprint(pages)
     # Compile the templates and read the files now, and not while the first visitor waits.
     with app.test_request_context():
-        overview()
+        "".join(overview())
     for name in "sensor.html", "sensor_parts.html", "past_parts.html":
         app.jinja_env.get_template(name)
     return app
 
 
 @pages.get("/")
-def overview() -> str:
-    return render_template("overview.html", site=_overview())
+def overview() -> Iterator[str]:
+    """In pieces, so that the browser works on one while the next is made."""
+    return stream_template("overview.html", look=_overview)
 
 
 @pages.get("/parts")
 def overview_parts() -> Json:
-    return {"parts": _parts("overview_parts.html", ["summary", "sensors"], _overview())}
+    site = _overview()
+    sensors = render_template("overview_sensors.html", site=site)
+    return {"parts": _parts("overview_parts.html", ["summary"], site) | {"sensors": sensors}}
 
 
 @pages.get("/sensor/<name>")

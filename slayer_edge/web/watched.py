@@ -1,6 +1,7 @@
 """One sensor's state and journal. Each is read again only when its file has changed."""
 
 import base64
+import functools
 import hashlib
 import math
 import os
@@ -29,6 +30,7 @@ LATEST = 8  # runs, alarms and events, which tell how things stand
 JOURNAL_WAITS = 0.5  # seconds: a listener that froze while writing must not hold up the others
 ASK_EVERY, ASK_PATIENCE = 15.0, 5.0  # each answer costs the listener a write
 Result = TypeVar("Result")
+_today = functools.lru_cache(1)(day_bounds)  # an overview asks of one moment for every sensor
 
 
 class Signature(NamedTuple):
@@ -89,7 +91,7 @@ class Watched:
         return self._told if self._told.at > saved.at and not saved.problem else saved
 
     def recent(self, now: float) -> Recent:
-        found, midnight = signature(f"{self.file}.journal"), day_bounds(now)[0]
+        found, midnight = signature(f"{self.file}.journal"), _today(now)[0]
         if found is None:
             return Recent(Today(midnight))
         if (found, midnight) != self._recent[0]:
