@@ -151,7 +151,9 @@ class Present:
     @property
     def advice(self) -> str:
         """What is wrong with the listener or the files, and what to do."""
-        start = f"`slayer-edge listen SOURCE --state {shlex.quote(self.sensor.file)}`"
+        config, alone = self.sensor.config, f"SOURCE --state {shlex.quote(self.sensor.file)}"
+        site = f"--config {shlex.quote(str(config or 'FILE'))}"
+        start = f"`slayer-edge listen {site if config or self.topic else alone}`"
         return {
             Status.LIVE: "",
             Status.WAITING: "The listener has no state to tell yet. If this lasts, read its log: "

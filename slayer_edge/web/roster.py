@@ -58,6 +58,7 @@ class Roster:
                     if by_id.setdefault(sensor.id, sensor) is sensor:
                         sensor.name, sensor.saves_every = name, saves_every
                         sensor.is_device = is_device
+                        sensor.config = path if path in self._sites else None
             uses = Counter(sensor.name for sensor in by_id.values())
             for sensor in by_id.values():
                 sensor.has_namesake = uses[sensor.name] > 1

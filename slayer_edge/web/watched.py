@@ -70,6 +70,7 @@ class Watched:
         self.path = Path(self.file)
         self.id = hashlib.sha256(os.fsencode(self.file)).hexdigest()[:12]
         self.name, self.has_namesake, self.is_device = self.path.stem, False, False
+        self.config: Path | None = None  # that lists it
         self.saves_every = Settings.checkpoint_every
         self.editing = threading.Lock()
         self.unanswered_at = -math.inf

@@ -187,6 +187,7 @@ def test_a_configuration_names_its_sensors_and_is_followed(tmp_path):
     assert visitor.rows() == {"East fan": "No listener yet Nothing today"}
     shutil.copy(template, tmp_path / "pumps" / "p1.state")
     assert list(visitor.rows()) == ["East fan", "p1"]
+    assert f"listen --config {config}" in visitor.get(path_of(tmp_path / "pumps" / "p1.state"))
     config.write_text(text.replace("East", "Western"))
     assert list(visitor.rows()) == ["p1", "Western fan"]
     config.write_text(text + "oops")
