@@ -365,6 +365,7 @@ def test_drag_name_see_and_save(page, show, history, opened):
     assert work.state.read_text() == "another's"
     page.get_by_role("button", name="Replace it").click()
     expect(page.locator("#saved")).to_contain_text("Saved.")
+    expect(page.get_by_role("button", name="Save the model")).to_be_focused()
     saved = model(work.state)
     work.state.unlink()
     run_command(page.locator("#command").inner_text())

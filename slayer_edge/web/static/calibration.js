@@ -193,8 +193,9 @@ function tellSaving(text, tone) {
 
 async function save(replace) {
   await changing;
+  if (byId("save").ariaBusy) return;
   tellSaving("Saving.", "");
-  byId("save").inert = true;
+  byId("save").ariaBusy = "true"; // not disabled, which would take the focus from it
   try {
     const { stretches, pause, burst } = draft;
     const reply = await ask("/save", { body: { stretches, pause, burst, replace } });
@@ -208,7 +209,7 @@ async function save(replace) {
   } catch (error) {
     tellSaving(`Not saved. ${error.message}`, "bad");
   } finally {
-    byId("save").inert = false;
+    byId("save").ariaBusy = null;
   }
 }
 
