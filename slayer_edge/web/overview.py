@@ -50,7 +50,7 @@ def _text(present: Present) -> str:
     now = title(present.stay.state) if present.stay else present.status.value
     alarms = (f"alarm {alarm['reason']} {alarm['message']}" for alarm in present.alarms)
     names = present.name, present.sensor.name, present.topic
-    return " ".join([*names, now, present.complaint, *alarms]).casefold()
+    return " ".join([*names, now, present.complaint.get("message", ""), *alarms]).casefold()
 
 
 def _as_people_sort(name: str) -> str:

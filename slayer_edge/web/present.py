@@ -104,13 +104,13 @@ class Present:
         return self.silent_since is None and not is_heard
 
     @property
-    def complaint(self) -> str:
-        """Why its listener has no readings, or gave up, where no alarm says so."""
+    def complaint(self) -> dict[str, Any]:
+        """The event that says why its listener has no readings, or gave up, if no alarm does."""
         if not (event := self._outage) or any(a["reason"] == "silent" for a in self.standing):
-            return ""
+            return {}
         if self.has_listener:  # a device's first message is older than its listener's start
-            return event.get("message", "") if event["time"] > self._started - MINUTE else ""
-        return event.get("message", "") if event["event"] == "error" else ""
+            return event if event["time"] > self._started - MINUTE else {}
+        return event if event["event"] == "error" else {}
 
     @property
     def standing(self) -> list[Alarm]:

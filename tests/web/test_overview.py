@@ -231,7 +231,9 @@ def test_a_sensor_with_no_readings_and_no_alarm_says_why(tmp_path, world):
     assert rows["quiet"].startswith("(no sensor) since 11:59 · 30 s")
     assert rows["other"].startswith("Waiting for readings")
     assert rows["failed"].startswith("Listener stopped")
-    assert {name for name in rows if rows[name].endswith(f"It is {name}.")} == {*rows} - {"back"}
+    assert {name for name in rows if rows[name].endswith(f"12:00 It is {name}.")} == {*rows} - {
+        "back"
+    }
 
 
 @pytest.mark.parametrize(
