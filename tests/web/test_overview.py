@@ -99,13 +99,14 @@ def test_the_journal_tells_of_trouble_that_the_state_has_not_saved(tmp_path, wor
     dated(state, world)
     world.steady += 30
     with contextlib.closing(opened(state)) as journal:
-        journal.add_event(world.wall, {"event": "silent", "since": iso(world.wall - 30)})
+        silent = {"event": "silent", "since": iso(world.wall - 30), "message": "It is quiet."}
+        journal.add_event(world.wall, silent)
         journal.add_alarm(alarm(world.wall))
     dated(state, world)
     with held(state):
         row = Visitor(state).rows()["a"]
     assert row.startswith("(no sensor) since 12:00 · 30 s")
-    assert row.endswith("It is on.")
+    assert row.endswith("It is on. 12:00 It is quiet.")
 
 
 def test_the_overview_never_asks_and_a_locked_journal_keeps_its_last_news(tmp_path, monkeypatch):
