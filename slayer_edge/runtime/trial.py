@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.method import Answers
 from slayer_edge.runtime import tracker_factory
@@ -26,8 +24,6 @@ FORGIVEN = 0.1  # less so many for each that is known
 LEAST_FITTED = 200  # answers, in which it has shown every class, or has changed
 CHANGES = 6  # so often
 LONGEST = 7 * DAY  # for a unit that keeps to one state, and has never failed to fit
-LONGEST_RAMP = 60.0  # seconds of unknown answers, on the way from one state to another
-RAMP_STEPS = 3.0  # by which each half of a ramp moves, in mean steps from row to row
 ROWS = 32  # that are judged together, so that a long block does not hide a turn
 MISFIT = (
     "This unit does not fit the template, so no answer is trusted until its states do. It reads "
@@ -49,22 +45,11 @@ class Record:
     shown: list[str] = field(default_factory=list)  # the latest is last
 
 
-@dataclass
-class Spell:
-    """Of unknown answers."""
-
-    began: float
-    rows: list[np.ndarray] = field(default_factory=list)  # that have counted as strikes
-    is_ramp: bool = False
-    is_over: bool = False
-
-
 class Trial:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         is_on = isinstance(note := tracker.notes.get(NOTE), dict) and "is_misfit" in note
         self._record = kept(tracker.notes, NOTE, Record) if is_on else None
-        self._spell = Spell(0.0, is_over=True)
 
     @property
     def is_on(self) -> bool:
@@ -84,46 +69,23 @@ class Trial:
         if not (record := self._record):
             return False
         was_misfit, record.began = record.is_misfit, record.began or now
-        if is_strange and not (record.was_strange or was_misfit or self._spell.is_ramp):
+        if is_strange and not (record.was_strange or was_misfit):
             self._fail(record)
         record.was_strange = is_strange
         # An appliance's standby may be unknown, so there the alarm is the only judge.
-        counts = was_misfit or not self._tracker.timing.by_level
-        start, rows = 0, zip(answers.codes.tolist(), answers.unknown.tolist(), strict=True)
+        weight = 0.0 if self._tracker.timing.by_level and not was_misfit else 1.0
+        rows = zip(answers.codes.tolist(), answers.unknown.tolist(), strict=True)
         for (code, is_unknown), run in groupby(rows):
-            count = len([*run])
             if not is_unknown:
-                self._excuse_ramp(record, now)
-                self._spell.is_over = True
-                self._fit(record, str(answers.names[code]), count)
-            elif counts:
-                self._strike(record, answers.features[start : start + count], now)
-            start += count
+                self._fit(record, str(answers.names[code]), len([*run]))
+            elif (strikes := record.strikes + weight * len([*run])) < STRIKES:
+                record.strikes = strikes
+            else:
+                self._fail(record)
         if self._has_passed(record, now):
             self._record = None
             del self._tracker.notes[NOTE]
         return self.is_misfit != was_misfit
-
-    def _strike(self, record: Record, rows: np.ndarray, now: float) -> None:
-        if self._spell.is_over:
-            self._spell = Spell(now)
-        self._spell.rows += [*rows.copy()]
-        record.strikes += len(rows)
-        if record.strikes >= STRIKES and not self._excuse_ramp(record, now):
-            self._fail(record)
-
-    def _excuse_ramp(self, record: Record, now: float) -> bool:
-        """A state that fits no class stays put, and a soft start does not."""
-        spell = self._spell
-        rows, spell.rows = spell.rows, []
-        if len(rows) < 3 or now - spell.began > LONGEST_RAMP:
-            return False
-        least = RAMP_STEPS * np.abs(np.diff(rows, axis=0)).mean(axis=0)
-        first, second = np.diff([rows[0], rows[len(rows) // 2], rows[-1]], axis=0)
-        if not np.any((first * second > 0) & (np.minimum(abs(first), abs(second)) > least)):
-            return False
-        spell.is_ramp, record.strikes = True, max(record.strikes - len(rows), 0.0)
-        return True
 
     def _fail(self, record: Record) -> None:
         record.is_misfit, record.strikes = True, STRIKES / 2

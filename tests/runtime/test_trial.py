@@ -64,19 +64,9 @@ def test_after_a_week_in_one_state_a_fault_is_only_a_fault(unit, waited, turns):
     assert unit.turns() == turns
 
 
-@pytest.mark.parametrize(
-    ("gain", "rows", "gap", "turns"),
-    [
-        (1.0, 100, 0.1, []),
-        (1.0, 200, 0.01, []),
-        (0.5, 200, 0.01, ["template_misfit"]),
-        (1.0, 400, 1.0, ["template_misfit"]),  # that is no start, but a state of its own
-    ],
-)
-def test_a_soft_start_is_no_misfit(unit, gain, rows, gap, turns):
-    for before, state in [("off", "load"), ("load", "idle"), ("idle", "load")]:
-        ramp = gain * np.linspace(LEVELS[before], LEVELS[state], rows) + readings("off", rows)
-        values = np.r_[ramp, readings(state, 200, gain)]
-        for block in np.split(values, len(values) // 4):
-            unit.report("\n".join(f"{amps:.4f},{bar:.4f}" for amps, bar in block), 4 * gap)
-    assert unit.turns()[:1] == turns
+def test_one_with_half_the_gain_cannot_slip_in_by_a_soft_start(unit):
+    for amps, bar in np.linspace(LEVELS["off"], LEVELS["load"], 200) / 2 + readings("off", 200):
+        unit.report(f"{amps:.4f},{bar:.4f}", 0.01)
+    unit.show("load", gain=0.5)  # which reads just as `idle` should
+    assert unit.turns() == ["template_misfit"]
+    assert "idle" not in [change[0] for change in unit.changes]
