@@ -91,10 +91,20 @@ class Tap(Inlet):
         super().__init__(name, access, wake)
         self.identity = identify(f"{name}#{access.meter.unit}" if access.meter else name)
         self.detach: Callable[[], None] = lambda: None
-        self.is_announced = True
+        self.is_announced, self._has_caught_up = True, False
 
     def take(self) -> tuple[Item | None, list[float]]:
-        return self.backlog.take_lines()
+        taken = self.backlog.take_lines()
+        if self.backlog.is_empty and not self._has_caught_up:
+            self._has_caught_up = True
+            self.limit_backlog(self._most_bytes)
+        return taken
+
+    def limit_backlog(self, most: int) -> None:
+        """Not before it has first caught up, as many must wait long at the start of a site."""
+        super().limit_backlog(most)
+        if not self._has_caught_up:
+            self.backlog.capacity = max(self.backlog.capacity, PORT_BACKLOG_BYTES)
 
     def deliver(self, item: bytes | Notice) -> None:
         """Whole lines."""

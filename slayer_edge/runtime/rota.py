@@ -7,37 +7,48 @@ often has its readings classified together at its visit, unless its state seems 
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from slayer_edge.storage.ration import Ration
 
 CROWD = 50  # members
-QUICKEST, SLOWEST_VISITS, SLOWEST_GLANCES = 0.1, 5.0, 1.0  # seconds between two to one member
-VISITS_A_SECOND = 100.0  # between those limits
+QUICKEST = 0.1  # seconds between two visits to one member
 LUMP_SECONDS = 0.5  # the first few turns after a wait take twice as long as the rest
 EXTRA_TURNS_A_SECOND = 20
 GATHERING_SECONDS = 2e-4  # between two rounds, for each member
 LEAST_GATHERING = 0.01  # that is worth the delay
 
 
-class Circle:
-    """Goes round its members at an even pace: in a crowd, up to `lump` at a time."""
+def between_visits(members: int) -> float:
+    """A hundred visits a second up to five seconds, and never more than 300."""
+    return max(min(members / 100, 5.0), members / 300, QUICKEST)
 
-    def __init__(self, slowest: float, lump: int) -> None:
+
+def between_glances(members: int) -> float:
+    return min(between_visits(members), 1.0)
+
+
+class Circle:
+    """Goes round its members at an even pace, up to `lump` at a time, or as fast as it is let."""
+
+    def __init__(self, period: Callable[[int], float], lump: int) -> None:
         self.members: deque[str] = deque()
-        self._lump = lump
-        self._slowest, self._owed, self._then = slowest, 0.0, time.monotonic()
+        self._period, self._lump = period, lump
+        self._owed, self._then = 0.0, time.monotonic()
+
+    @property
+    def is_behind(self) -> bool:
+        return self._owed >= self._lump
 
     def due(self, now: float) -> list[str]:
         count = len(self.members)
-        period = min(max(count / VISITS_A_SECOND, QUICKEST), self._slowest)
-        owed = min(self._owed + count * (now - self._then) / period, count)
-        self._owed, self._then = owed, now
-        if count > CROWD and owed < min(count * LUMP_SECONDS / period, self._lump):
+        pace = count / self._period(count)
+        self._owed, self._then = min(self._owed + pace * (now - self._then), count), now
+        if count > CROWD and self._owed < min(pace * LUMP_SECONDS, self._lump):
             return []
-        self._owed = owed % 1
-        due = list(islice(self.members, int(owed)))
+        due = list(islice(self.members, min(int(self._owed), self._lump)))
+        self._owed -= len(due)
         self.members.rotate(-len(due))
         return due
 
@@ -51,7 +62,7 @@ class Rota:
         self._served: set[str] = set()  # since their last visit
         self._is_behind = False  # a turn of this round has left work over
         self._bell = threading.Event()
-        self._visits, self._glances = Circle(SLOWEST_VISITS, 50), Circle(SLOWEST_GLANCES, 500)
+        self._visits, self._glances = Circle(between_visits, 60), Circle(between_glances, 2000)
         self._extra_turns = Ration(2 * EXTRA_TURNS_A_SECOND, 1 / EXTRA_TURNS_A_SECOND)
 
     def join(self, member: str) -> None:
@@ -103,8 +114,7 @@ class Rota:
 
     def wait(self, began: float) -> None:
         """For work, after a round that began then."""
-        if self._is_behind:
-            self._is_behind = False
+        if self._visits.is_behind:
             return
         gathering = min(len(self._visits.members) * GATHERING_SECONDS, QUICKEST)
         if (left := began + gathering - time.monotonic()) > LEAST_GATHERING:

@@ -25,7 +25,7 @@ SEATS_A_ROUND = 20  # as opening a state takes some milliseconds, in which the o
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 5.0, 900.0
 QUIET_FLEET_SECONDS = 60.0
 FEW_SENSORS = 8  # beyond which their routine messages would crowd the faults out of a log
-BACKLOGS_BYTES, LEAST_BACKLOG_BYTES = 128 << 20, 32 << 10  # in all, and for one sensor
+BACKLOGS_BYTES, LEAST_BACKLOG_BYTES = 128 << 20, 64 << 10  # in all, and for one sensor
 
 
 class SiteListener(Listener):
