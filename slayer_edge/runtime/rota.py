@@ -17,7 +17,8 @@ QUICKEST = 0.1  # seconds between two visits to one member
 LUMP_SECONDS = 0.5  # the first few turns after a wait take twice as long as the rest
 EXTRA_TURNS_A_SECOND = 20
 GATHERING_SECONDS = 2e-4  # between two rounds, for each member
-LEAST_GATHERING = 0.01  # that is worth the delay
+LEAST_PAUSE = 0.01  # that is worth the delay
+BREATH = 0.25  # of a round's time is left to the threads that save, which a busy one would starve
 
 
 def between_visits(members: int) -> float:
@@ -114,9 +115,10 @@ class Rota:
 
     def wait(self, began: float) -> None:
         """For work, after a round that began then."""
-        if self._visits.is_behind:
-            return
-        gathering = min(len(self._visits.members) * GATHERING_SECONDS, QUICKEST)
-        if (left := began + gathering - time.monotonic()) > LEAST_GATHERING:
-            time.sleep(left)
-        self._bell.wait(max(began + QUICKEST - time.monotonic(), 0.0))
+        count, spent = len(self._visits.members), time.monotonic() - began
+        is_behind, self._is_behind = self._is_behind or self._visits.is_behind, False
+        gathering = 0.0 if is_behind else min(count * GATHERING_SECONDS, QUICKEST)
+        if (pause := max(gathering - spent, BREATH * spent * (count > CROWD))) > LEAST_PAUSE:
+            time.sleep(pause)
+        if not is_behind:
+            self._bell.wait(max(began + QUICKEST - time.monotonic(), 0.0))

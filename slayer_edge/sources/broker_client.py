@@ -107,6 +107,13 @@ class BrokerClient(Client):
         own_topics.add(topic)
         return super().publish(topic, *arguments, **options)
 
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """All that is buffered, where paho would go round its whole loop for each message."""
+        code = super().loop_read()
+        while not code and isinstance(link := self.socket(), BufferedSocket) and link.pending():
+            code = super().loop_read()
+        return code
+
     def _create_socket(self) -> Any:
         opened = super()._create_socket()
         return BufferedSocket(opened) if self._first_choice == MQTTv311 else opened

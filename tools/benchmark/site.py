@@ -8,9 +8,9 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from slayer_edge import Tracker
 from slayer_edge.sources.virtual import CHANNELS, VirtualSensor
@@ -18,7 +18,9 @@ from tools.benchmark.command import SLAYER
 from tools.benchmark.streams import Table
 
 FLEETS = 500, 5000
-SETTLING, MEASURED = 60, 120  # seconds
+MEASURED = 120  # seconds
+ROWS = 1000  # of each pump, after which it repeats them
+ANSWER = re.compile(rb'^\{"n": (\d+), .*"source": "(\w+)"', re.MULTILINE)
 CONFIGURATION = """
 mqtt = "mqtt://127.0.0.1:{port}/plant"
 home_assistant = true
@@ -55,7 +57,7 @@ class Pumps:
         self._readings = []
         for seed in range(count):
             sensor = VirtualSensor(seed, labelled_per_state=0)
-            self._readings.append(sensor.take(2 * (SETTLING + MEASURED))[0])
+            self._readings.append(sensor.take(ROWS)[0])
         self._client = Client(CallbackAPIVersion.VERSION2)
         self._client.connect("127.0.0.1", port, keepalive=3600)
 
@@ -65,7 +67,7 @@ class Pumps:
         while self.sent < first + seconds * count:
             time.sleep(max(began + (self.sent - first) / count - time.monotonic(), 0))
             row, pump = divmod(self.sent, count)
-            payload = json.dumps(dict(zip(CHANNELS, self._readings[pump][row], strict=True)))
+            payload = json.dumps(dict(zip(CHANNELS, self._readings[pump][row % ROWS], strict=True)))
             while self._client.publish(f"site/p{pump}/tele", payload) and self._client.want_write():
                 self._client.loop(0.1)
             self.sent += 1
@@ -73,10 +75,13 @@ class Pumps:
 
 class Gateway:
     def __init__(self, folder: Path) -> None:
-        self._answers, self.log = folder / "answers", folder / "log"
+        self.firsts: dict[bytes, int] = {}  # the number of each sensor's first answer
+        self.counts: Counter[bytes] = Counter()
+        self.log = folder / "log"
         command = [SLAYER, "listen", "--config", str(folder / "site.toml")]
-        with self._answers.open("w") as answers, self.log.open("w") as log:
+        with (folder / "answers").open("w") as answers, self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdout=answers, stderr=log)
+        self._answers, self._unread = (folder / "answers").open("rb"), b""
         while "Watching" not in self.log.read_text():
             if self.process.poll() is not None:
                 raise SystemExit(self.log.read_text())
@@ -91,19 +96,25 @@ class Gateway:
         text = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(rf"{key}:\s*(\d+)", text)[0])
 
-    def answers(self) -> Iterator[dict[str, Any]]:
-        with self._answers.open() as lines:
-            yield from (json.loads(line) for line in lines if line.startswith('{"n"'))
+    def read_answers(self) -> None:
+        """Those that are new. Each line must be whole."""
+        self._unread += self._answers.read()
+        whole, _, self._unread = self._unread.rpartition(b"\n")
+        for n, name in ANSWER.findall(whole):
+            self.firsts.setdefault(name, int(n))
+            self.counts[name] += 1
 
     def stop(self) -> float:
         """Returns how long that took."""
         began = time.monotonic()
         self.process.terminate()
         self.process.wait()
+        self.read_answers()
+        self._answers.close()
         return time.monotonic() - began
 
 
-def measure(count: int, settling: int = SETTLING, measured: int = MEASURED) -> list[str]:
+def measure(count: int, measured: int = MEASURED) -> list[str]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         port = stack.enter_context(running_broker())
@@ -111,7 +122,11 @@ def measure(count: int, settling: int = SETTLING, measured: int = MEASURED) -> l
         Tracker(channels=CHANNELS).fit(*VirtualSensor().take(600)).save(folder / "pump.state")
         pumps, gateway = Pumps(count, port), Gateway(folder)
         stack.callback(gateway.process.kill)
-        pumps.send(settling)
+        starting = time.monotonic()
+        while len([*folder.glob("pumps/*.state")]) < count:
+            pumps.send(5)
+        starting = time.monotonic() - starting
+        pumps.send(10)
         began, before, threads = time.monotonic(), gateway.cpu_seconds(), 0
         for _ in range(measured):
             pumps.send(1)
@@ -119,29 +134,27 @@ def measure(count: int, settling: int = SETTLING, measured: int = MEASURED) -> l
         share = (gateway.cpu_seconds() - before) / (time.monotonic() - began)
         spent = (gateway.cpu_seconds() - before) / (measured * count)
         megabytes, stopping = gateway.status("VmHWM") * 1024 / 1e6, gateway.stop()
-        answered = [0] * count
-        for answer in gateway.answers():
-            answered[int(answer["source"][1:])] += 1
-        share_answered = sum(answered) / pumps.sent
+        answered, sent = gateway.counts, pumps.sent
 
         gateway = Gateway(folder)
         stack.callback(gateway.process.kill)
-        pumps.send(5 + count / 100)
-        gateway.stop()
-        firsts = {a["source"]: a["n"] for a in reversed([*gateway.answers()])}
-        resumed = sum(firsts.get(f"p{pump}") == n > 0 for pump, n in enumerate(answered))
+        while len(gateway.firsts) < count and gateway.process.poll() is None:
+            pumps.send(2)
+            gateway.read_answers()
+        resumed = sum(gateway.firsts.get(name) == n for name, n in answered.items())
     return [
         f"{count:,}",
         f"{share:.0%}",
         f"{spent * 1e6:.0f} µs",
         f"{threads}",
         f"{megabytes:.0f} MB",
-        f"{share_answered:.1%}",
+        f"{answered.total() / sent:.2%}",
+        f"{starting:.0f} s",
         f"{stopping:.0f} s",
         f"{resumed:,}",
     ]
 
 
 def capacity() -> Iterator[Table]:
-    header = ["Sensors", "Of a core", "A message", "Threads", "Memory", "Answered", "To stop"]
-    yield [[*header, "Resumed"], *map(measure, FLEETS)]
+    header = ["Sensors", "Of a core", "A message", "Threads", "Memory", "Answered"]
+    yield [[*header, "To start", "To stop", "Resumed"], *map(measure, FLEETS)]
