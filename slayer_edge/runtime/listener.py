@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from slayer_edge.runtime.station import Station
 
 GRACE_SECONDS = 5  # after a signal, for answering what has been read already
+STATIONS_A_SECOND = 200  # for each so many, the grace is a second longer
 GOLDEN = 0.618034  # its multiples fall evenly, however many there are
 SHOWN_FAILURES = 10
 
@@ -89,7 +90,7 @@ class Listener:
     def _on_signal(self, *_: object) -> None:
         if not self._stopping:
             self.stop()
-            _set_alarm(GRACE_SECONDS)
+            _set_alarm(GRACE_SECONDS + len(self._stations) // STATIONS_A_SECOND)
             return
         self._hurried = True
         for output in self.outputs:
@@ -126,12 +127,14 @@ class Listener:
         return bool(self._running)
 
     def _loop(self) -> None:
-        stations, is_stopped = self._stations, False
-        while not self._hurried and self._goes_on(began := time.monotonic()):
+        stations, is_stopped, began = self._stations, False, time.monotonic()
+        while not self._hurried and self._goes_on(time.monotonic()):
             if self._stopping and not is_stopped:
                 is_stopped = True
                 for station in stations.values():
                     station.feed.stop()
+            self._rota.wait(began)
+            began = time.monotonic()
             for name in self._rota.called():
                 if name in self._running and not self._must_wait(stations[name]):
                     self._attempt(self._serve, stations[name])
@@ -145,8 +148,6 @@ class Listener:
             now = time.monotonic()
             for output in self.outputs:
                 output.tick(now)
-            if self._running or not self._stopping:
-                self._rota.wait(began)
 
     def _must_wait(self, station: Station) -> bool:
         feed = station.feed

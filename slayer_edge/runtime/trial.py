@@ -24,6 +24,7 @@ FORGIVEN = 0.1  # less so many for each that is known
 LEAST_FITTED = 200  # answers, in which it has shown every class, or has changed
 CHANGES = 6  # so often
 LONGEST = 7 * DAY  # for a unit that keeps to one state, and has never failed to fit
+LONGEST_RAMP, RAMP_SHARE = 10.0, 0.1  # of unknown answers between states: seconds, and in all
 ROWS = 32  # that are judged together, so that a long block does not hide a turn
 MISFIT = (
     "This unit does not fit the template, so no answer is trusted until its states do. It reads "
@@ -43,6 +44,10 @@ class Record:
     fitted: int = 0
     changes: int = 0
     shown: list[str] = field(default_factory=list)  # the latest is last
+    # Since unknown answers last went on for longer than a ramp does:
+    met: list[str] = field(default_factory=list)
+    credit: float = 0.0  # a share of the known answers, less the unknown ones
+    unknown_since: float | None = None
 
 
 class Trial:
@@ -76,9 +81,11 @@ class Trial:
         weight = 0.0 if self._tracker.timing.by_level and not was_misfit else 1.0
         rows = zip(answers.codes.tolist(), answers.unknown.tolist(), strict=True)
         for (code, is_unknown), run in groupby(rows):
-            if not is_unknown:
-                self._fit(record, str(answers.names[code]), len([*run]))
-            elif (strikes := record.strikes + weight * len([*run])) < STRIKES:
+            name, count = None if is_unknown else str(answers.names[code]), len([*run])
+            self._allow_for_ramps(record, name, count, now)
+            if name is not None:
+                self._fit(record, name, count)
+            elif (strikes := record.strikes + weight * count) < STRIKES:
                 record.strikes = strikes
             else:
                 self._fail(record)
@@ -98,7 +105,19 @@ class Trial:
             record.changes += bool(record.shown)
             record.shown = [*(other for other in record.shown if other != name), name]
 
+    def _allow_for_ramps(self, record: Record, name: str | None, count: int, now: float) -> None:
+        """A good unit that starts softly fails at every start, but does show every class."""
+        if record.unknown_since is not None and now - record.unknown_since > LONGEST_RAMP:
+            record.met, record.credit = [], 0.0
+        record.unknown_since = (record.unknown_since or now) if name is None else None
+        record.credit += -count if name is None else RAMP_SHARE * count
+        if name is not None and name not in record.met and record.fitted >= STRIKES:
+            record.met.append(name)
+
     def _has_passed(self, record: Record, now: float) -> bool:
+        has_met_all = len(record.met) >= len(self._tracker.classes) > 1
+        if record.is_misfit and has_met_all and record.credit >= RAMP_SHARE * LEAST_FITTED:
+            return True
         if record.strikes or record.fitted < LEAST_FITTED:
             return False
         if record.changes >= CHANGES or (

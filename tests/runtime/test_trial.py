@@ -70,3 +70,13 @@ def test_one_with_half_the_gain_cannot_slip_in_by_a_soft_start(unit):
     unit.show("load", gain=0.5)  # which reads just as `idle` should
     assert unit.turns() == ["template_misfit"]
     assert "idle" not in [change[0] for change in unit.changes]
+
+
+@pytest.mark.parametrize(("gain", "last"), [(1.0, "template_fitted"), (0.5, "template_misfit")])
+def test_one_that_starts_softly_passes_by_showing_every_class(unit, gain, last):
+    for state in "load", "idle", "load":
+        ramp = np.linspace(LEVELS["off"], LEVELS[state], 100) + readings("off", 100)
+        rows = np.concatenate([readings("off", 700), ramp, readings(state, 700)]) * gain
+        for some in rows.reshape(-1, 20, 2):
+            unit.report("\n".join(f"{amps:.4f},{bar:.4f}" for amps, bar in some), 0.2)
+    assert (unit.turns()[0], unit.turns()[-1]) == ("template_misfit", last)

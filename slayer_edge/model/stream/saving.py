@@ -1,6 +1,7 @@
 """A model's fields in a state file, found by the names that the file itself lists."""
 
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,11 @@ def read_columns(meta: dict[str, Any], saved: Sections) -> tuple[Sizes, Sections
         for title, row in dict(meta["fields"][array]).items():
             name, *rows = title.split("*")
             fields = [field.split("*") for field in str(row).split()]
-            ends = np.cumsum([sizes.times(lengths) for _, *lengths in fields])
-            table, values = np.split(values, [sizes.times(rows) * ends[-1]])
-            blocks = np.split(table.reshape(-1, ends[-1]), ends[:-1], axis=1)
-            for (field, *_), block in zip(fields, blocks, strict=True):
-                columns[f"{name}.{field}"] = block
+            ends = [0, *accumulate(sizes.times(lengths) for _, *lengths in fields)]
+            size = sizes.times(rows) * ends[-1]
+            table, values = values[:size].reshape(-1, ends[-1]), values[size:]
+            for (field, *_), (start, stop) in zip(fields, pairwise(ends), strict=True):
+                columns[f"{name}.{field}"] = table[:, start:stop]
         if len(values):
             raise ValueError("a section has values with no name")
     return sizes, columns

@@ -73,4 +73,4 @@ def _thin(db: Database) -> None:
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values).clip(0, _LARGEST)
+    return np.fmin(np.fmax(values, 0), _LARGEST)  # NaN gives 0
