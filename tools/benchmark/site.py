@@ -133,6 +133,7 @@ def measure(count: int, measured: int = MEASURED) -> list[str]:
             threads = max(threads, gateway.status("Threads"))
         share = (gateway.cpu_seconds() - before) / (time.monotonic() - began)
         spent = (gateway.cpu_seconds() - before) / (measured * count)
+        time.sleep(1)  # for the last messages to arrive
         megabytes, stopping = gateway.status("VmHWM") * 1024 / 1e6, gateway.stop()
         answered, sent = gateway.counts, pumps.sent
 
