@@ -14,6 +14,7 @@ from slayer_edge.storage.ration import Ration
 
 CROWD = 50  # members
 QUICKEST = 0.1  # seconds between two visits to one member
+IDLE_SECONDS = 0.2  # between two rounds, when nothing comes
 LUMP_SECONDS = 0.5  # the first few turns after a wait take twice as long as the rest
 EXTRA_TURNS_A_SECOND = 20
 GATHERING_SECONDS = 2e-4  # between two rounds, for each member
@@ -121,4 +122,4 @@ class Rota:
         if (pause := max(gathering - spent, BREATH * spent * (count > CROWD))) > LEAST_PAUSE:
             time.sleep(pause)
         if not is_behind:
-            self._bell.wait(max(began + QUICKEST - time.monotonic(), 0.0))
+            self._bell.wait(max(began + IDLE_SECONDS - time.monotonic(), 0.0))
