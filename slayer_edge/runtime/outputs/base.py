@@ -99,7 +99,7 @@ class Output:
         """Something for people only."""
 
     def visit(self, station: StationView, now: float) -> None:
-        """Called for each station in turn: a few times a second, or every few seconds among many."""
+        """For each station in turn: a few times a second, or every few seconds among many."""
 
     def tick(self, now: float) -> None:
         """Called after each round of work, and a few times a second. It must not scan stations."""
