@@ -65,6 +65,18 @@ class Backlog:
                 self._size += _cost(item)
         self._wake()
 
+    def put_latest(self, notice: Notice) -> None:
+        """In place of the last of its kind since the last reading, so it needs no room."""
+        with self._room:
+            for back, (item, _) in enumerate(reversed(self._items), 1):
+                if not isinstance(item, Notice):
+                    break
+                if item.event == notice.event:
+                    del self._items[-back]
+                    self._size -= _cost(item)
+                    break
+            self.put(notice)
+
     def put_first(self, items: list[Item]) -> None:
         with self._room:
             time = self.handled_until()

@@ -112,6 +112,8 @@ class Tap(Inlet):
             return
         if self.backlog.has_room:
             self.backlog.put(item)
+        elif isinstance(item, Notice):
+            self.backlog.put_latest(item)
         else:
             self.warn(DROPPING)
 

@@ -19,6 +19,7 @@ LUMP_SECONDS = 0.5  # the first few turns after a wait take twice as long as the
 EXTRA_TURNS_A_SECOND = 20
 GATHERING_SECONDS = 2e-4  # between two rounds, for each member
 LEAST_PAUSE = 0.01  # that is worth the delay
+LONGEST_PAUSE = 1.0  # as a round takes hours if the process is suspended in it
 BREATH = 0.25  # of a round's time is left to the threads that save, which a busy one would starve
 
 
@@ -120,6 +121,6 @@ class Rota:
         is_behind, self._is_behind = self._is_behind or self._visits.is_behind, False
         gathering = 0.0 if is_behind else min(count * GATHERING_SECONDS, QUICKEST)
         if (pause := max(gathering - spent, BREATH * spent * (count > CROWD))) > LEAST_PAUSE:
-            time.sleep(pause)
+            time.sleep(min(pause, LONGEST_PAUSE))
         if not is_behind:
             self._bell.wait(max(began + IDLE_SECONDS - time.monotonic(), 0.0))

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from slayer_edge.runtime import repairs, rota
 from slayer_edge.runtime.inlet import Tap
 from slayer_edge.runtime.plan import Sensor
 from slayer_edge.runtime.station import Station
-from slayer_edge.sources.source import Access
+from slayer_edge.sources.source import Access, Notice
 from slayer_edge.storage.store import StateStore
 from tests.appliances import moment
 from tests.runtime.harness import LIGHT, wait_until
@@ -326,3 +327,23 @@ def test_devices_share_what_may_wait(site, broker, send, monkeypatch):
     for name in "abcde":
         send(name), run.answered(name, 1)
     assert sum(station.feed.backlog.capacity for station in run.listener.stations) <= 1 << 20
+
+
+def test_a_full_backlog_keeps_the_latest_notice_of_each_kind():
+    tap = Tap("mqtt://localhost/p1", Access(), lambda: None)
+    while tap.backlog.has_room:
+        tap.deliver(b"1" * 9999 + b"\n")
+    for event in [*["offline", "online"] * 500, "disconnected", "offline"]:
+        tap.deliver(b"2\n"), tap.deliver(Notice(event, ""))
+    taken = [*iter(tap.backlog.take, None)]
+    events = [item.event for item in taken if isinstance(item, Notice)]
+    assert events == ["overrun", "online", "disconnected", "offline"] and b"2\n" not in taken
+
+
+def test_a_round_that_was_held_up_is_followed_by_no_long_pause(monkeypatch):
+    crowd, pauses = rota.Rota(), []
+    for member in range(rota.CROWD + 1):
+        crowd.join(str(member))
+    monkeypatch.setattr(rota, "time", SimpleNamespace(monotonic=lambda: 3600, sleep=pauses.append))
+    crowd.wait(0)
+    assert 0 < sum(pauses) <= 1
