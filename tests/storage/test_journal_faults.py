@@ -6,6 +6,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -160,3 +161,12 @@ def test_the_journal_and_its_side_file_are_as_private_as_the_state(state, mode, 
     database.write(state, look, verify=False)
     wanted = expected, state.stat().st_uid, state.stat().st_gid
     assert [(stat.S_IMODE(f.st_mode), f.st_uid, f.st_gid) for f in found] == [wanted] * 2
+
+
+@pytest.mark.parametrize(("kind", "count"), [("silent", 1), ("resumed", 1), ("drift", 0)])
+def test_silence_and_its_end_are_written_early(state, kind, count):
+    journal = opened(state)
+    journal.add_event(T0 + 400, {"event": kind, "message": "So it is."})
+    journal.tick(now := time.monotonic()), journal.tick(now + 2)
+    journal._collect()
+    assert query(state, f"SELECT count(*) FROM events WHERE time = {T0 + 400}") == [(count,)]

@@ -30,6 +30,7 @@ WRITE_EVERY_SECONDS = 60.0
 RETRY_SECONDS = 10.0
 # A new run or alarm is written early, unless they come thick and fast.
 EARLY_SECONDS, EARLY_BURST, EARLY_SPACING_SECONDS = 1.0, 5, 20.0
+EARLY_EVENTS = ("silent", "resumed")  # too, as their rule may have been removed
 # A batch of this size is written at once. A listener that runs for months should stay small.
 FULL_LIVE_BYTES, FULL_REPLAY_BYTES = 1 << 18, 4 << 20
 BACKLOG_BYTES = 16 << 20  # that may wait while the journal cannot be written
@@ -99,6 +100,7 @@ class Journal:
     def add_event(self, time: float, event: dict[str, Any]) -> None:
         if 0 <= time < LATEST_TIME:
             self._batch.add_event(float(time), as_json(event))
+            self._has_news |= event.get("event") in EARLY_EVENTS
             self._bound_memory()
 
     def add_answers(
