@@ -17,7 +17,7 @@ from slayer_edge.cli._site_toml import BACKSLASH, Table
 from slayer_edge.errors import SlayerError
 from slayer_edge.profiles import is_builtin, load_profile
 from slayer_edge.sources import modbus_meter as modbus
-from slayer_edge.sources.broker import Broker, parse_broker, parse_source
+from slayer_edge.sources.broker import Broker, parse_broker, parse_source, unshared
 from slayer_edge.sources.opener import is_broker, is_meter
 
 TOP_ONLY = ("json", "quiet", "gateway")
@@ -159,6 +159,8 @@ def _each(value: Any) -> str:
             "It takes an MQTT topic with a + where the device's name is, and no #, as in "
             "mqtt://HOST/site/+/tele. For one sensor, write source in place of each."
         )
+    if unshared(topic) != topic:
+        raise SlayerError("Leave out $share/GROUP/, as a device's readings must all come here.")
     return url
 
 

@@ -64,6 +64,11 @@ def split_source(url: str) -> tuple[str, str]:
     return f"{scheme}//{broker}", unquote(topic)
 
 
+def unshared(topic: str) -> str:
+    """The messages of `$share/GROUP/TOPIC` come under TOPIC."""
+    return re.sub(r"^\$share/[^/]+/(?=.)", "", topic)
+
+
 def unusable_files(urls: Iterable[str]) -> dict[str, str]:
     """Each URL takes only the files that it can use. These are of use to none, for want of this."""
     urls = [url.lower() for url in urls]
@@ -139,7 +144,10 @@ def _load_identity(context: ssl.SSLContext, certificate: str, key: str) -> None:
     if b"CERTIFICATE-----" not in _read(certificate):
         raise SlayerError(f"{certificate} holds no PEM certificate.")
     if b"PRIVATE KEY-----" not in _read(key):
-        raise SlayerError(f"{key} holds no PEM private key. Name the key's file with --mqtt-key.")
+        raise SlayerError(
+            f"{key} holds no PEM private key. Name the key's file with --mqtt-key, or mqtt_key "
+            "with --config."
+        )
     try:
         context.load_cert_chain(certificate, key, refuse_passphrase)
     except ssl.SSLError as error:

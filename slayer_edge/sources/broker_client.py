@@ -15,6 +15,7 @@ from slayer_edge.sources.broker import Broker
 
 KEEPALIVE_SECONDS = 30
 READ_BYTES = 1 << 16
+MESSAGES_AT_ONCE = 200  # or in a flood, paho would send no ping and no subscription
 FILTERS_AT_ONCE = 8  # some brokers take no more in one request
 IN_FLIGHT = 20  # messages, unless the broker asks for fewer
 _OLD_REFUSALS = [bytes([code]) for code in range(1, 6)]
@@ -108,10 +109,11 @@ class BrokerClient(Client):
         return super().publish(topic, *arguments, **options)
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
-        """All that is buffered, where paho would go round its whole loop for each message."""
-        code = super().loop_read()
-        while not code and isinstance(link := self.socket(), BufferedSocket) and link.pending():
+        """What is buffered, where paho would go round its whole loop for each message."""
+        for _ in range(MESSAGES_AT_ONCE):
             code = super().loop_read()
+            if code or not (isinstance(link := self.socket(), BufferedSocket) and link.pending()):
+                break
         return code
 
     def _create_socket(self) -> Any:
@@ -168,7 +170,8 @@ class BrokerClient(Client):
         error = sys.exception()  # paho calls this while it handles the error
         reason = getattr(error, "strerror", None) or error
         if distrust := getattr(error, "verify_message", None):
-            reason = f"its certificate is not trusted ({distrust}); see --mqtt-ca"
+            advice = "see --mqtt-ca, or mqtt_ca with --config"
+            reason = f"its certificate is not trusted ({distrust}); {advice}"
         unreached = f"Cannot reach the broker at {self.address}: {reason}."
         self.problem = self._certificate_refusal(error) or unreached
 
@@ -195,4 +198,7 @@ class BrokerClient(Client):
     def _certificate_fault(self) -> str:
         if certificate := self._broker.certificate:
             return f"it does not accept {certificate}. Check who signed that, and its dates."
-        return "it wants a client certificate. Give --mqtt-cert and --mqtt-key."
+        return (
+            "it wants a client certificate. Give --mqtt-cert and --mqtt-key, or mqtt_cert and "
+            "mqtt_key with --config."
+        )

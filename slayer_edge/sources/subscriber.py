@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
 from paho.mqtt.matcher import MQTTMatcher
 from paho.mqtt.reasoncodes import ReasonCode
 
-from slayer_edge.sources.broker import Broker
+from slayer_edge.sources.broker import Broker, unshared
 from slayer_edge.sources.broker_client import FILTERS_AT_ONCE, BrokerClient, own_topics
 from slayer_edge.sources.source import Notice
 
@@ -37,9 +37,10 @@ class Subscriber:
         self.granted: dict[str, bool] = {}  # by filter, once the broker has answered
         self._qos = qos
         self._lock = threading.RLock()
-        # paho's thread reads these two with no lock, so a value is replaced and never changed.
+        # paho's thread reads these three with no lock, so a value is replaced and never changed.
         self._hearers: dict[str, tuple[Hearer, ...]] = {}
         self._wildcards = MQTTMatcher()
+        self._shares: tuple[str, ...] = ()  # apart, as one brings only some messages of its topics
         self._wild_hearers: Callable[[str], tuple[Hearer, ...]] = self._match
         self._asked: set[str] = set()
         self._requests: dict[int | None, list[str]] = {}
@@ -96,7 +97,8 @@ class Subscriber:
             return dict.fromkeys(h for hearers in self._hearers.values() for h in hearers)
 
     def _follow_wildcards(self, changed: Sequence[str]) -> None:
-        if any(map(_is_wild, changed)):
+        if any(_is_wild(wanted) or _is_share(wanted) for wanted in changed):
+            self._shares = tuple(filter(_is_share, self._hearers))
             wildcards = MQTTMatcher()
             for wanted in filter(_is_wild, self._hearers):
                 wildcards[wanted] = wanted
@@ -104,7 +106,8 @@ class Subscriber:
             self._wild_hearers = functools.lru_cache(REMEMBERED_TOPICS)(self._match)
 
     def _match(self, topic: str) -> tuple[Hearer, ...]:
-        matches = self._wildcards.iter_match(topic)
+        matches = [*self._wildcards.iter_match(topic)]
+        matches += (wanted for wanted in self._shares if topic_matches_sub(unshared(wanted), topic))
         return tuple(dict.fromkeys(h for wanted in matches for h in self._hearers.get(wanted, ())))
 
     def _cover(self, wanted: str) -> str:
@@ -159,6 +162,10 @@ class Subscriber:
     def _is_drained(self) -> bool:
         link: Any = self.client.socket()
         return bool(link) and not (link.pending() or select.select([link], [], [], 0)[0])
+
+
+def _is_share(wanted: str) -> bool:
+    return unshared(wanted) != wanted
 
 
 def _is_wild(wanted: str) -> bool:

@@ -9,7 +9,7 @@ from paho.mqtt.client import MQTTMessage
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import printable
 from slayer_edge.sources import availability
-from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source
+from slayer_edge.sources.broker import DEFAULT_ROOT, parse_source, unshared
 from slayer_edge.sources.broker_client import is_gateway_output
 from slayer_edge.sources.source import CHUNK_BYTES, Access, Notice, Source, SourceLost
 from slayer_edge.sources.subscriber import Subscriber
@@ -31,7 +31,7 @@ class Topic:
     def __init__(
         self, topic: str, stated: str | None, deliver: Callable[[bytes | Notice], None]
     ) -> None:
-        self._availability = availability.topics(topic, stated)
+        self._availability = availability.topics(unshared(topic), stated)
         self.filters: Sequence[str] = [topic, *self._availability]
         self._deliver = deliver
         self._is_online: bool | None = None

@@ -216,6 +216,7 @@ def test_two_files_are_two_gateways(read, tmp_path, monkeypatch):
         (FAN + 'availability = "a"', "availability: It is only for"),
         (EACH + 'availability = "+/+/up"', "as many as each has"),
         (EACH.replace("+", "a"), "each: It takes an MQTT topic with a +"),
+        (EACH.replace("site/", "$share/ours/site/"), "each: Leave out"),
         (EACH.replace("tele", "#"), "each: It takes an MQTT topic with a +"),
         (EACH.replace('"pumps"', '"pump.state"'), "state: With each, it must be a folder"),
         (EACH + 'name = "a"', "name: Each device is named after its topic"),

@@ -52,7 +52,7 @@ def test_a_broker_that_wants_a_certificate_gets_one_or_says_so(broker, files, hi
     )
     url = f"mqtts://127.0.0.1:{broker.port}/a"
     for certificate, key, outcome in [
-        (None, None, "it wants a client certificate. Give --mqtt-cert"),
+        (None, None, "Give --mqtt-cert and --mqtt-key, or mqtt_cert and mqtt_key with --config"),
         ("stranger.crt", "stranger.key", f"it does not accept {files}/stranger.crt"),
         ("ours.crt", "ours.key", None),
     ]:
@@ -72,7 +72,7 @@ def test_a_broker_that_wants_a_certificate_gets_one_or_says_so(broker, files, hi
         ("ours.crt", "stranger.key", "stranger.key is not the key of"),
         ("ours.crt", "locked.key", "locked.key is encrypted"),
         ("ours.crt", "cut.key", "Cannot use .*ours.crt and its key"),
-        ("ours.crt", None, "ours.crt holds no PEM private key"),
+        ("ours.crt", None, "ours.crt holds no PEM private key.* mqtt_key with --config"),
         ("ours.key", "ours.crt", "ours.key holds no PEM certificate"),
         ("ours.crt", "absent.key", "Cannot read .*absent.key"),
         (None, "ours.key", "--mqtt-key needs --mqtt-cert"),

@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from slayer_edge import SlayerError, Tracker
 from slayer_edge.sources.broker import parse_broker, parse_source
-from slayer_edge.sources.broker_client import BrokerClient
+from slayer_edge.sources.broker_client import BrokerClient, BufferedSocket
 from slayer_edge.sources.opener import open_source
 from slayer_edge.sources.source import Access, SourceLost
 from tests.parsing.reading import read
@@ -182,3 +183,22 @@ def test_a_bad_source_is_refused_without_being_repeated(url):
 def test_topics_are_taken_as_they_are_written():
     topics = ["#", "a/+/b/#", "/a", "Living room/°C"]
     assert [parse_source(f"mqtt://h/{topic}").prefix for topic in topics] == topics
+
+
+@pytest.mark.parametrize("topic", ["z/plug", "z/+"])
+def test_a_shared_subscription_is_read(broker, topic):
+    broker.start()
+    client, _ = broker.subscribe("nothing")
+    with open_source(source(broker, f"$share/ours/{topic}"), Access()) as opened:
+        client.publish("z/plug", "7")
+        wait_until(lambda: b"topic 'z/plug', payload '7'" in opened.read(0.05))
+
+
+def test_a_flood_leaves_time_to_keep_the_connection_alive():
+    message = b"\x30\x7e\x00\x01a" + b"1" * 123  # and no read ends where a message does
+    reads = [message[1:] + message * 10 + message[:1]] * 500
+    flood = [message[1:], *reads, message[:1]]
+    client = BrokerClient(parse_source("mqtt://127.0.0.1/a"), "test", only_reads=True)
+    link = SimpleNamespace(recv=lambda _: flood.pop(), fileno=None, send=None, close=lambda: None)
+    client._sock = BufferedSocket(link)
+    assert client.loop_read() == 0 and 0 < len(flood) < len(reads)
