@@ -20,7 +20,9 @@ class Job:
         return self._future.done()
 
     def finish(self) -> None:
-        """Wait for it or, if its turn has not come, do it here. Call this once."""
+        """Wait for it or, if its turn has not come, do it here."""
+        if self._future.cancelled():
+            return
         if self._future.cancel():
             self._work()
         else:

@@ -42,7 +42,7 @@ class Checkpoints:
         self._unsaved = False
         self._writer: Job | None = None
         self._error: Exception | None = None
-        self._failing = self._is_unreported = False
+        self._failing = False
         self._calibration: bytes | None = None  # waiting to go into the history
         self._history_error: OSError | None = None
         self._history_failing = False
@@ -59,7 +59,8 @@ class Checkpoints:
 
     def wait(self) -> None:
         """Until no write is under way or owed, so that the caller can use the store."""
-        self._collect()
+        if self._writer:
+            self._writer.finish()
         if self._calibration and not self._store.is_read_only:
             self._store.history.keep(self._calibration, CALIBRATION)
             self._calibration = None
@@ -80,11 +81,11 @@ class Checkpoints:
         self._watch.refuse(why)
 
     def tick(self, tracker: Saveable | None, now: float) -> None:
-        if self._writer and not self._writer.is_done:
-            return
-        self._collect()
-        if self._is_unreported:
-            self._is_unreported = False
+        if self._writer:
+            if not self._writer.is_done:
+                return
+            self._writer.finish()
+            self._writer = None
             self._report()
         self._watch.tick(now)
         if not (tracker and self._watch.may_save):
@@ -96,11 +97,11 @@ class Checkpoints:
             self._due, self._early_due = now + share * self._every, math.inf
             self._unsaved = self._is_urgent = False
             self._writer = Job(functools.partial(self._write, tracker.to_bytes()))
-            self._is_unreported = True
 
     def finish(self, tracker: Saveable) -> bool:
         """Save now, or raise a SlayerError. False if the file is read-only, or was replaced."""
-        self._collect()
+        if self._writer:
+            self._writer.finish()
         for _ in range(2):  # the file may be replaced during the save
             self._watch.settle()
             if self.replacement():
@@ -115,11 +116,6 @@ class Checkpoints:
         if self._error:
             raise SlayerError(f"{self._failure()} What was learned since the last save is lost.")
         return True
-
-    def _collect(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer:
-            writer.finish()
 
     def _is_due(self, now: float) -> bool:
         if self._unsaved and now >= min(self._due, self._early_due):

@@ -136,10 +136,8 @@ class StateStore:
 
     def replace(self, data: bytes, reason: str, old: bytes | None = None) -> Copy | None:
         """Save another model, or an edited one. The history gets `old`, or else the saved one."""
-        if old is None:
-            self._ours = [
-                _digest(self._on_disk())
-            ]  # whatever it is, the history is about to get it
+        if old is None:  # whatever is there, the history is about to get it
+            self._ours = [_digest(self._on_disk())]
         self._check_is_ours()
         self._take_lock()
         saved = (path.read_bytes() for path in (self.path, self.previous) if path.exists())

@@ -185,10 +185,10 @@ class Journal:
             self._collect()
             if not self._is_failing:
                 self._start()
-        share = max(ALL_BACKLOGS_BYTES // (len(_failing) or 1), FULL_LIVE_BYTES)
-        if self._batch.size > (
-            most := min(share, BACKLOG_BYTES) if self._is_failing else BACKLOG_BYTES
-        ):
+        most = BACKLOG_BYTES
+        if self._is_failing:
+            most = min(max(ALL_BACKLOGS_BYTES // (len(_failing) or 1), FULL_LIVE_BYTES), most)
+        if self._batch.size > most:
             self._batch, self._has_lost = self._batch.lighter(most), True
 
     def _is_writing(self) -> bool:
