@@ -111,7 +111,7 @@ def access_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def gather(**options: Any) -> None:
         access = {f.name: options.pop(f.name) for f in fields(Access) if f.name in options}
-        urls = [*options.get("sources", ()), options.get("source"), options.get("mqtt")]
+        urls = [*options.get("sources", ()), options.get("mqtt")]
         if brokers := [url for url in urls if url and is_broker(url)]:
             for key, want in unusable_files(brokers).items():
                 if access[key]:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from slayer_edge.cli._site_keys import parse_url
 from slayer_edge.cli._site_toml import Mistake
-from slayer_edge.runtime.plan import Fleet, Sensor, file_name
+from slayer_edge.runtime.plan import Fleet, Sensor, named_state
 from slayer_edge.sources.broker import parse_broker, parse_source
 from slayer_edge.sources.modbus_meter import parse_bus
 from slayer_edge.sources.opener import is_broker
@@ -106,5 +106,5 @@ def _refuse_echo(entry: Sensor | Fleet) -> None:
 
 def _own_state(entry: Sensor | Fleet) -> str | None:
     if entry.state and isinstance(entry, Sensor) and entry.state.endswith(os.sep):
-        return os.path.realpath(os.path.join(entry.state, f"{file_name(entry.name)}.state"))
+        return os.path.realpath(named_state(entry.state, entry.name))
     return entry.state and os.path.realpath(entry.state)

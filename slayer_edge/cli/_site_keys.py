@@ -18,7 +18,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.profiles import is_builtin, load_profile
 from slayer_edge.sources import modbus_meter as modbus
 from slayer_edge.sources.broker import Broker, parse_broker, parse_source, unshared
-from slayer_edge.sources.opener import is_broker, is_meter
+from slayer_edge.sources.opener import is_broker, is_meter, is_no_path
 
 TOP_ONLY = ("json", "quiet", "gateway")
 SENSOR_ONLY = ("name", "source", "each")
@@ -114,8 +114,7 @@ class Keys:
             raise SlayerError(
                 "A URL begins with mqtt, mqtts, modbus, modbus-rtu, socket or rfc2217."
             )
-        is_named = is_url or re.fullmatch(r"-|(\\\\\.\\)?COM\d+", source, re.IGNORECASE)
-        return source if is_named else self._path(source)
+        return source if source == "-" or is_no_path(source) else self._path(source)
 
     def _profile(self, value: Any) -> str:
         is_file = not is_builtin(checks.text(value)) and os.path.isfile(self._path(value))

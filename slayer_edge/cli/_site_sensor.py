@@ -48,14 +48,11 @@ def _options_of(sensor: "Sensor", config: str, options: dict[str, Any]) -> dict[
 
 def _state(sensor: "Sensor") -> Path | None:
     """Where `listen` will look for it."""
-    from slayer_edge.runtime.inlet import Tap
+    from slayer_edge.runtime.inlet import identity_of
     from slayer_edge.sources.opener import is_port
-    from slayer_edge.sources.ports import identify
 
     source, access = sensor.source, sensor.settings.access
-    if access.meter:
-        return sensor.state_path(Tap(source, access, lambda: None).identity)
-    return sensor.state_path(identify(source) if is_port(source) else None)
+    return sensor.state_path(identity_of(source, access) if is_port(source) else None)
 
 
 def _find(config: str, name: str | None) -> "Sensor":
@@ -84,7 +81,7 @@ def _find_device(site: "Site", name: str, may_guess: bool) -> "Sensor | None":
     from slayer_edge.runtime.devices import Devices
 
     fleets = [Devices(fleet) for fleet in site.fleets]
-    taken = {text.casefold() for sensor in site.sensors for text in (sensor.name, sensor.topic)}
+    taken = site.taken_names()
     for devices in fleets:
         for topic, its_name in devices.known(()):
             if name in (its_name, topic):

@@ -151,12 +151,11 @@ def command(
         _listen_to_site(lambda: _read_runnable_site(config), as_json, quiet)
         return
     _check_options(sources, access, mqtt, mqtt_labels, home_assistant)
-    broker = None
     if mqtt is not None:
         require_extra("mqtt", "paho")
         from slayer_edge.sources.broker import parse_broker
 
-        broker = parse_broker(mqtt, access)
+        parse_broker(mqtt, access)  # so that a bad URL is refused before a source is opened
     if not sources:
         sources = (only_usb_port(),)
         for line in describe_ports().splitlines():
@@ -171,8 +170,8 @@ def command(
     listener = Listener(sensors)
     with listener.stopping_on_signals():
         with_source = len(sources) > 1 or bool(names)
-        outputs = _outputs(as_json, quiet, with_source=with_source, with_mqtt=bool(broker))
-        if broker:
+        outputs = _outputs(as_json, quiet, with_source=with_source, with_mqtt=bool(mqtt))
+        if mqtt:
             _publish(None, outputs)
         listener.run(outputs)
 

@@ -30,7 +30,7 @@ class Devices:
         return not any(fnmatchcase("-".join(levels), name) for name in self.fleet.ignore)
 
     def admit(self, topic: str, taken: set[str], name: str | None = None) -> Sensor:
-        """`taken` has every sensor's name in lower case, as some disks know no other."""
+        """`taken` begins as `Site.taken_names`, and gets each name that is given."""
         fleet, levels = self.fleet, self._levels(topic) or []
         plain = file_name("-".join(levels)).encode()[:NAME_BYTES].decode(errors="ignore")
         names = itertools.chain([name or plain], (f"{plain}@{n}" for n in itertools.count(2)))

@@ -89,7 +89,7 @@ class Tap(Inlet):
 
     def __init__(self, name: str, access: Access, wake: Callable[[], None]) -> None:
         super().__init__(name, access, wake)
-        self.identity = identify(f"{name}#{access.meter.unit}" if access.meter else name)
+        self.identity = identity_of(name, access)
         self.detach: Callable[[], None] = lambda: None
         self.is_announced, self._has_caught_up = True, False
 
@@ -125,3 +125,8 @@ class Tap(Inlet):
 
     def _preamble(self) -> list[Item]:
         return [b"\n", *super()._preamble()]  # no delivery is a fragment
+
+
+def identity_of(source: str, access: Access) -> Identity:
+    """The units of a bus have one source."""
+    return identify(f"{source}#{access.meter.unit}" if access.meter else source)

@@ -15,6 +15,7 @@ from slayer_edge.runtime.inlet import Inlet
 from slayer_edge.runtime.outputs.base import Output
 from slayer_edge.runtime.plan import Sensor
 from slayer_edge.runtime.rota import Rota
+from slayer_edge.signals import handling
 
 if TYPE_CHECKING:
     from slayer_edge.runtime.station import Station
@@ -73,13 +74,11 @@ class Listener:
     @contextlib.contextmanager
     def stopping_on_signals(self) -> Iterator[None]:
         """The first signal stops in good order. Another, or the grace running out, hurries."""
-        before = {number: signal.signal(number, do) for number, do in self._handlers().items()}
-        try:
-            yield
-        finally:
-            _set_alarm(0)
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        with handling(self._handlers()):
+            try:
+                yield
+            finally:
+                _set_alarm(0)
 
     def _handlers(self) -> dict[int, Any]:
         names = ["SIGINT", "SIGTERM", "SIGALRM"]

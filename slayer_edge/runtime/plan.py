@@ -55,13 +55,9 @@ class Sensor:
     @property
     def is_placed(self) -> bool:
         """Whether its state is the same file whatever hardware is found."""
-        return self.state is not None and (not is_folder(self.state) or self._is_named_file())
-
-    def _is_named_file(self) -> bool:
-        return (
-            self.name != self.source
-            and Path(self.state or "", f"{file_name(self.name)}.state").exists()
-        )
+        if self.state is None or not is_folder(self.state):
+            return self.state is not None
+        return self.name != self.source and named_state(self.state, self.name).exists()
 
     def state_path(self, identity: Identity | None) -> Path | None:
         """`identity` is that of the open port, or None for a file or standard input."""
@@ -72,7 +68,7 @@ class Sensor:
         folder = Path(self.state) if self.state else _default_folder()
         if self.name == self.source:
             return self._named_after_source(folder, identity)
-        named = folder / f"{file_name(self.name)}.state"
+        named = named_state(folder, self.name)
         earlier = self._named_after_source(folder, identity)
         return named if self.state and (named.exists() or not earlier.exists()) else earlier
 
@@ -109,6 +105,10 @@ class Site:
     @property
     def entries(self) -> list[Sensor | Fleet]:
         return [*self.sensors, *self.fleets]
+
+    def taken_names(self) -> set[str]:
+        """That no device may have. In lower case, as some disks know no other."""
+        return {text.casefold() for sensor in self.sensors for text in (sensor.name, sensor.topic)}
 
 
 def plan(
@@ -155,6 +155,10 @@ def slug(text: str) -> str:
 def file_name(name: str) -> str:
     """`name` as a harmless file name, which no other name gives."""
     return _UNSAFE.sub(lambda found: "%" + found[0].encode().hex("%").upper(), name) or "%"
+
+
+def named_state(folder: str | Path, name: str) -> Path:
+    return Path(folder, f"{file_name(name)}.state")
 
 
 def _default_folder() -> Path:

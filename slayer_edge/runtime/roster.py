@@ -75,7 +75,7 @@ class Roster:
     def _list(self, site: Site, devices: list[Sensor]) -> dict[str, Sensor]:
         """`devices` are those that were known before."""
         sensors = {sensor.name: sensor for sensor in site.sensors}
-        self._names = {text.casefold() for s in site.sensors for text in (s.name, s.topic)}
+        self._names = site.taken_names()
         self._topics = {}
         for broker, topic in (split_source(s.source) for s in site.sensors if is_broker(s.source)):
             self._topics.setdefault(broker, set()).add(topic)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.listener import Listener
+from slayer_edge.runtime.outputs.base import tell_site
 from slayer_edge.runtime.plan import Site
 from slayer_edge.runtime.roster import Member, Roster
 from slayer_edge.runtime.site_checks import check_site
-from slayer_edge.spans import iso
 from slayer_edge.storage.descriptors import room_for_states
 from slayer_edge.storage.lock import is_listening
 
@@ -81,7 +81,7 @@ class SiteListener(Listener):
         roster.switchboard.watch()
         while roster.news:
             notice = roster.news.popleft()
-            self._tell(notice.event, notice.message)
+            tell_site(self.outputs, notice.event, notice.message)
         if now >= self._next_retry:
             self._retry(now)
         if now >= self._next_look:
@@ -175,7 +175,9 @@ class SiteListener(Listener):
             check_site(site, roster.switchboard, self._most_sensors)
             self._check_outputs(site)
         except (SlayerError, OSError) as error:
-            self._tell("reload_refused", f"Not reloaded, and nothing has changed. {error}")
+            tell_site(
+                self.outputs, "reload_refused", f"Not reloaded, and nothing has changed. {error}"
+            )
             return
         before = set(roster.members)
         left = roster.follow(site)
@@ -189,7 +191,7 @@ class SiteListener(Listener):
         counts = f"{added:,} added, {len(left) - removed:,} changed, {removed:,} removed"
         fixed = [(s.gateway, s.as_json, s.quiet) for s in (site, self.site)]
         later = " A new gateway, json or quiet waits for a restart." * (fixed[0] != fixed[1])
-        self._tell("reloaded", f"Reloaded. Of the sensors, {counts}.{later}")
+        tell_site(self.outputs, "reloaded", f"Reloaded. Of the sensors, {counts}.{later}")
         self._follow_fleets()
 
     def _check_outputs(self, site: Site) -> None:
@@ -199,11 +201,6 @@ class SiteListener(Listener):
     def _say(self, text: str) -> None:
         for output in self.outputs:
             output.message(text)
-
-    def _tell(self, kind: str, message: str) -> None:
-        event = {"event": kind, "n": 0, "time": iso(time.time()), "message": message}
-        for output in self.outputs:
-            output.site_event(event)
 
 
 def _unforeseen(error: Exception) -> SlayerError:

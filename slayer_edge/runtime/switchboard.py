@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from slayer_edge.errors import SlayerError, require_extra
+from slayer_edge.errors import SlayerError
 from slayer_edge.runtime.feed import POLL_SECONDS, Feed, Steps
 from slayer_edge.runtime.inlet import Inlet, Tap
 from slayer_edge.runtime.plan import Sensor
@@ -41,11 +41,8 @@ class Switchboard:
     def check(self, source: str, access: Access) -> None:
         """Raise a SlayerError if it could never be read."""
         if is_broker(source):
-            require_extra("mqtt", "paho")
             if (login := _login(source, access)) not in self._brokers:
                 self._brokers[login] = parse_source(source, access)
-        elif is_meter(source):
-            require_extra("modbus", "pymodbus")
         elif os.path.isdir(source) or not (
             is_port(source) or source == "-" or os.path.exists(source)
         ):

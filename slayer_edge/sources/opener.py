@@ -22,11 +22,16 @@ def is_one_topic(name: str) -> bool:
     return is_broker(name) and not re.search("[+#]|%2B|%23", name, re.IGNORECASE)
 
 
+def is_no_path(name: str) -> bool:
+    """A URL, or a port as Windows names it."""
+    return "://" in name or bool(re.fullmatch(r"(\\\\\.\\)?COM\d+", name, re.IGNORECASE))
+
+
 def is_port(name: str) -> bool:
     """Whether `name` is a serial port or a URL, or is spelled like a port that is absent."""
     if name in ("-", "/dev/stdin", os.devnull):
         return False
-    if "://" in name or re.fullmatch(r"(\\\\\.\\)?COM\d+", name, re.IGNORECASE):
+    if is_no_path(name):
         return True
     try:
         return stat.S_ISCHR(os.stat(name).st_mode)

@@ -11,6 +11,7 @@ import click
 
 from slayer_edge.runtime.listener import Listener
 from slayer_edge.runtime.outputs.base import Output
+from slayer_edge.signals import handling
 from slayer_edge.web.server import Server
 from slayer_edge.web.site import site_app
 from slayer_edge.workbench.demo import ready_profile
@@ -58,9 +59,5 @@ def _noting_signals() -> Iterator[threading.Event]:
     stopped = threading.Event()
     numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
     heeded = [n for n in numbers if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, lambda *_: stopped.set()) for number in heeded}
-    try:
+    with handling(dict.fromkeys(heeded, lambda *_: stopped.set())):
         yield stopped
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

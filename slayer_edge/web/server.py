@@ -24,6 +24,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
+from slayer_edge.signals import handling
 from slayer_edge.web import zone
 from slayer_edge.web.guard import KEY, Guard, is_loopback
 
@@ -84,13 +85,9 @@ class Server:
         """Print the address, and serve until Ctrl-C, SIGTERM or `stop`."""
         is_main = threading.current_thread() is threading.main_thread()
         numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-        handlers = {number: signal.signal(number, lambda *_: self.stop()) for number in numbers}
-        try:
+        with handling(dict.fromkeys(numbers, lambda *_: self.stop())):
             click.echo(f"Open {self.address}")
             self._serve()
-        finally:
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
 
     def stop(self) -> None:
         """From any thread. A view may call it: its own answer is still sent."""

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
+
+from slayer_edge.spans import iso
 
 if TYPE_CHECKING:
     import numpy as np
@@ -108,3 +111,9 @@ class Output:
         """Called from a signal handler: stop waiting for a reader that does not read."""
 
     def close(self) -> None: ...
+
+
+def tell_site(outputs: Iterable[Output], kind: str, message: str, **details: object) -> None:
+    event = {"event": kind, "n": 0, "time": iso(time.time()), "message": message, **details}
+    for output in outputs:
+        output.site_event(event)

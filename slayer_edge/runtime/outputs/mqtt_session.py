@@ -4,13 +4,12 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from slayer_edge.runtime.outputs.base import Event, Output, StationView
+from slayer_edge.runtime.outputs.base import Event, Output, StationView, tell_site
 from slayer_edge.runtime.outputs.home_assistant import BIRTH_TOPIC, HomeAssistant, node_of
 from slayer_edge.runtime.outputs.mqtt_link import Link
 from slayer_edge.runtime.outputs.mqtt_publisher import COMMAND_TOPICS, Publisher, as_payload
 from slayer_edge.sources.broker import Broker
 from slayer_edge.sources.broker_client import own_topics, shared_prefixes
-from slayer_edge.spans import iso
 
 DROP_REPORT_SECONDS = 60.0
 RETRY_SECONDS = 300.0  # for what the broker has denied
@@ -182,10 +181,8 @@ class Session:
     def _tell(self, kind: str, message: str, **details: object) -> None:
         if alone := self.publishers.get(self.link.own.topic):
             alone.station.event(kind, message, **details)
-            return
-        event = {"event": kind, "n": 0, "time": iso(time.time()), "message": message, **details}
-        for output in self._outputs:
-            output.site_event(event)
+        else:
+            tell_site(self._outputs, kind, message, **details)
 
     def _say(self, text: str) -> None:
         if alone := self.publishers.get(self.link.own.topic):
