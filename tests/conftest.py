@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+import time
 from collections import Counter
 
 import pytest
@@ -11,6 +12,19 @@ from slayer_edge.compiler.engine import warm_up
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def set_zone():
+    """Moves this process, and those that it starts, to a time zone until the test ends."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def move(zone):
+            patch.setenv("TZ", zone)
+            time.tzset()
+
+        yield move
+    time.tzset()
 
 
 def pytest_configure():

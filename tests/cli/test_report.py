@@ -22,16 +22,9 @@ HOUR, DAY = 3600, 86_400
 
 
 @pytest.fixture(autouse=True)
-def zone():
-    with pytest.MonkeyPatch.context() as patch:
-
-        def enter(rule):
-            patch.setenv("TZ", rule)
-            time.tzset()
-
-        enter("UTC")
-        yield enter
-    time.tzset()
+def zone(set_zone):
+    set_zone("UTC")
+    return set_zone
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import shlex
 import subprocess
-import time
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -56,12 +55,8 @@ def file(tmp_path):
 
 
 @pytest.fixture
-def zone(monkeypatch):
-    monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-    time.tzset()
-    yield
-    monkeypatch.undo()
-    time.tzset()
+def zone(set_zone):
+    set_zone("CET-1CEST,M3.5.0,M10.5.0/3")
 
 
 def test_an_unlabelled_export_suggests_the_command_that_finds_its_runs(file, tmp_path, zone):

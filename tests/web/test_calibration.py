@@ -37,15 +37,9 @@ EVERYTHING = {"since": 0, "until": 4e9}
 
 
 @pytest.fixture
-def zone(monkeypatch):
-    def move(name):
-        monkeypatch.setenv("TZ", name)
-        time.tzset()
-
-    move("Europe/Berlin")
-    yield move
-    monkeypatch.undo()
-    time.tzset()
+def zone(set_zone):
+    set_zone("Europe/Berlin")
+    return set_zone
 
 
 @pytest.fixture
