@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from slayer_edge.board.c.sources import name_bytes, sources
+from slayer_edge.board.c.names import name_bytes
+from slayer_edge.board.c.sources import sources
 from slayer_edge.board.image import arrays_of, is_patient
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.compiler.c import structs

@@ -1,7 +1,5 @@
 """Fills in the templates: a model's C files, by their paths in the exported folder."""
 
-import json
-import math
 import re
 import zlib
 from functools import cache
@@ -12,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.board import image
-from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds, usual_rate
+from slayer_edge.board.c.examples import example_values
+from slayer_edge.board.c.names import name_bytes, slot_names
+from slayer_edge.board.c.state_file import state_file_values
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.compiler.c import structs, text
@@ -28,7 +28,6 @@ from slayer_edge.core.window import slide_levels
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import label_key
 from slayer_edge.model.windows import LEVELS
-from slayer_edge.storage import state_file
 from slayer_edge.tracker import Tracker
 
 DEFAULT_NAME = "slayer"
@@ -42,7 +41,6 @@ TEMPLATES = {
     "examples/cmake/CMakeLists.txt": "example.cmake",
 }
 ROWS = "rows"  # a model with no window
-NAME_BYTES, NAME_BYTES_IF_TIGHT, TIGHT_STATE = 32, 12, 2048
 Values = dict[str, Any]
 
 
@@ -61,7 +59,6 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
     code = {
         "core": program.source(),
-        "soft_float": _template("soft_float.c", kinds).rstrip(),
         "memory_types": structs.memory_types(program, arrays),
         "exported_members": structs.exported_members(arrays),
         "view_type": text.join(structs.struct(program, VIEW)),
@@ -74,8 +71,10 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     )
     # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
     values = {key: _renamed(value, name) for key, value in code.items()}
-    values |= _model(tracker, arrays) | _window(tracker) | _patience(tracker) | _example(tracker)
-    values |= _state_file(
+    values |= (
+        _model(tracker, arrays) | _window(tracker) | _patience(tracker) | example_values(tracker)
+    )
+    values |= state_file_values(
         tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
     )
     return {
@@ -94,11 +93,6 @@ def translated(kind: str, patient: bool = False, never: tuple[str, ...] = ()) ->
     return program
 
 
-def name_bytes(tracker: Tracker) -> int:
-    least = NAME_BYTES_IF_TIGHT if tracker.profile.state_bytes < TIGHT_STATE else NAME_BYTES
-    return max(least, *(len(_utf8(label_key(name))) + 1 for name in _names(tracker)))
-
-
 def _never(arrays: Arrays) -> tuple[str, ...]:
     """The core's conditions that cannot hold. On a node, an established class stays so."""
     is_taught = records.ESTABLISHED in arrays.records.classes.standing
@@ -113,7 +107,9 @@ def _never(arrays: Arrays) -> tuple[str, ...]:
 
 
 def _template(source: str, kinds: list[str]) -> str:
-    return select(files(__package__).joinpath("templates", source).read_text("utf-8"), kinds)
+    """With the file of each `@include` line in its place."""
+    code = select(files(__package__).joinpath("templates", source).read_text("utf-8"), kinds)
+    return re.sub(r"(?m)^@include (.+)\n", lambda line: _template(line[1], kinds), code)
 
 
 def _arrays(tracker: Tracker) -> Arrays:
@@ -134,15 +130,8 @@ def _refuse_clash(name: str, code: str) -> None:
         raise SlayerError(f"The C already has a `{min(clashes)}`, so choose another --name.")
 
 
-def _names(tracker: Tracker) -> list[Any]:
-    """For each slot from 1. A class that no label has named keeps the name given here."""
-    saved = dict(enumerate(image.names(tracker), 1))
-    slots = range(1, image.arrays_of(tracker).sizes.slots)
-    return [f"cluster-{c}" if saved.get(c) is None else saved[c] for c in slots]
-
-
 def _model(tracker: Tracker, arrays: Arrays) -> Values:
-    names = [label_key(name) for name in _names(tracker)]
+    names = [label_key(name) for name in slot_names(tracker)]
     if unfit := next((name for name in names if "\0" in name), None):
         raise SlayerError(f"The class {unfit!r} has a zero byte, which ends text in C. Rename it.")
     return arrays.sizes._asdict() | {
@@ -150,7 +139,7 @@ def _model(tracker: Tracker, arrays: Arrays) -> Values:
         "channels": len(tracker.channels or ()),
         "channel_names": ", ".join(map(text.string, tracker.channels or ())),
         "name_bytes": name_bytes(tracker),
-        "names": _lines([text.string(name) for name in names]),
+        "names": text.rows([text.string(name) for name in names]),
         "samples": tracker.samples,
         "view": "\n".join(text.indent(structs.values(arrays, VIEW))),
         "memory": structs.memory_values(arrays),
@@ -175,78 +164,7 @@ def _window(tracker: Tracker) -> Values:
 def _patience(tracker: Tracker) -> Values:
     rows = [", ".join(text.number(float(value)) for value in row) for row in image.rules(tracker)]
     return {
-        "rules": _lines(rows),
+        "rules": text.rows(rows),
         "ticks": text.number(float(image.ticks_per_second(tracker))),
         "watch_length": BOARD_WATCH_LENGTH,
     }
-
-
-def _state_file(tracker: Tracker, arrays: Arrays, stamp: int) -> Values:
-    """Every length is fixed, so that a node finds each value by counting."""
-    names = [_json(name) for name in _names(tracker)]
-    stamp = zlib.crc32(_utf8("".join(names)), stamp)
-    start = b'{"export":"%08x",' % stamp + image.meta_start(tracker)
-    longest = 2 * name_bytes(tracker)  # in quotes, with each character escaped
-    meta_length = len(start) + sum(1 + max(len(_utf8(name)), longest) for name in names) + 2
-    lengths = {
-        ("names", "B"): len(names) * name_bytes(tracker),
-        ("samples", "q"): 8,
-        ("ints", "i"): 4 * structs.count(arrays, structs.SAVED, "ints"),
-        ("floats", "f"): 4 * structs.count(arrays, structs.SAVED, "floats"),
-    }
-    heads = {f"{name}_section": _section(name, code, n) for (name, code), n in lengths.items()}
-    heads["empty_sections"] = _section("window", "d", 8) + bytes(8) + _section("ring", "f", 0)
-    meta_end = state_file.HEADER.size + state_file.SECTION.size + meta_length
-    size = meta_end + sum(map(len, heads.values())) + sum(lengths.values())
-    size += state_file.CHECKSUM.size
-    header = image.constants(tracker)["FILE_START"] + size.to_bytes(4, "little")
-    pieces = [header, _section("meta", "B", meta_length)]
-    pieces += re.findall(rb"(?s).{1,72}(?:[ ,]|$)|.{1,72}", start)
-    return {
-        "state_bytes": size,
-        "classes_end": meta_end - len("]}"),
-        "file_start": "".join(f"\n{text.INDENT}{text.string(piece)}" for piece in pieces),
-        "json_bytes": max(len(_utf8(name)) for name in names) + 1,
-        "json_names": _lines([text.string(name) for name in names]),
-        "sections": "\n".join(
-            f"static const char {name}[] IN_FLASH =\n{text.INDENT}{text.string(head)};"
-            for name, head in heads.items()
-        ),
-    }
-
-
-def _example(tracker: Tracker) -> Values:
-    by_class = levels(tracker)
-    pairs = [[f"{{{text.number(a)}, {text.number(b)}}}" for a, b in row] for row in by_class]
-    keys = [json.dumps(channel) for channel in tracker.channels or ()]
-    prints = []
-    for j, key in enumerate(keys):
-        noise = min(row[j][1] for row in by_class) or 1e-4
-        digits = min(max(2 - math.floor(math.log10(noise)), 0), 20)  # to a hundredth of the noise
-        start = text.string(f"{', ' if j else '{'}{key}: ")
-        prints += [f"  Serial.print(F({start}));", f"  Serial.print(sample[{j}], {digits});"]
-    return {
-        "rate": f"{usual_rate(tracker):g}",
-        "pretend": text.join(text.indent([f"{{{', '.join(row)}}}," for row in pairs])),
-        "pretend_classes": len(pairs),
-        "pretend_run": pretend_answers(tracker) * tracker.window,
-        "pretend_seconds": pretend_seconds(tracker),
-        "json_keys": _lines([text.string(key) for key in keys]),
-        "serial_prints": "\n".join(prints),
-    }
-
-
-def _section(name: str, code: str, length: int) -> bytes:
-    return state_file.SECTION.pack(name.encode(), code.encode(), length)
-
-
-def _lines(values: list[str]) -> str:
-    return "\n".join(f"{text.INDENT}{value}," for value in values)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _utf8(name: str) -> bytes:
-    return name.encode(errors="surrogatepass")

@@ -92,3 +92,8 @@ def _wrap(line: str, hang: int) -> list[str]:
         return [line]
     at = min(places, key=cost)
     return [line[:at], *_wrap(" " * margin + INDENT * hang + line[at + 1 :], 0)]
+
+
+def rows(values: list[str]) -> str:
+    """For an initialiser, one to a line."""
+    return "\n".join(f"{INDENT}{value}," for value in values)
