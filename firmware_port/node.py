@@ -3,7 +3,6 @@
 import json
 import struct
 from array import array
-from math import isinf
 from typing import Any
 
 from firmware_port.model import (
@@ -75,7 +74,7 @@ def label_key(label: Any) -> str:
     if label is None or label != label:
         return ""
     if isinstance(label, float):
-        usable = not isinf(label)
+        usable = label - label == 0  # not infinite
         label = int(label) if label % 1 == 0 else label
     else:
         usable = isinstance(label, (str, int, bool))  # a board's bool is no int
@@ -154,6 +153,11 @@ class Tracker:
         check_sample(sample)
         return self._step(sample, label)
 
+    def discard_window(self) -> None:
+        """Drop the rows and the label of the open window, as when a FIFO has overrun."""
+        if WINDOW > 1:
+            self._sums[0], self._window_label = 0.0, None
+
     def wait(self, seconds: float) -> bool:
         """The last sample has held for so much longer. Returns whether that changed `state`.
 
@@ -221,7 +225,10 @@ class Tracker:
         self._names = names
         report(self._memory, self, names)
         if WINDOW > 1:
-            self._sums[0], self._window_label, self.label = 0.0, None, None
+            self.discard_window()
+            self.label = None
+        if PATIENT:  # the answer from before a restart must not count for the next `wait`
+            self.label = self.state = None
 
     def _step(self, sample: Any, label: Any) -> Any:
         """`sample` is None for rows that are in the window already."""

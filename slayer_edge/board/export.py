@@ -12,8 +12,10 @@ from pathlib import Path
 
 from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
+from slayer_edge.board.marks import MARK, RELEASE, VERSION
 from slayer_edge.board.native import ARCHITECTURE, native_source
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
+from slayer_edge.board.rate import known_rate
 from slayer_edge.board.samples import levels, pretend_seconds, usual_rate
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.tracing import hot_functions
@@ -35,7 +37,7 @@ C_ONLY = ("atmega328p",)
 # About the heap that the code takes in each form: bytes, and more for each feature.
 FAST_HEAP, NATIVE_HEAP = (20_000, 350), (55_000, 300)
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
-HEADING = "# Written by `slayer-edge export`. To change it, export again.\n"
+HEADING = f"# {MARK} To change it, export again.\n# {RELEASE}\n"
 UPGRADE = (
     "This export cannot load a state that a board saved under an earlier release. To keep what a "
     "board has learned, copy its state here and export from that, or use `flash` for MicroPython."
@@ -133,7 +135,9 @@ def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
     if not os.path.lexists(folder / EXAMPLE):
         files[EXAMPLE] = example(tracker)
     for name in MODULE_FILES:
-        refuse_foreign(folder / name, b"STAMP" if name.endswith(".mpy") else HEADING.encode()[:-1])
+        refuse_foreign(
+            folder / name, b"STAMP" if name.endswith(".mpy") else f"# {MARK} To".encode()
+        )
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
         write_atomically(folder / name, data)
@@ -158,7 +162,7 @@ def superseded(files: Collection[str]) -> list[str]:
 
 def example(tracker: Tracker) -> bytes:
     source = re.sub("  # type: .*", "", source_of("firmware_port.main"))
-    source = select(source, [PATIENT] * image.is_patient(tracker))
+    source = f"# {RELEASE}\n" + select(source, [PATIENT] * image.is_patient(tracker))
     source = source.replace(
         "PRETEND_SECONDS = 1 ", f"PRETEND_SECONDS = {pretend_seconds(tracker)} "
     )
@@ -199,9 +203,12 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
     hot = hot_functions(node, tracker) if fast else frozenset()
     node = optimise(node, sizes, hot)
     texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
+    texts[NODE] += f"VERSION = {VERSION!r}\nRATE = {known_rate(tracker)!r}\n"
     if mpy:
         gap = 0 if fast else 4 * constants["FLOAT_COUNT"]  # for the node's longest array
-        texts[NODE] = shrink(texts[NODE], to_the_least=not fast, gap=gap)
+        texts[NODE] = shrink(
+            texts[NODE], to_the_least=not fast, gap=gap, shared=re.findall(r"\w+", ulab)
+        )
     return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
 
 

@@ -24,14 +24,31 @@ from slayer_edge.cli._board import board_option, state_option, target_option
 @click.option(
     "--name", help="For C: the start of every name, to tell two models apart.  [default: slayer]"
 )
+@click.option(
+    "--rate",
+    type=float,
+    metavar="HZ",
+    help="The rows a second at which the model was calibrated, if it does not know them.",
+)
 def command(
-    state: Path, profile: str | None, target: str | None, out: Path, mpy: bool, name: str | None
+    state: Path,
+    profile: str | None,
+    target: str | None,
+    out: Path,
+    mpy: bool,
+    name: str | None,
+    rate: float | None,
 ) -> None:
     """Write the model as a MicroPython module or a C library, with an example."""
     from slayer_edge.board import export
+    from slayer_edge.board.rate import known_rate, state_rate
     from slayer_edge.messages import say
 
     tracker = export.load_for_board(state, profile, say, target)
+    if rate is not None:
+        state_rate(tracker, rate)
+    if tracker.window > 1 and not known_rate(tracker):
+        say("The model's rate is not known, so the example will read no real sensor. Give --rate.")
     if export.is_upgrade(state, out):
         say(export.UPGRADE)
     if export.target_for(tracker.profile, target) == "c":

@@ -7,10 +7,9 @@ from pathlib import Path
 from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.c.sources import DEFAULT_NAME, sources
 from slayer_edge.board.export import refuse_foreign
+from slayer_edge.board.marks import MARK, RELEASE
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
-
-MARK = "Written by `slayer-edge export`."
 
 
 def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, bytes], list[str]]:
@@ -22,9 +21,11 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
     for path, text in sources(tracker, name).items():
         if path.startswith(f"{name}_node."):
             refuse_foreign(folder / path, MARK.encode())
-            files[path] = f"/* {MARK} To change it, export again. */\n{text}".encode()
+            files[path] = (
+                f"/* {MARK} To change it, export again.\n * {RELEASE}\n */\n{text}".encode()
+            )
         elif not os.path.lexists(folder / path) or _is_unedited(folder / path, name):
-            files[path] = _sealed(path, name, text.encode())
+            files[path] = _sealed(path, name, f"{_sign(path)} {RELEASE}\n{text}".encode())
         else:
             kept.append(path)
     for path, data in files.items():
@@ -35,9 +36,12 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
 
 def _sealed(path: str, name: str, body: bytes) -> bytes:
     """With a first line that shows whether the rest has been edited, and whose it is."""
-    sign = "//" if path.endswith((".c", ".ino")) else "#"
-    check = zlib.crc32(name.encode() + body)
+    sign, check = _sign(path), zlib.crc32(name.encode() + body)
     return f"{sign} {MARK} Once you edit it, an export keeps it. ({check:08x})\n".encode() + body
+
+
+def _sign(path: str) -> str:
+    return "//" if path.endswith((".c", ".ino")) else "#"
 
 
 def _is_unedited(path: Path, name: str) -> bool:

@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.board import image
+from slayer_edge.board.c.class_enum import enumerators
 from slayer_edge.board.c.examples import example_values
 from slayer_edge.board.c.names import name_bytes, slot_names
 from slayer_edge.board.c.state_file import state_file_values
+from slayer_edge.board.marks import VERSION
+from slayer_edge.board.rate import known_rate
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.compiler.c import structs, text
@@ -54,6 +57,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
+    kinds += ["rated"] * bool(known_rate(tracker))
     arrays = _arrays(tracker)
     program = translated(kind, patient, _never(arrays))
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
@@ -66,14 +70,15 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         "pass_ints": structs.passes(program, arrays, "ints"),
         "pass_floats": structs.passes(program, arrays, "floats"),
     }
-    _refuse_clash(
-        name, " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
-    )
+    own = " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
+    _refuse_clash(name, own)
     # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
     values = {key: _renamed(value, name) for key, value in code.items()}
     values |= (
         _model(tracker, arrays) | _window(tracker) | _patience(tracker) | example_values(tracker)
     )
+    taken = set(re.findall(r"\w+", _renamed(own, name)))
+    values["class_enum"] = enumerators(_lasting(tracker, arrays), f"{name.upper()}_CLASS_", taken)
     values |= state_file_values(
         tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
     )
@@ -120,6 +125,16 @@ def _arrays(tracker: Tracker) -> Arrays:
     return arrays
 
 
+def _lasting(tracker: Tracker, arrays: Arrays) -> dict[int, str]:
+    """The classes by number, but for those that would give their slot up to a new name."""
+    standing = arrays.records.classes.standing
+    return {
+        c: label_key(name)
+        for c, name in enumerate(slot_names(tracker), 1)
+        if standing[c] in (records.FOUND, records.ESTABLISHED)
+    }
+
+
 def _renamed(code: str, name: str) -> str:
     return re.sub(r"\bslayer_", f"{name}_", re.sub(r"\bSLAYER_", f"{name.upper()}_", code))
 
@@ -135,6 +150,8 @@ def _model(tracker: Tracker, arrays: Arrays) -> Values:
     if unfit := next((name for name in names if "\0" in name), None):
         raise SlayerError(f"The class {unfit!r} has a zero byte, which ends text in C. Rename it.")
     return arrays.sizes._asdict() | {
+        "version": VERSION,
+        "rate_hz": text.number(known_rate(tracker) or 0.0),
         "features": arrays.sizes.channels,
         "channels": len(tracker.channels or ()),
         "channel_names": ", ".join(map(text.string, tracker.channels or ())),

@@ -3,6 +3,7 @@
 import ast
 import struct
 from collections import Counter
+from collections.abc import Collection
 
 from slayer_edge.compiler.optimiser.folding import (
     code,
@@ -17,8 +18,8 @@ POOLED_USES = 6  # past these, the longer code takes more than the object would
 FEW_TURNS = 16
 
 
-def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
-    """`to_the_least` costs time, and leaves no other module a way to name the core's functions.
+def shrink(source: str, to_the_least: bool, gap: int = 0, shared: Collection[str] = ()) -> str:
+    """`to_the_least` costs time, and lets another module name no function but the `shared`.
 
     `gap` bytes are kept in one piece while the module runs, as its names would break them up.
     """
@@ -27,14 +28,14 @@ def shrink(source: str, to_the_least: bool, gap: int = 0) -> str:
     if to_the_least:
         for function in filter(is_core, functions):
             rewrite(function, _shorten)
-        _list_functions(tree)
+        _list_functions(tree, [f for f in functions if f.name not in shared])
     for function in functions:
         _rename(function, {old.arg: f"_{i}" for i, old in enumerate(function.args.args)})
     pool = _FloatPool(tree)
     for function in functions if to_the_least else ():
         pool.visit(function)
     # Loading leaves small gaps, which the functions fill if they are collected first.
-    lines = ["import gc", "gc.collect()"]
+    lines = ["import gc", "gc.collect()", "del gc"]
     if pool.values:
         packed = struct.pack(f"<{len(pool.values)}f", *pool.values)
         lines += ["from array import array", f"_f = array('f', {packed!r})"]
@@ -52,20 +53,19 @@ def _rename(tree: ast.AST, new: dict[str, str]) -> None:
             node.arg = new.get(node.arg, node.arg)
 
 
-def _list_functions(tree: ast.Module) -> None:
-    """Keep the core's functions in one list, as a module's table of names grows in large steps."""
-    core = list(filter(is_core, tree.body))
-    places = {function.name: f"_c[{i}]" for i, function in enumerate(core)}
+def _list_functions(tree: ast.Module, listed: list[ast.FunctionDef]) -> None:
+    """Keep these in one list, as a module's table of names grows in large steps."""
+    places = {function.name: f"_c[{i}]" for i, function in enumerate(listed)}
 
     for function in [node for node in walk(tree) if isinstance(node, ast.FunctionDef)]:
         own = {*parameters(function), *names([function], ast.Store)}
         calls = {name: code(place) for name, place in places.items() if name not in own}
         function.body = substitute(function, calls).body
-    for function in core:
+    for function in listed:
         after = tree.body.index(function) + 1
         tree.body[after:after] = ast.parse(f"{places[function.name]} = _0").body
         function.name = "_0"
-    tree.body[:0] = ast.parse(f"_c = [0] * {len(core)}").body
+    tree.body[:0] = ast.parse(f"_c = [0] * {len(listed)}").body
 
 
 def _shorten(node: ast.AST) -> ast.AST:

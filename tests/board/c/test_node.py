@@ -106,6 +106,8 @@ def test_a_saved_state_resumes_exactly_here_and_goes_on_at_the_host(node):
     orders = steps(x, labels)
     straight = node.run(*orders)[1013:]
     resumed = node.run(*orders[:1013], ("w", "state"), ("i", ""), ("r", "state"), *orders[1013:])
+    assert resumed.changed[1016] and not straight.changed[0]  # the state is announced again
+    resumed.changed[1016] = 0
     assert resumed.status[1015] == M.OK and resumed[1016:].tobytes() == straight.tobytes()
     host = Tracker.load(node.folder / "state")
     assert host.samples == 1013 and host.classes[-1] == labels[550]
@@ -169,4 +171,4 @@ def test_two_models_live_in_one_program_as_c_or_cpp_with_no_heap_or_globals(tmp_
     needed = {name for kind, name in symbols if kind == "U"}
     assert all(re.fullmatch(r"(mem|str)\w+|(sqrt|log|exp)f|_.*", name) for name in needed), needed
     source = (tmp_path / "fan_node.c").read_text() + (tmp_path / "fan_node.h").read_text()
-    assert set(re.findall("#include <(.*)>", source)) == {"math.h", "string.h"}
+    assert set(re.findall("#include <(.*)>", source)) == {"math.h", "stdint.h", "string.h"}

@@ -45,9 +45,9 @@ static int class_named(const slayer_node_t *node, const char *label)
     return NEW_NAME;
 }
 
-static const char *name_of(const slayer_node_t *node, long c)
+static const char *name_of(const slayer_node_t *node, int c)
 {
-    return node->has_answer && c ? node->names[c - 1] : NULL;
+    return c ? node->names[c - 1] : NULL;
 }
 
 static void classify(slayer_node_t *node, const float *features, const char *label)
@@ -64,6 +64,9 @@ static void classify(slayer_node_t *node, const float *features, const char *lab
     }
     node->memory.notice.kind = 0; /* events are for hosts */
     node->status = c == NEW_NAME && !taken ? SLAYER_NO_ROOM : SLAYER_OK;
+    if (!node->has_answer) { /* the state was NULL until now, even if it had settled before */
+        node->memory.answer.changed = node->memory.settled.state != 0;
+    }
     node->has_answer = 1;
     node->samples++;
 }
@@ -132,7 +135,31 @@ const char *slayer_teach(slayer_node_t *node, const float sample[], const char *
 @if rows
     classify(node, sample, label);
 @end
-    return name_of(node, node->memory.answer.label);
+    return node->has_answer ? name_of(node, (int)node->memory.answer.label) : NULL;
+}
+
+const char *slayer_step_i16(slayer_node_t *node, const int16_t sample[])
+{
+    return slayer_teach_i16(node, sample, NULL);
+}
+
+const char *slayer_teach_i16(slayer_node_t *node, const int16_t sample[], const char *label)
+{
+    float readings[SLAYER_CHANNELS];
+    for (int j = 0; j < SLAYER_CHANNELS; j++) {
+        readings[j] = sample[j];
+    }
+    return slayer_teach(node, readings, label);
+}
+
+void slayer_discard_window(slayer_node_t *node)
+{
+@if window
+    node->sums[0] = 0.0f; /* the count of rows; the next row clears the rest */
+    node->window_labels = 0;
+@else
+    (void)node;
+@end
 }
 
 int slayer_wait(slayer_node_t *node, float seconds)
@@ -149,7 +176,7 @@ int slayer_wait(slayer_node_t *node, float seconds)
 @else
     unsigned char before = node->waited_state;
     (void)seconds;
-    node->waited_state = node->has_answer ? (unsigned char)node->memory.settled.state : 0;
+    node->waited_state = (unsigned char)slayer_state_number(node);
     return node->waited_state != before;
 @end
 }
@@ -174,13 +201,25 @@ float slayer_distance(const slayer_node_t *node)
     return node->has_answer ? node->memory.answer.distance : 0.0f;
 }
 
-const char *slayer_state(const slayer_node_t *node)
+int slayer_label_number(const slayer_node_t *node)
+{
+    int was_refused = node->status == SLAYER_BAD_READING || node->status == SLAYER_BAD_LABEL;
+    return node->has_answer && !was_refused ? (int)node->memory.answer.label : 0;
+}
+
+int slayer_state_number(const slayer_node_t *node)
 {
 @if patient
-    return name_of(node, node->has_waited ? (long)node->watch[STATE] : node->memory.settled.state);
-@else
-    return name_of(node, node->memory.settled.state);
+    if (node->has_waited) {
+        return (int)node->watch[STATE];
+    }
 @end
+    return node->has_answer ? (int)node->memory.settled.state : 0;
+}
+
+const char *slayer_state(const slayer_node_t *node)
+{
+    return name_of(node, slayer_state_number(node));
 }
 
 int slayer_state_changed(const slayer_node_t *node)

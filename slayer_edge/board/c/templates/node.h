@@ -9,20 +9,32 @@
 #ifndef SLAYER_NODE_H
 #define SLAYER_NODE_H
 
+#include <stdint.h>
 #include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+#define SLAYER_VERSION "$version" /* of slayer-edge */
 #define SLAYER_CHANNELS $channels /* readings in a sample, in the order and units of the calibration */
 #define SLAYER_CHANNEL_NAMES {$channel_names}
 #define SLAYER_WINDOW $window /* samples for each answer */
+@if rated
+#define SLAYER_RATE_HZ $rate_hz /* samples a second, as in the calibration */
+@else
+/* There is no SLAYER_RATE_HZ, as the calibration's rate is not known. Export with --rate for one. */
+@end
 #define SLAYER_SLOTS $slots /* classes are numbered from 1, and stay below this */
 #define SLAYER_NAME_BYTES $name_bytes /* for a class's name in UTF-8, with the 0 that ends it */
 #define SLAYER_STATE_BYTES $state_bytes /* of a saved state */
 
 typedef struct slayer_node slayer_node_t;
+
+/* The numbers of the exported classes. One that is taught later gets a number that is free. */
+enum {
+$class_enum
+};
 
 typedef enum {
     SLAYER_OK, /* there is a new answer, or the state was loaded */
@@ -44,6 +56,15 @@ const char *slayer_step(slayer_node_t *node, const float sample[]);
 
 /* slayer_step for a sample whose class is known. A new name makes a new class. NULL is no label. */
 const char *slayer_teach(slayer_node_t *node, const float sample[], const char *label);
+
+/* The same two for whole numbers, as a sensor's registers give them. Nothing is scaled. */
+const char *slayer_step_i16(slayer_node_t *node, const int16_t sample[]);
+const char *slayer_teach_i16(slayer_node_t *node, const int16_t sample[], const char *label);
+
+/* Drop the samples and the label of the open window, as when a FIFO has overrun. The answer before
+ * stands. With no window, this does nothing.
+ */
+void slayer_discard_window(slayer_node_t *node);
 
 /* The last sample has held for so much longer. Returns whether that changed the state, which from
  * the first call goes by the clock, with each class's patience. A time that is negative or not
@@ -71,7 +92,13 @@ float slayer_distance(const slayer_node_t *node);
 /* The settled state, which a spike or a flicker does not change. NULL while it is unknown. */
 const char *slayer_state(const slayer_node_t *node);
 
-/* Whether the last sample changed the state or, once that goes by the clock, the last wait did. */
+/* What slayer_step last returned, and slayer_state, as numbers. SLAYER_CLASS_NONE is for NULL. */
+int slayer_label_number(const slayer_node_t *node);
+int slayer_state_number(const slayer_node_t *node);
+
+/* Whether the last sample changed the state or, once that goes by the clock, the last wait did.
+ * The first state after slayer_init or a load counts as a change.
+ */
 int slayer_state_changed(const slayer_node_t *node);
 
 /* The name of the class with this number, or NULL if there is none. */

@@ -1,0 +1,27 @@
+"""The rate at which a board must read its sensor. It is stated or measured, and never guessed."""
+
+import math
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.tracker import Tracker
+
+TOLERANCE = 0.05  # what a calibration allows for a machine's speed
+
+
+def known_rate(tracker: Tracker) -> float | None:
+    """Rows a second."""
+    rate = tracker.windows.rate or tracker.timing.rate
+    return float(f"{rate:.7g}") if rate else None
+
+
+def state_rate(tracker: Tracker, rate: float) -> None:
+    """Give the model the rate of its calibration, unless that is known to be another."""
+    if not 1e-6 <= rate <= 1e9:
+        raise SlayerError(f"The rate is a number of rows a second, not {rate!r}.")
+    known = known_rate(tracker)
+    if known and tracker.window > 1 and not math.isclose(rate, known, rel_tol=TOLERANCE):
+        raise SlayerError(
+            f"The model was calibrated at {known:g} rows a second, and its windows would look "
+            f"different at {rate:g}. Leave --rate out, or calibrate again at that rate."
+        )
+    tracker.windows.rate = rate
