@@ -7,7 +7,7 @@ import math
 from types import FunctionType
 from typing import TYPE_CHECKING, NoReturn
 
-from slayer_edge.compiler.c import text
+from slayer_edge.compiler.c import floats, text
 from slayer_edge.compiler.c import values as V
 from slayer_edge.compiler.c.values import BOOL, FLOAT, INT, KEPT, LONG, Value, Variable
 from slayer_edge.compiler.schema import PARTS, Sizes
@@ -96,13 +96,11 @@ class Expressions:
             case ast.UnaryOp(ast.Not(), operand):
                 inner = self.condition(operand)
                 opposite = f"!{inner.within(V.ATOM)}"
-                if isinstance(operand, ast.Name | ast.Attribute) and inner.binds == V.COMPARISON:
-                    opposite = inner.text.replace("!=", "==")
                 # Bracketed wherever a comparison would be, or compilers warn of `!a == b`.
                 return Value(opposite, Variable(BOOL), V.COMPARISON)
         value = self.number(node)
         if value.of.type == FLOAT:
-            return Value(f"{value.within(V.SUM)} != 0.0f", Variable(BOOL), V.COMPARISON)
+            return floats.operation(value, "!=", Value("0.0f", value.of))
         return value
 
     def given_to(self, target: Variable, node: ast.expr) -> str:
@@ -137,6 +135,8 @@ class Expressions:
         sign = (OPERATORS if kind.type == FLOAT else OPERATORS | INT_OPERATORS).get(type(op))
         if not sign:
             self.refuse(node)
+        if kind.type == FLOAT and not is_constant:
+            return floats.operation(a, sign, b)
         binds = V.SUM if sign in "+-" else V.PRODUCT
         result = Variable(LONG if kind.type == KEPT else V.wider(kind.type, INT))
         return Value(f"{a.within(binds)} {sign} {b.within(binds + 1)}", result, binds, is_constant)
@@ -179,13 +179,15 @@ class Expressions:
         return Value(f"{owner.text}[{index.text}]", item)
 
     def _comparison(self, node: ast.Compare) -> Value:
-        _, sides = self._alike(*map(self.number, [node.left, *node.comparators]))
+        kind, sides = self._alike(*map(self.number, [node.left, *node.comparators]))
         inside = (inner for middle in node.comparators[:-1] for inner in ast.walk(middle))
         repeats_a_call = any(isinstance(inner, ast.Call) for inner in inside)
         if repeats_a_call or any(type(operator) not in COMPARISONS for operator in node.ops):
             self.refuse(node)
         terms = [
-            f"{a.within(V.SUM)} {COMPARISONS[type(operator)]} {b.within(V.SUM)}"
+            floats.operation(a, COMPARISONS[type(operator)], b).text
+            if kind.type == FLOAT
+            else f"{a.within(V.SUM)} {COMPARISONS[type(operator)]} {b.within(V.SUM)}"
             for a, operator, b in zip(sides, node.ops, sides[1:], strict=False)
         ]
         return Value(" && ".join(terms), Variable(BOOL), V.AND if terms[1:] else V.COMPARISON)
@@ -229,5 +231,7 @@ class Expressions:
             return value
         if value.text.isdigit():
             return Value(f"{value.text}.0f", Variable(FLOAT), is_constant=True)
+        if not value.is_constant:
+            return Value(f"TO_FLOAT({value.text})", Variable(FLOAT))
         cast = f"(float){value.within(V.UNARY)}"
         return Value(cast, Variable(FLOAT), V.UNARY, value.is_constant)

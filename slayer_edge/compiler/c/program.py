@@ -10,7 +10,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any
 
-from slayer_edge.compiler.c import text
+from slayer_edge.compiler.c import floats, text
 from slayer_edge.compiler.c.expressions import Expressions
 from slayer_edge.compiler.c.statements import Statements
 from slayer_edge.compiler.c.values import (
@@ -50,27 +50,35 @@ _PREAMBLE = """\
 """
 _LARGE_FRAMES = ("follow_jump", "judge", "move_cluster")
 _HELPERS = {
-    "add_to": "SHARED void add_to(float x, float *total) { *total += x; }",
-    "approach": "SHARED void approach(float to, float rate, float *x) { *x += rate * (to - *x); }",
-    "square_of": "static inline float square_of(float x) { return x * x; }",
+    "add_to": "SHARED void add_to(float x, float *total) { *total = FADD(*total, x); }",
+    "approach": """
+SHARED void approach(float to, float rate, float *x)
+{
+    *x = FADD(*x, FMUL(rate, FSUB(to, *x)));
+}""",
+    "square_of": "static inline float square_of(float x) { return FSQUARE(x); }",
     "power_of": """
 /* x to a whole power that is not negative, by squaring: far quicker than powf. */
 static float power_of(float x, long n)
 {
     float result = n % 2 ? x : 1.0f;
     while ((n /= 2) > 0) {
-        x *= x;
+        x = FSQUARE(x);
         if (n % 2) {
-            result *= x;
+            result = FMUL(result, x);
         }
     }
     return result;
 }""",
 }
 _HELPERS |= {
-    f"{name}_{c}": f"{how} {c} {name}_{c}({c} a, {c} b) {{ return b {sign} a ? b : a; }}"
-    for c, how in ((INT, "static inline"), (LONG, "static inline"), (FLOAT, "SHARED"))
-    for name, sign in (("min", "<"), ("max", ">"))
+    f"{name}_{c}": f"{how} {c} {name}_{c}({c} a, {c} b) {{ return {test} ? b : a; }}"
+    for c, how, tests in (
+        (INT, "static inline", ("b < a", "b > a")),
+        (LONG, "static inline", ("b < a", "b > a")),
+        (FLOAT, "SHARED", ("FLT(b, a)", "FGT(b, a)")),
+    )
+    for name, test in zip(("min", "max"), tests, strict=True)
 }
 _HELPERS |= {
     row_of(record): f"SHARED_ROW {c} *{row_of(record)}({c} *rows, int i) {{ return rows + i; }}"
@@ -145,7 +153,7 @@ class Program:
                 path = module.removeprefix("slayer_edge.").replace(".", "/")
                 functions += ["", *text.comment(f"---- {path}.py ----\n{about}")]
             functions += ["", *translator.definition()]
-        lines = _PREAMBLE.split("\n")
+        lines = [*floats.PLAIN, "", *_PREAMBLE.split("\n")]
         for name, (value, note) in sorted(self._constants.items()):
             lines += text.remark(
                 f"#define {name} {f'({value})' if '-' in value[0] else value}", note

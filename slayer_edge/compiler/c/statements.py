@@ -130,12 +130,12 @@ class Statements(Expressions):
 
     def _update(self, node: ast.stmt, place: Value, operator: ast.operator, change: Value) -> str:
         result = self.stored_in(place.of, node, self.arithmetic(node, place, operator, change))
+        if result.startswith("FADD(") and not place.text.isidentifier():
+            return f"{self.program.helper('add_to')}({self._float(change).text}, &{place.text});"
         if not (short := re.fullmatch(rf"{re.escape(place.text)} ([-+*/%]) (.*)", result)):
             return f"{place.text} = {result};"
         sign, operand = short.groups()
         operand = change.text if operand == f"({change.text})" else operand
-        if sign == "+" and place.of.type == FLOAT and not place.text.isidentifier():
-            return f"{self.program.helper('add_to')}({operand}, &{place.text});"
         return f"{place.text} {sign}= {operand};"
 
     def _target(self, node: ast.expr) -> Value:

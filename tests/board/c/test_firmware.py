@@ -1,7 +1,6 @@
 """The C on emulated processors, and in the builds that users have."""
 
 import json
-import re
 import sys
 from importlib.resources import files
 from pathlib import Path
@@ -42,7 +41,6 @@ def test_a_cortex_m0_agrees_with_the_host_and_with_gccs_own_arithmetic(tmp_path)
 @needs_gcc
 def test_the_quick_arithmetic_is_exact(tmp_path):
     source = files("slayer_edge.board.c").joinpath("templates/soft_float.c").read_text()
-    source = re.sub(r"(?m)^ +SERVE_AS.*", "", source)
     (tmp_path / "soft_float.h").write_text(f"#define __ARM_ARCH_6M__\n{source}")
     checks = "-fsanitize=undefined", "-fno-sanitize-recover=all"
     run(

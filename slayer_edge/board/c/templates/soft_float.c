@@ -1,257 +1,290 @@
-/* Most of a step on a Cortex-M0 is spent in GCC's float arithmetic, which is not tuned for it. These
- * functions give the same results sooner, but for the last digit of a logarithm. Define
+/* Most of a step on a Cortex-M0 is spent in the compiler's float arithmetic, which is not tuned for
+ * it. These functions give the same results sooner, but for the last digits of logf and expf, and
+ * leave extreme values to the compiler's. They are static, so no other file is affected. Define
  * SLAYER_PLAIN_FLOAT to do without them. The Pico SDK has quick ones of its own.
  */
-#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(__clang__) && !defined(PICO_BUILD) \
+#if defined(__ARM_ARCH_6M__) && defined(__GNUC__) && !defined(PICO_BUILD) \
     && !defined(SLAYER_PLAIN_FLOAT)
+#define OWN_FLOATS
 
 typedef unsigned int bits_t; /* of a float */
 
 #define SIGN_BIT 0x80000000u
-#define INFINITE 0x7F800000u
-#define NOT_A_NUMBER 0x7FC00000u
-#define EXPONENT(x) ((int)((x) << 1 >> 24))
-#define DIGITS(x) (((x) << 8 | SIGN_BIT) >> 8) /* the 24 bits of a normal float */
-/* Between 2^-39 and 2^25, no product or quotient is out of range, so signs add with exponents. */
-#define LEAST_USUAL 88
-#define HEAD(x) (((x) >> 23) - LEAST_USUAL)
-#define ARE_USUAL(a, b) (!((HEAD(a) | HEAD(b)) & 0xC0))
+#define INFINITE_BITS 0x7F800000u
+#define BITS_OF_ONE 0x3F800000u
+#define EXPONENT_OF(a) ((a) << 1 >> 24)
+#define DIGITS_OF(a) ((a) << 8 | SIGN_BIT) /* the 24 of a normal float, at the top */
+#define IS_NORMAL_ABOVE_0(a) (((a) >> 23) - 1 < 254)
+#define ROUTINE static __attribute__((noinline, const, unused))
+#ifdef __OPTIMIZE__
 #define INLINE static inline __attribute__((always_inline))
-#define SELDOM static __attribute__((noinline))
-#define ROUTINE static __attribute__((used))
+#else
+#define INLINE static inline
+#endif
 
-/* Has this file call `function` where GCC would call `routine`. */
-#define SERVE_AS(routine, function) \
-    __asm__(".ifndef .L" #routine "\n.set .L" #routine ", 1\n.weakref " #routine ", %c0\n.endif" \
-            : : "i"(function))
-
-/* Leaves the 24 bits of any float above 0, and returns its exponent. */
-INLINE int unpack(bits_t *x)
+INLINE bits_t bits_of(float x)
 {
-    int exponent = (int)(*x >> 23);
-    if (!exponent) {
-        for (exponent = 1; !(*x >> 23); exponent--) {
-            *x <<= 1;
-        }
-    }
-    *x = DIGITS(*x);
-    return exponent;
+    union { float x; bits_t bits; } both = {x};
+    return both.bits;
 }
 
-/* To the nearest float, or the even one. `head` is the sign and exponent. `bits` has 31 or 32
- * digits, and the last is set if any were lost.
- */
-INLINE bits_t rounded(bits_t head, bits_t bits)
+INLINE float float_of(bits_t bits)
 {
-    if (bits < SIGN_BIT) {
-        bits <<= 1;
+    union { bits_t bits; float x; } both = {bits};
+    return both.x;
+}
+
+/* A float's bits are nearly its logarithm, so their sum is nearly the product. For fractions f and g
+ * it falls short by fg, or by (1 - f)(1 - g) / 2 if that is less.
+ */
+INLINE float product_of(bits_t a, bits_t b)
+{
+    bits_t from_a = a - BITS_OF_ONE / 2, from_b = b - BITS_OF_ONE / 2, sum = from_a + from_b;
+    if ((from_a | from_b | (sum - BITS_OF_ONE / 2)) << 1 >= SIGN_BIT) { /* beyond 2^63 or 2^-63 */
+        int is_0 = (!a && b < INFINITE_BITS) || (!b && a < INFINITE_BITS);
+        return is_0 ? 0.0f : float_of(a) * float_of(b);
+    }
+    bits_t f = a << 9, g = b << 9, both = f + g;
+    bits_t rough = (f >> 16) * (g >> 16), low = (f >> 9) * (g >> 9);
+    bits_t fg = rough + ((low - (rough << 14)) >> 14), other = (fg - both) >> 2;
+    bits_t rest = (fg >> 1 < other ? fg >> 1 : other) + 0x80;
+    sum += rest >> 8;
+    return float_of(__builtin_expect(rest << 24 || low << 16, 1) ? sum : sum & ~1u); /* a tie */
+}
+
+ROUTINE float quick_multiply(float x, float y)
+{
+    return product_of(bits_of(x), bits_of(y));
+}
+
+ROUTINE float quick_square(float x)
+{
+    return product_of(bits_of(x), bits_of(x));
+}
+
+/* Long division in digits of 12 bits. Each is guessed from a reciprocal that is a little too small. */
+ROUTINE float quick_divide(float x, float y)
+{
+    bits_t a = bits_of(x), b = bits_of(y), head = (a >> 23) - (b >> 23) + 126;
+    if (((a - BITS_OF_ONE / 2) | (b - BITS_OF_ONE / 2)) << 1 >= SIGN_BIT || ((head - 1) & 255) > 251) {
+        return !a && IS_NORMAL_ABOVE_0(b) ? 0.0f : x / y;
+    }
+    a = DIGITS_OF(a) >> 8;
+    b = DIGITS_OF(b) >> 8;
+    if (a < b) {
+        a <<= 1;
         head--;
     }
-    bits_t result = (head << 23) + (bits >> 8);
-    if (bits & 0x80) {
-        result += bits << 25 ? 1 : result & 1;
-    }
-    return result;
-}
-
-/* The same, for a result that may be too large or too small to be a normal float. */
-SELDOM bits_t rounded_odd(int exponent, bits_t bits)
-{
-    for (; bits < SIGN_BIT; exponent--) {
-        bits <<= 1;
-    }
-    if (exponent >= 0) {
-        return exponent < 254 ? rounded((bits_t)exponent, bits) : INFINITE;
-    }
-    if (exponent < -24) {
-        return 0;
-    }
-    bits = bits >> -exponent | (bits << (32 + exponent) != 0);
-    return (bits + 0x7F + (bits >> 8 & 1)) >> 8;
-}
-
-INLINE bits_t product(bits_t a, bits_t b)
-{
-    bits_t low = (a & 0xFFFF) * (b & 0xFFFF);
-    return ((a >> 16) * b + (a & 0xFFFF) * (b >> 16) + (low >> 16)) | (low << 16 != 0);
-}
-
-SELDOM bits_t multiply_odd(bits_t a, bits_t b)
-{
-    bits_t sign = (a ^ b) & SIGN_BIT;
-    a &= ~SIGN_BIT;
-    b &= ~SIGN_BIT;
-    if (a >= INFINITE || b >= INFINITE) {
-        return a > INFINITE || b > INFINITE || !a || !b ? NOT_A_NUMBER : sign | INFINITE;
-    }
-    if (!a || !b) {
-        return sign;
-    }
-    int exponent = unpack(&a) + unpack(&b) - 127;
-    return sign | rounded_odd(exponent, product(a, b));
-}
-
-ROUTINE bits_t multiply_bits(bits_t a, bits_t b)
-{
-    SERVE_AS(__aeabi_fmul, multiply_bits);
-    if (!ARE_USUAL(a, b)) {
-        return (!a && b < INFINITE) || (!b && a < INFINITE) ? 0 : multiply_odd(a, b);
-    }
-    return rounded(HEAD(a) + HEAD(b) + 2 * LEAST_USUAL - 127, product(DIGITS(a), DIGITS(b)));
-}
-
-/* Long division in digits of 9 bits. Each is guessed from a reciprocal that is a little too small. */
-INLINE bits_t ratio(bits_t a, bits_t b)
-{
-    bits_t top = (b >> 8) + 1, reciprocal = 95492 - top, quotient = 0;
+    bits_t top = (b >> 8) + 1, reciprocal = 95492 - top;
     reciprocal = reciprocal * ((0 - top * reciprocal) >> 16) >> 15; /* Newton's step, twice */
     reciprocal = reciprocal * ((0 - top * reciprocal) >> 16) >> 15;
-    for (int i = 0; i < 3; i++) {
-        bits_t digit = (a >> 9) * reciprocal >> 21;
-        a = (a << 9) - digit * b;
-        quotient = (quotient << 9) + digit;
+    bits_t high = (a >> 9) * reciprocal >> 18;
+    a = (a << 12) - high * b;
+    bits_t low = (a >> 10) * reciprocal >> 17;
+    for (a = (a << 12) - low * b; a >= b; a -= b) {
+        low++;
     }
-    if (a >= b) {
-        a -= b;
-        quotient++;
-    }
-    return quotient << 4 | (a != 0);
+    return float_of((head << 23) + (((high << 12) + low + 1) >> 1)); /* no quotient is a tie */
 }
 
-SELDOM bits_t divide_odd(bits_t a, bits_t b)
+/* `a` is the larger. The sum's fraction has 7 more bits, until it is rounded. */
+INLINE float sum_in_order(bits_t a, bits_t b)
 {
-    bits_t sign = (a ^ b) & SIGN_BIT;
-    a &= ~SIGN_BIT;
-    b &= ~SIGN_BIT;
-    if (a - 1 >= INFINITE - 1 || b - 1 >= INFINITE - 1) {
-        return a > INFINITE || b > INFINITE || a == b ? NOT_A_NUMBER : sign | (a > b ? INFINITE : 0);
-    }
-    int exponent = unpack(&a) - unpack(&b) + 126;
-    return sign | rounded_odd(exponent, ratio(a, b));
-}
-
-ROUTINE bits_t divide_bits(bits_t a, bits_t b)
-{
-    SERVE_AS(__aeabi_fdiv, divide_bits);
-    if (!ARE_USUAL(a, b)) {
-        return divide_odd(a, b);
-    }
-    return rounded(HEAD(a) - HEAD(b) + 126, ratio(DIGITS(a), DIGITS(b)));
-}
-
-/* Of two floats' digits, where `b` is the smaller, and its exponent less by `gap`. */
-INLINE bits_t sum_of(bits_t a, bits_t b, int gap, bits_t is_difference)
-{
-    bits_t moved = b >> gap;
-    if (moved << gap != b) {
-        moved |= 1;
-    }
-    return is_difference ? a - moved : a + moved;
-}
-
-/* `a` is the larger. */
-SELDOM bits_t add_odd(bits_t a, bits_t b)
-{
-    bits_t x = a & ~SIGN_BIT, y = b & ~SIGN_BIT;
-    if (x == y && a != b) {
-        return x >= INFINITE ? NOT_A_NUMBER : 0;
-    }
-    if (x >= INFINITE || !y) {
-        return a;
-    }
-    int exponent = unpack(&x), gap = exponent - unpack(&y);
-    bits_t sum = sum_of(x << 7, y << 7, gap < 31 ? gap : 31, (a ^ b) >> 31);
-    return (a & SIGN_BIT) | rounded_odd(exponent, sum);
-}
-
-/* `a` is the larger. */
-INLINE bits_t added_in_order(bits_t a, bits_t b)
-{
-    int gap = EXPONENT(a) - EXPONENT(b);
+    bits_t gap = EXPONENT_OF(a) - EXPONENT_OF(b);
     if (gap > 25) {
-        return a;
+        return float_of(a);
     }
-    if ((bits_t)EXPONENT(b) - 26 > 200) {
-        return a | b ? add_odd(a, b) : 0;
+    if (EXPONENT_OF(b) - 26 > 200) {
+        return a | b ? float_of(a) + float_of(b) : 0.0f;
     }
-    bits_t sum = sum_of(DIGITS(a) << 7, DIGITS(b) << 7, gap, (a ^ b) >> 31), head = a >> 23;
-    for (; !(sum >> 30); head--) {
-        if (!sum) {
-            return 0;
+    bits_t moved = DIGITS_OF(b) >> 1 >> gap, fraction = a << 9 >> 2, head = a >> 23;
+    if ((a ^ b) < SIGN_BIT) {
+        fraction += moved;
+        if (fraction >> 30) {
+            fraction = (fraction + (SIGN_BIT >> 1)) >> 1;
         }
-        sum <<= 1;
+    } else if ((fraction -= moved) >= SIGN_BIT) {
+        fraction += SIGN_BIT >> 1;
+        if (!fraction) {
+            return 0.0f;
+        }
+        do {
+            fraction <<= 1;
+            head--;
+        } while (!(fraction >> 30));
+        head--; /* as the leading 1 adds one */
     }
-    return rounded(head, sum);
+    fraction += 0x40;
+    bits_t sum = (head << 23) + (fraction >> 7);
+    if (__builtin_expect(fraction << 25 != 0, 1)) {
+        return float_of(sum);
+    }
+    return gap < 7 ? float_of(sum & ~1u) : float_of(a) + float_of(b); /* a tie, or nearly one */
 }
 
 /* Two copies, as a swap takes several instructions. */
-INLINE bits_t added(bits_t a, bits_t b)
+INLINE float sum_of(bits_t a, bits_t b)
 {
-    return a << 1 < b << 1 ? added_in_order(b, a) : added_in_order(a, b);
+    return a << 1 < b << 1 ? sum_in_order(b, a) : sum_in_order(a, b);
 }
 
-ROUTINE bits_t add_bits(bits_t a, bits_t b)
+ROUTINE float quick_add(float x, float y)
 {
-    SERVE_AS(__aeabi_fadd, add_bits);
-    return added(a, b);
+    return sum_of(bits_of(x), bits_of(y));
 }
 
-ROUTINE bits_t subtract_bits(bits_t a, bits_t b)
+ROUTINE float quick_subtract(float x, float y)
 {
-    SERVE_AS(__aeabi_fsub, subtract_bits);
-    return added(a, b ^ SIGN_BIT);
+    return sum_of(bits_of(x), bits_of(y) ^ SIGN_BIT);
 }
 
-INLINE int is_less(bits_t a, bits_t b)
+/* For a negative `a` whose bits are no less than those of `b`. */
+ROUTINE int negative_is_less(bits_t a, bits_t b)
 {
-    if ((a | b) < SIGN_BIT) {
-        return a < b && b <= INFINITE;
+    return a != b && a << 1 <= INFINITE_BITS << 1 && b << 1 <= INFINITE_BITS << 1 && (a | b) << 1;
+}
+
+static inline int is_less(float x, float y)
+{
+    bits_t a = bits_of(x), b = bits_of(y);
+    return a < b ? b <= INFINITE_BITS : a >= SIGN_BIT && negative_is_less(a, b);
+}
+
+static inline int is_equal(float x, float y)
+{
+    bits_t a = bits_of(x), b = bits_of(y);
+    return a == b ? a << 1 <= INFINITE_BITS << 1 : !((a | b) << 1);
+}
+
+static inline int is_at_most(float x, float y)
+{
+    return is_less(x, y) || is_equal(x, y);
+}
+
+/* n / 2^places, where a tie is rounded away from 0. */
+INLINE float from_fixed(int n, bits_t places)
+{
+    bits_t digits = n < 0 ? 0 - (bits_t)n : (bits_t)n, head = (n < 0 ? 256u : 0u) + 157 - places;
+    if (!n) {
+        return 0.0f;
     }
-    return a > b && a <= (SIGN_BIT | INFINITE) && b << 1 <= INFINITE << 1 && (a | b) << 1;
+    for (; !(digits >> 24); head -= 8) {
+        digits <<= 8;
+    }
+    if (!(digits >> 28)) {
+        digits <<= 4;
+        head -= 4;
+    }
+    for (; digits < SIGN_BIT; head--) {
+        digits <<= 1;
+    }
+    return float_of((head << 23) + (((digits >> 7) + 1) >> 1));
 }
 
-ROUTINE int less_bits(bits_t a, bits_t b)
+/* Newton's steps give 1 / root, and from that 16 bits of the root, then all 25. */
+ROUTINE float quick_sqrt(float x)
 {
-    SERVE_AS(__aeabi_fcmplt, less_bits);
-    return is_less(a, b);
+    bits_t a = bits_of(x);
+    if (!IS_NORMAL_ABOVE_0(a)) {
+        return sqrtf(x);
+    }
+    bits_t square = DIGITS_OF(a) >> (a >> 23 & 1), top = square >> 16; /* 1 to 4 */
+    bits_t inverse = a >> 23 & 1 ? 82900 - top * 37 / 32 : 58600 - top * 13 / 32;
+    for (int i = 0; i < 2; i++) {
+        inverse = inverse * ((0xC0000000u - (top * inverse >> 16) * inverse) >> 16) >> 15;
+    }
+    bits_t root = (top * inverse >> 15) - 8;
+    root = (root << 9) + (((square - root * root) >> 6) * inverse >> 17);
+    int rest = (int)((square << 18) - root * root);
+    for (; rest < 0; rest += (int)(2 * root + 1)) {
+        root--;
+    }
+    for (; rest > (int)(2 * root); root++) {
+        rest -= (int)(2 * root + 1);
+    }
+    return float_of((((a >> 23) + 125) >> 1 << 23) + ((root + 1) >> 1));
 }
 
-ROUTINE int greater_bits(bits_t a, bits_t b)
+/* A factor with a known logarithm brings the digits near 1, where a short series serves. */
+ROUTINE float quick_log(float x)
 {
-    SERVE_AS(__aeabi_fcmpgt, greater_bits);
-    return is_less(b, a);
-}
-
-ROUTINE int equal_bits(bits_t a, bits_t b)
-{
-    SERVE_AS(__aeabi_fcmpeq, equal_bits);
-    return a == b ? a << 1 <= INFINITE << 1 : !((a | b) << 1);
-}
-
-/* Multiplies the digits up to 2 by factors whose logarithms are known. */
-static inline float quick_log(float x)
-{
-    static const bits_t logs[] = { /* of 1 + 1/2, 1 + 1/4 and so on, in units of 2^-30 */
-        0x19F323ED, 0xE47FBE4, 0x789C1DC, 0x3E14618, 0x1F829B1, 0xFE0546, 0x7F80AA,
-        0x3FE015, 0x1FF803, 0xFFE00, 0x7FF80, 0x3FFE0, 0x1FFF8,
+    static const unsigned char factors[] = { /* in 256ths */
+        248, 234, 221, 210, 200, 191, 182, 174, 167, 161, 155, 149, 144, 139, 134, 130,
     };
-    bits_t digits, excess = 0;
-    memcpy(&digits, &x, sizeof x);
-    if (digits - 1 >= INFINITE - 1) {
+    static const int logs[] = { /* of 1 / factor, in units of 2^-28 */
+        8522476, 24120625, 39463970, 53168988, 66265998, 78625823, 91582328, 103648874, 114671233,
+        124493138, 134688115, 145285627, 154448137, 163934476, 173768376, 181903406,
+    };
+    bits_t a = bits_of(x), i = a << 9 >> 28;
+    if (!IS_NORMAL_ABOVE_0(a)) {
         return logf(x);
     }
-    int exponent = unpack(&digits) - 126;
-    digits <<= 7;
-    for (int i = 0; i < 13; i++) {
-        bits_t grown = digits + (digits >> (i + 1));
-        if (grown < SIGN_BIT) {
-            digits = grown;
-            excess += logs[i];
-        }
-    }
-    excess += (SIGN_BIT - digits) >> 1;
-    return (float)(exponent * 11629080 /* log 2 */ - (int)((excess + 32) >> 6)) * (1.0f / (1 << 24));
+    int z = (int)((DIGITS_OF(a) >> 8) * factors[i] - SIGN_BIT), rough = z >> 11;
+    int series = 32768 - (rough * (21845 - (rough >> 6)) >> 20); /* 1/2 - z/3 + z^2/4 */
+    int fraction = logs[i] + (z >> 3) - ((rough * rough >> 15) * series >> 13);
+    return from_fixed(((int)(a >> 23) - 127) * 11629080 /* log 2 */ + ((fraction + 8) >> 4), 24);
 }
+
+/* x is so many sixteenths of log 2, and a rest for which a short series serves. */
+ROUTINE float quick_exp(float x)
+{
+    static const bits_t powers[] = { /* 2^(i / 16), in units of 2^-24 */
+        16777216, 17520007, 18295684, 19105703, 19951585, 20834917, 21757357, 22720638, 23726566,
+        24777031, 25874004, 27019544, 28215802, 29465022, 30769550, 32131834,
+    };
+    bits_t a = bits_of(x);
+    if (a << 1 >= 0x42AE0000u << 1) { /* 87 */
+        return expf(x);
+    }
+    int size = EXPONENT_OF(a) < 103 ? 0 : (int)(DIGITS_OF(a) >> (134 - EXPONENT_OF(a)));
+    int n = a < SIGN_BIT ? size : -size, steps = ((n >> 15) * 23637 + (1 << 18)) >> 19;
+    int rest = (int)(((bits_t)n << 11) - (bits_t)steps * 1488522236u), rough = rest >> 15;
+    int series = 32768 + (rough * 10923 >> 20); /* 1/2 + rest/6 */
+    int grown = (rest >> 9) + ((rough * rough >> 15) * series >> 15), power = (int)powers[steps & 15];
+    power += ((power >> 15) * grown + ((power & 0x7FFF) * (grown >> 6) >> 9)) >> 11;
+    return float_of(bits_of(from_fixed(power, 24)) + ((bits_t)(steps >> 4) << 23));
+}
+
+ROUTINE float quick_float(int n)
+{
+    return (bits_t)n >> 24 ? (float)n : from_fixed(n, 0);
+}
+
+/* By a constant that is 1, or another power of 2, which changes only the exponent. */
+INLINE float scaled_by(float x, float power)
+{
+    bits_t a = bits_of(x), b = bits_of(power);
+    if (b == BITS_OF_ONE || (a - BITS_OF_ONE / 2) << 1 < SIGN_BIT) {
+        return float_of(a + b - BITS_OF_ONE);
+    }
+    return quick_multiply(x, power);
+}
+
+/* What the compiler knows, it works out itself. */
+#define IS_KNOWN(a) __builtin_constant_p(a)
+#define IS_POWER(a) (IS_KNOWN(a) && !((a) << 9) && EXPONENT_OF(a) - 96 < 64)
+#define OPERATION(name, sign, unknown) \
+    INLINE float name(float x, float y) \
+    { \
+        bits_t a = bits_of(x), b = bits_of(y); \
+        return IS_KNOWN(a) && IS_KNOWN(b) ? x sign y : unknown; \
+    }
+
+OPERATION(FADD, +, quick_add(x, y))
+OPERATION(FSUB, -, quick_subtract(x, y))
+OPERATION(FMUL, *, IS_POWER(b) ? scaled_by(x, y) : IS_POWER(a) ? scaled_by(y, x) : quick_multiply(x, y))
+OPERATION(FDIV, /, IS_POWER(b) ? scaled_by(x, 1.0f / y) : quick_divide(x, y))
+OPERATION(square_or_known, *, quick_square(x))
+INLINE float FSQUARE(float x) { return square_or_known(x, x); }
+INLINE float TO_FLOAT(long n) { return IS_KNOWN(n) ? (float)n : quick_float((int)n); }
+#define FLT(a, b) is_less(a, b)
+#define FGT(a, b) is_less(b, a)
+#define FLE(a, b) is_at_most(a, b)
+#define FGE(a, b) is_at_most(b, a)
+#define FEQ(a, b) is_equal(a, b)
+#define FNE(a, b) (!is_equal(a, b))
+#define sqrtf quick_sqrt
 #define logf quick_log
+#define expf quick_exp
 
 #endif
