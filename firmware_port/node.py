@@ -99,6 +99,15 @@ def unpack(kind: str, count: int, start: int, stop: int) -> Any:
     return values
 
 
+def load_native() -> Any:
+    """The core's step as machine code, or None where the bytecode has to serve."""
+    try:
+        import slayer_native
+    except (ImportError, MemoryError, ValueError):
+        return None
+    return slayer_native.step if slayer_native.STAMP == STAMP else None
+
+
 class Tracker:
     """Classifies samples and follows their drift, starting from the exported model."""
 
@@ -120,10 +129,9 @@ class Tracker:
             self._rules, self._timing = list(RULES), TIMING
             self._watch: Any = None  # from the first `wait`
         if NATIVE:
-            try:  # noqa: SIM105
-                import slayer_native  # noqa: F401
-            except (ImportError, MemoryError, ValueError):  # then the bytecode serves
-                pass
+            self._native = load_native()
+            if FAST and self._native:  # machine code cannot work on lists
+                self._ints, self._floats = array("i", self._ints), array("f", self._floats)
         if WINDOW > 1:
             self._features = [0.0] * FEATURE_COUNT
             if WORK_LENGTH > 0:
@@ -260,7 +268,7 @@ class Tracker:
             for c in range(1, len(names)):
                 if label_key(names[c]) == key:
                     code = c
-        taken = step(self._memory, sample, 0, code)
+        taken = ((self._native or step) if NATIVE else step)(self._memory, sample, 0, code)
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]
             if PATIENT:  # the name that had this slot leaves neither its rule nor its state

@@ -14,23 +14,27 @@ OTHER_HEAP = 1500  # the node itself, an open file and a small program
 HEADROOM = 1.35  # for garbage, and for gaps between what is in use
 SHORT_ARRAYS = 4096  # bytes, which fit in the gaps that loading leaves in a heap
 WASTE = 0.65  # for each byte over that, as longer arrays leave the gaps empty
-COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1, export.Form.NATIVE: 0.85}
+COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1}
+NATIVE_STEP, NATIVE_CALL = 0.13, 5000  # its share of the bytecode's cost, and reading its arrays
 CYCLES = 1.5  # for each instruction
 
 
 def for_micropython(tracker: Tracker) -> dict[str, Any]:
     """The heap leaves out slayer_native, which a board does without if it has no room."""
     form, constants = export.form_of(tracker), image.constants(tracker)
-    source = export.sources(tracker, mpy=True)[export.NODE]
+    sources = export.sources(tracker, mpy=True)
     state = tracker.state_bytes * (1 if form is export.Form.SMALL else export.HEAP_FOR_LISTS)
     window = 4 * (constants["SUMS_LENGTH"] + constants["WORK_LENGTH"]) * (tracker.window > 1)
     window += len(constants["PLAN"] + constants["TABLES"])
-    code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, source))
+    code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, sources[export.NODE]))
     arrays = window + state * (form is export.Form.SMALL)
     data = state + window + WASTE * max(arrays - SHORT_ARRAYS, 0)
     # The small .mpy reads its own file, so only its plain twin runs here.
     traced = export.sources(tracker, mpy=form is not export.Form.SMALL)[export.NODE]
-    instructions = COST_OF_FORM[form] * instructions_per_row(traced, tracker)
+    in_step, around = instructions_per_row(traced, tracker)
+    if export.NATIVE in sources:
+        in_step = NATIVE_STEP * in_step + NATIVE_CALL / tracker.window
+    instructions = COST_OF_FORM[form] * (in_step + around)
     hertz = 1e6 * tracker.profile.clock_mhz
     return {
         "heap_bytes": int(round(HEADROOM * (code + data + OTHER_HEAP), -2)),

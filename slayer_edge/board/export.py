@@ -13,7 +13,7 @@ from pathlib import Path
 from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.marks import MARK, RELEASE, VERSION
-from slayer_edge.board.native import ARCHITECTURE, native_source
+from slayer_edge.board.native import ARCHITECTURE, native_source, why_no_native
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
 from slayer_edge.board.rate import known_rate
 from slayer_edge.board.samples import levels, pretend_seconds, usual_rate
@@ -34,8 +34,8 @@ MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NAT
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
-# About the heap that the code takes in each form: bytes, and more for each feature.
-FAST_HEAP, NATIVE_HEAP = (20_000, 350), (55_000, 300)
+FAST_HEAP = 20_000, 350  # about what that form's code takes: bytes, and more for each feature
+NATIVE_HEAP = 56_000  # with the bytecode beside it
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = f"# {MARK} To change it, export again.\n# {RELEASE}\n"
 UPGRADE = (
@@ -48,7 +48,6 @@ Files = dict[str, bytes]
 class Form(enum.Enum):
     SMALL = enum.auto()  # the state in arrays, the shortest code, and its data left in the file
     FAST = enum.auto()  # the state in lists, and loops unrolled
-    NATIVE = enum.auto()  # that, and slayer_native
 
 
 def target_for(profile: Profile, asked: str | None) -> str:
@@ -186,14 +185,14 @@ def modules(tracker: Tracker, mpy: bool) -> Files:
 
 def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
     """A board that compiles source itself gets the small form, as that takes heap enough."""
-    return _sources(tracker.to_bytes(), mpy)
+    return _sources(tracker.to_bytes(), mpy, mpy and wants_native(tracker) and not why_no_native())
 
 
 @functools.lru_cache(maxsize=16)  # it takes a second or two, and `profile` asks three times
-def _sources(state: bytes, mpy: bool) -> dict[str, str]:
+def _sources(state: bytes, mpy: bool, native: bool) -> dict[str, str]:
     tracker = Tracker.from_bytes(state)
     sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
-    fast, native = form is not Form.SMALL, form is Form.NATIVE
+    fast = form is Form.FAST
     constants = image.constants(tracker)
     constants |= {"FAST": fast, "NATIVE": native, "APPENDED": mpy and not fast}
     linker = Linker(constants, sizes, image.folded(tracker) | image.calibration_constants(tracker))
@@ -209,33 +208,33 @@ def _sources(state: bytes, mpy: bool) -> dict[str, str]:
         texts[NODE] = shrink(
             texts[NODE], to_the_least=not fast, gap=gap, shared=re.findall(r"\w+", ulab)
         )
-    return ({NATIVE: native_source(node, NODE, hot, stamp)} if native else {}) | texts
+    return ({NATIVE: native_source(len(tracker.features), stamp)} if native else {}) | texts
 
 
 def form_of(tracker: Tracker) -> Form:
     """The fastest form of .mpy that leaves the user about half of the heap."""
     room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
-    fast, native = (
-        least + each * len(tracker.features) for least, each in (FAST_HEAP, NATIVE_HEAP)
-    )
+    least, each = FAST_HEAP
+    return Form.FAST if room >= least + each * len(tracker.features) else Form.SMALL
+
+
+def wants_native(tracker: Tracker) -> bool:
+    """Whether slayer_native would run, help, and leave the user about half of the heap."""
+    room = tracker.profile.heap_bytes / 2 - tracker.state_bytes
     # A spectrum takes nearly all of its model's time, and stays bytecode.
     has_spectrum = tracker.windows.bands(len(tracker.channels or ())) is not None
-    if room >= native and tracker.profile.march.startswith("arm") and not has_spectrum:
-        return Form.NATIVE
-    return Form.FAST if room >= fast else Form.SMALL
+    return room >= NATIVE_HEAP and tracker.profile.march.startswith("arm") and not has_spectrum
+
+
+def tell_if_no_native(tracker: Tracker, tell: Callable[[str], None]) -> None:
+    if wants_native(tracker) and (reason := why_no_native()):
+        tell(f"{NATIVE}.mpy is left out, as {reason}. A step takes several times as long.")
 
 
 def _files(sources: dict[str, str], mpy: bool) -> Files:
     if not mpy:
         return {f"{name}.py": (HEADING + text).encode() for name, text in sources.items()}
-    files = {}
-    for name, text in sources.items():
-        try:
-            files[f"{name}.mpy"] = compiled(name, text)
-        except SlayerError:
-            if name != NATIVE:  # an older mpy-cross refuses a long function for Arm
-                raise
-    return files
+    return {f"{name}.mpy": compiled(name, text) for name, text in sources.items()}
 
 
 def compiled(name: str, source: str) -> bytes:

@@ -38,6 +38,8 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     resized = adapted and image.shape(adapted) != image.shape(model)
     exported = adapted if adapted and resized else model
     check = Check(exported, mpy)
+    if mpy:
+        export.tell_if_no_native(exported, tell)
     install = dict(check.modules)
     keeps_main = export.EXAMPLE in present and not _has_stub_main(board)
     if choices.replace_main or (choices.example and not keeps_main):

@@ -1,40 +1,60 @@
-"""The functions that each sample runs, as a module for MicroPython to compile to Arm code."""
+"""slayer_native: the core's step as machine code, in a module that mpy-cross can compile.
 
-import ast
-from collections.abc import Collection
+MicroPython's own native code keeps each float as an object, and takes several times as long.
+"""
 
-from slayer_edge.compiler.optimiser.folding import code, names
+import functools
+import struct
+from collections.abc import Iterator
+
+from slayer_edge.core.step import step
+from slayer_edge.errors import SlayerError
 
 ARCHITECTURE = "armv6m"  # every Cortex-M runs it
-BESIDE_THE_CORE = ("check_sample", "report", "power")
+LINE_BYTES = 32
+# A `bl` reaches farther than a `b`, and the function has saved its own way back.
+MODULE = """
+from array import array
+STAMP = {stamp}
+@micropython.asm_thumb
+def run(r0, r1, r2, r3):
+    bl(ENTRY)
+    bl(END)
+    align(4)
+    {code}
+    label(END)
+def step(ints, floats, readings, start, label, copy=array("f", range({features}))):
+    {copies}
+    return run(ints, floats, copy, label)
+"""
 
 
-def native_source(node: str, library: str, hot: Collection[str], stamp: int) -> str:
-    """On import, it puts its functions in place of those of `library`, whose source is `node`."""
-    module = ast.parse(node)
-    functions = {line.name: line for line in module.body if isinstance(line, ast.FunctionDef)}
-    chosen = {name: f for name, f in functions.items() if name in (*hot, *BESIDE_THE_CORE)}
-    for function in chosen.values():
-        function.decorator_list = [code("micropython.native")]
-    wanted = sorted(set(names(chosen.values())) & _globals(module) - chosen.keys())
-    return "\n".join(
-        [
-            f"import {library}",
-            f"from {library} import {', '.join(wanted)}",
-            *map(ast.unparse, chosen.values()),
-            f"STAMP = {stamp}",
-            f"if {library}.STAMP == STAMP:",
-            *(f"    {library}.{name} = {name}" for name in chosen),
-        ]
-    )
+def native_source(features: int, stamp: int) -> str:
+    copies = (f"copy[{j}] = readings[{j}]" for j in range(features))
+    lines = "\n    ".join
+    return MODULE.format(stamp=stamp, features=features, code=lines(_code()), copies=lines(copies))
 
 
-def _globals(module: ast.Module) -> set[str]:
-    found: set[str] = set()
-    for line in module.body:
-        match line:
-            case ast.FunctionDef(name) | ast.Assign([ast.Name(name)]):
-                found.add(name)
-            case ast.ImportFrom(_, aliases):
-                found |= {alias.name for alias in aliases}
-    return found
+def why_no_native() -> str:
+    """Empty if this computer can compile it."""
+    try:
+        _code()
+    except (ImportError, OSError):
+        return "it takes numba, which cannot be imported here"
+    except SlayerError as error:
+        return str(error)
+    return ""
+
+
+@functools.cache  # it takes two seconds, and serves every model
+def _code() -> list[str]:
+    from slayer_edge.compiler.thumb.machine_code import compile_step
+
+    code, entry = compile_step(step)
+    return [*_data(code[:entry]), "label(ENTRY)", *_data(code[entry:])]
+
+
+def _data(code: bytes) -> Iterator[str]:
+    for at in range(0, len(code), LINE_BYTES):
+        halves = struct.iter_unpack("<H", code[at : at + LINE_BYTES])
+        yield f"data(2, {', '.join(str(half) for (half,) in halves)})"

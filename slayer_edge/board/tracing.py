@@ -9,6 +9,7 @@ from typing import Any
 
 from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import check_rows, check_samples
+from slayer_edge.compiler.lowering import reachable
 from slayer_edge.core.step import step
 from slayer_edge.tracker import Tracker
 
@@ -32,14 +33,18 @@ def hot_functions(source: str, tracker: Tracker) -> frozenset[str]:
     return frozenset(name for name, count in calls.items() if count >= HOT * SAMPLES)
 
 
-def instructions_per_row(source: str, tracker: Tracker) -> int:
-    """An estimate for a processor with no floating-point unit, and firmware with no ulab."""
+def instructions_per_row(source: str, tracker: Tracker) -> tuple[float, float]:
+    """In the core's step, and around it. For bytecode, with no floating-point unit and no ulab."""
     rows = check_rows(tracker, SAMPLES)
     rows = rows[: min(tracker.window, 1024) * (SAMPLES if tracker.window < 16 else 2)].tolist()
     node = _load(source)["Tracker"]()
     _, lines = _trace(lambda: [node.step(row) for row in rows])
-    nodes = (node for node in ast.walk(ast.parse(source)) if hasattr(node, "lineno"))
-    return round(sum(lines[node.lineno] * _cost(node) for node in nodes) / len(rows))
+    costs, in_step = [0, 0], {function.__name__ for function in reachable(step)}
+    for part in ast.parse(source).body:
+        is_around = getattr(part, "name", "") not in in_step
+        nodes = (node for node in ast.walk(part) if hasattr(node, "lineno"))
+        costs[is_around] += sum(lines[node.lineno] * _cost(node) for node in nodes)
+    return costs[0] / len(rows), costs[1] / len(rows)
 
 
 def _cost(node: ast.AST) -> int:

@@ -63,6 +63,7 @@ def command(
     profile = tracker.profile.name
     say(f"State: {tracker.state_bytes:,} of the {tracker.profile.state_bytes:,} B of '{profile}'.")
     if mpy:
+        export.tell_if_no_native(tracker, say)
         say("Copy the .mpy files to the board without the .py modules, which it would prefer.")
     elif tracker.profile.heap_bytes < export.HEAP_FOR_SOURCE:
         say(f"'{profile}' may lack the heap to compile source. Export with --mpy.")

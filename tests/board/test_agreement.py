@@ -77,7 +77,7 @@ def test_a_second_opinion_is_the_hosts_and_is_saved(tmp_path, runtime):
         assert board == pytest.approx(host, abs=0.01)
 
 
-@pytest.mark.parametrize("runtime", [RUNTIMES[0], RUNTIMES[2]])
+@pytest.mark.parametrize("runtime", [RUNTIMES[0], *RUNTIMES[2:]])
 def test_a_step_a_held_label_and_a_jump_go_as_on_the_host(tmp_path, runtime):
     tracker, x, truth = pump("pico", 2400, drift=0)
     x[1200:] += [1.5, -40, 6]

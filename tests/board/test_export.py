@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.board import native
 from slayer_edge.board.check import Check, parse
 from slayer_edge.board.export import NODE, load_for_board, sources
 from slayer_edge.sources.virtual import VirtualSensor
@@ -223,3 +224,11 @@ def test_what_a_model_never_runs_is_left_out():
     tracker.freeze = True
     frozen = sources(tracker, mpy=False)[NODE]
     assert frozen.count("def ") < whole.count("def ") and len(frozen) < 0.9 * len(whole)
+
+
+def test_export_says_when_it_cannot_make_the_machine_code(export, tmp_path, monkeypatch):
+    monkeypatch.setattr(native, "_code", native._code.__wrapped__)
+    monkeypatch.setitem(sys.modules, "slayer_edge.compiler.thumb.machine_code", None)
+    result = export(pump("pico")[0], "--mpy")
+    assert "slayer_native.mpy is left out, as it takes numba" in result.stderr
+    assert {p.stem for p in tmp_path.rglob("*.mpy")} == {"slayer_node", "slayer_ulab"}

@@ -12,6 +12,8 @@ from slayer_edge.board import connection, estimates, export
 from slayer_edge.board.check import Check, parse
 from tests.board.models import READ, blobs, cli, install, pump, shaker
 from tests.board.parts import needs_firmware
+from tools.board_benchmark import TIMED
+from tools.firmware.models import rattler
 from tools.firmware.running import emulated_board, run_firmware
 
 pytestmark = needs_firmware
@@ -47,6 +49,14 @@ def test_it_answers_as_the_host_does_at_about_the_estimated_cost(tmp_path, board
     saved = Tracker.from_bytes(bytes.fromhex(last.split()[0]))
     assert saved.summary()[0].centres == pytest.approx(tracker.summary()[0].centres, abs=0.01)
     assert last.split()[1] == str(native)
+
+
+@pytest.mark.parametrize(
+    ("model", "thousands"), [(lambda: blobs(3), 80), (lambda: rattler(samples=400), 135)]
+)
+def test_a_sample_takes_no_more_instructions_than_it_did(tmp_path, model, thousands):
+    install(tmp_path, *model()[:2])
+    assert np.array(run_firmware(tmp_path, TIMED).split(), int).mean() < thousands
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from llvmlite import ir
 BOOL, INT, SINGLE, DOUBLE = ir.IntType(1), ir.IntType(64), ir.FloatType(), ir.DoubleType()
 SIGNS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _BASIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
-_BITS = {ast.BitAnd: "and_", ast.BitOr: "or_", ast.LShift: "shl", ast.RShift: "ashr"}
+_BITS = {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"}
+_BITS |= {ast.LShift: "shl", ast.RShift: "ashr"}
 _MATH = {"sqrt": "llvm.sqrt", "log": "llvm.log", "exp": "llvm.exp", "abs": "llvm.fabs"}
 
 
@@ -30,31 +31,31 @@ def power(base: float, exponent: int) -> float:
 
 
 class Arithmetic:
-    """`real` is the precision of float variables. An array of doubles widens what it enters.
+    """`real` and `whole` are the types of variables. An array of doubles widens what it enters.
 
     In double precision this rounds just as Python does. In single it could not, so there it may
     also fuse a product with a sum, and add up a variable in any order, which allows vectors.
     """
 
-    def __init__(self, builder: ir.IRBuilder, real: ir.Type) -> None:
-        self._b, self.real = builder, real
+    def __init__(self, builder: ir.IRBuilder, real: ir.Type, whole: ir.Type) -> None:
+        self._b, self.real, self.whole = builder, real, whole
 
     def convert(self, value: ir.Value, kind: ir.Type) -> ir.Value:
         b = self._b
         if value.type == kind:
             return value
         if kind == BOOL:
-            return self.compare("!=", value, INT(0))
+            return self.compare("!=", value, self.whole(0))
         if is_real(value):
             if isinstance(kind, ir.IntType):
                 raise TypeError("a float is used as an int")
             return (b.fpext if kind == DOUBLE else b.fptrunc)(value, kind)
-        value = (b.zext if value.type == BOOL else b.sext)(value, INT)
+        value = (b.zext if value.type == BOOL else b.sext)(value, self.whole)
         return (b.trunc if isinstance(kind, ir.IntType) else b.sitofp)(value, kind)
 
     def widest(self, *values: ir.Value) -> ir.Type:
         kinds = [value.type for value in values]
-        return DOUBLE if DOUBLE in kinds else self.real if SINGLE in kinds else INT
+        return DOUBLE if DOUBLE in kinds else self.real if SINGLE in kinds else self.whole
 
     def alike(self, *values: ir.Value) -> list[ir.Value]:
         return [self.convert(value, self.widest(*values)) for value in values]
@@ -87,7 +88,11 @@ class Arithmetic:
         b = self._b
         match name, values:
             case "int", [value]:
-                return b.fptosi(value, INT) if is_real(value) else self.convert(value, INT)
+                return (
+                    b.fptosi(value, self.whole)
+                    if is_real(value)
+                    else self.convert(value, self.whole)
+                )
             case "float", [value]:
                 return self.convert(value, self.real)
             case "min" | "max", [first, second, *others]:
@@ -108,7 +113,9 @@ class Arithmetic:
 
     def _floor(self, left: ir.Value, right: ir.Value) -> ir.Value:
         b = self._b
-        right = b.select(self.convert(right, BOOL), right, INT(1))  # 0 would end the process
+        right = b.select(self.convert(right, BOOL), right, self.whole(1))  # 0 would end the process
         rest = b.srem(left, right)
-        is_over = b.and_(self.convert(rest, BOOL), self.compare("<", b.xor(rest, right), INT(0)))
-        return b.sub(b.sdiv(left, right), b.zext(is_over, INT))
+        is_over = b.and_(
+            self.convert(rest, BOOL), self.compare("<", b.xor(rest, right), self.whole(0))
+        )
+        return b.sub(b.sdiv(left, right), b.zext(is_over, self.whole))

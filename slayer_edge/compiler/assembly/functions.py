@@ -21,22 +21,24 @@ class Array(NamedTuple):
 class Assembly:
     """The functions of one kernel. Those that are `rare` stay out of their callers' way."""
 
-    def __init__(self, module: ir.Module, real: ir.Type, rare: Collection[Any] = ()) -> None:
-        self.module, self.real, self._rare = module, real, rare
+    def __init__(
+        self, module: ir.Module, real: ir.Type, rare: Collection[Any] = (), whole: ir.Type = INT
+    ) -> None:
+        self.module, self.real, self.whole, self._rare = module, real, whole, rare
         self._written: dict[tuple[Any, ...], ir.Function] = {}
         self.lowered = functools.cache(lambda function: lowering.lower(function, None))
 
     def call(self, builder: ir.IRBuilder, function: Any, values: list[Any]) -> ir.Value:
         """Writes `function` too, unless it was already called with arrays of these types."""
         flat: list[ir.Value] = []
-        numbers = Arithmetic(builder, self.real)
+        numbers = Arithmetic(builder, self.real, self.whole)
         for name, value in zip(lowering.parameters(function, None), values, strict=True):
-            kind = self.real if function.__annotations__.get(name) is float else INT
+            kind = self.real if function.__annotations__.get(name) is float else self.whole
             flat += value if isinstance(value, Array) else [numbers.convert(value, kind)]
         kinds = tuple(value.type for value in flat)
         key = function, kinds
         if key not in self._written:
-            result = self.real if function.__annotations__["return"] is float else INT
+            result = self.real if function.__annotations__["return"] is float else self.whole
             name = self.module.get_unique_name(function.__name__)
             target = ir.Function(self.module, ir.FunctionType(result, kinds), name)
             target.linkage = "internal"
@@ -54,7 +56,8 @@ class _Writer:
         self._assembly, self._function, self._target = assembly, function, target
         self._entry = ir.IRBuilder(target.append_basic_block())
         self._b = ir.IRBuilder(target.append_basic_block())
-        self._numbers = Arithmetic(self._b, assembly.real)
+        self._numbers = Arithmetic(self._b, assembly.real, assembly.whole)
+        self._whole = assembly.whole
         self._arrays: dict[str, Array] = {}
         self._variables: dict[str, ir.Value] = {}
         self._loops: list[tuple[ir.Block, ir.Block]] = []  # for `continue` and for `break`
@@ -113,13 +116,13 @@ class _Writer:
                 raise TypeError(f"the core cannot use `{ast.unparse(node)}`")
 
     def _count(self, target: ast.expr, limits: list[ast.expr], body: list[ast.stmt]) -> None:
-        b, given = self._b, [self._value(limit, INT) for limit in limits]
-        start, stop, step = [*[INT(0)] * (len(given) == 1), *given, INT(1)][:3]
-        counter = self._entry.alloca(INT)
+        b, given = self._b, [self._value(limit, self._whole) for limit in limits]
+        start, stop, step = [*[self._whole(0)] * (len(given) == 1), *given, self._whole(1)][:3]
+        counter = self._entry.alloca(self._whole)
         b.store(start, counter)
 
         def goes_on() -> ir.Value:
-            at, rises = b.load(counter), b.icmp_signed(">", step, INT(0))
+            at, rises = b.load(counter), b.icmp_signed(">", step, self._whole(0))
             b.store(b.add(at, step, flags=["nsw"]), counter)
             test = b.select(rises, b.icmp_signed("<", at, stop), b.icmp_signed(">", at, stop))
             with b.if_then(test):
@@ -147,7 +150,7 @@ class _Writer:
     def _store(self, target: ast.expr, value: ir.Value) -> None:
         if isinstance(target, ast.Name):
             if target.id not in self._variables:
-                kind = self._assembly.real if is_real(value) else INT
+                kind = self._assembly.real if is_real(value) else self._whole
                 self._variables[target.id] = self._entry.alloca(kind)
             address, region = self._variables[target.id], None
         else:
@@ -164,7 +167,7 @@ class _Writer:
                 if name in lowering.context(None):
                     path = [name, *getattr(node, "field", ())]
                 for stride in hints.strides(index):
-                    address = self._b.gep(address, [self._value(stride, INT)])
+                    address = self._b.gep(address, [self._value(stride, self._whole)])
                 return address, hints.region(self._b.module, *path)
         raise TypeError(f"the core cannot use `{ast.unparse(node)}`")
 
@@ -176,7 +179,7 @@ class _Writer:
         b, numbers = self._b, self._numbers
         match node:
             case ast.Constant(int(number)):
-                return INT(int(number))
+                return self._whole(int(number))
             case ast.Constant(float(number)):
                 return numbers.real(number)
             case ast.Name(name) if name in self._arrays:
@@ -191,7 +194,7 @@ class _Writer:
             case ast.UnaryOp(ast.Not(), operand):
                 return b.not_(self._value(operand, BOOL))
             case ast.UnaryOp(ast.USub(), operand):
-                return numbers.operate(ast.Mult(), INT(-1), self._value(operand))
+                return numbers.operate(ast.Mult(), self._whole(-1), self._value(operand))
             case ast.BinOp(left, operator, right):
                 first, second = self._value(left), self._value(right)
                 if isinstance(operator, ast.Pow) and is_real(first):

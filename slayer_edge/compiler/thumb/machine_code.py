@@ -1,0 +1,62 @@
+"""A step as Thumb code that needs nothing from the firmware, not even its float arithmetic."""
+
+from typing import Any
+
+from llvmlite import binding, ir
+
+from slayer_edge.compiler.assembly.arithmetic import SINGLE
+from slayer_edge.compiler.assembly.functions import Array, Assembly
+from slayer_edge.compiler.schema import Sizes
+from slayer_edge.compiler.thumb.floats import ROUTINES
+from slayer_edge.compiler.thumb.linking import link
+from slayer_edge.errors import SlayerError
+
+TRIPLE, PROCESSOR = "thumbv6m-unknown-none-eabi", "cortex-m0plus"  # every Cortex-M runs its code
+WORD = ir.IntType(32)
+# With these, LLVM calls no C library and makes no tables, whose addresses would need fixing.
+SELF_CONTAINED = {'"no-builtins"', '"no-jump-tables"="true"', "nounwind"}
+ENTRY = "entry"
+
+
+def compile_step(step: Any) -> tuple[bytes, int]:
+    """The code, and where it is entered, with the arguments `ints, floats, readings, label`."""
+    module = ir.Module()
+    assembly = Assembly(module, SINGLE, whole=WORD)
+    kinds = [WORD.as_pointer(), SINGLE.as_pointer(), SINGLE.as_pointer(), WORD]
+    builder, (*pointers, label) = _function(module, ENTRY, kinds)
+    ints, floats, readings = (Array(pointer, WORD(0)) for pointer in pointers)
+    sizes = [builder.load(builder.gep(ints.start, [WORD(i)])) for i in range(len(Sizes._fields))]
+    arguments = [ints, floats, *sizes, readings, WORD(0), label]
+    builder.ret(assembly.call(builder, step, arguments))
+    for function in module.functions:
+        function.attributes.add("optsize")
+    aliases = {name: f"float_{routine.__name__}" for name, routine in ROUTINES.items()}
+    for routine in dict.fromkeys(ROUTINES.values()):
+        kinds = [WORD] * routine.__code__.co_argcount
+        builder, arguments = _function(module, f"float_{routine.__name__}", kinds)
+        builder.ret(assembly.call(builder, routine, arguments))
+    for function in module.functions:
+        function.attributes |= SELF_CONTAINED
+    code, starts = link(_object_file(module), aliases)
+    return code, starts[ENTRY]
+
+
+def _function(module: ir.Module, name: str, kinds: list[ir.Type]) -> tuple[ir.IRBuilder, Any]:
+    function = ir.Function(module, ir.FunctionType(WORD, kinds), name)
+    return ir.IRBuilder(function.append_basic_block()), list(function.args)
+
+
+def _object_file(module: ir.Module) -> bytes:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    try:
+        target = binding.Target.from_triple(TRIPLE)
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+    except (RuntimeError, AttributeError) as error:
+        raise SlayerError("this release of numba cannot compile for Arm") from error
+    machine = target.create_target_machine(PROCESSOR, reloc="static", codemodel="default")
+    module.triple, module.data_layout = TRIPLE, str(machine.target_data)
+    parsed = binding.parse_assembly(str(module), binding.create_context())
+    passes = binding.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(parsed, passes)
+    return machine.emit_object(parsed)
