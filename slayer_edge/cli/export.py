@@ -71,6 +71,7 @@ def command(
 
 def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
     from slayer_edge.board.c.export import export
+    from slayer_edge.board.record import why_no_room
     from slayer_edge.messages import say
 
     if mpy:
@@ -80,4 +81,6 @@ def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
         click.echo(f"{out / path}  {len(data):,} B")
     for path in kept:
         say(f"Kept the {path} that was there. Delete it to get this model's.")
+    if why := why_no_room(tracker):
+        say(why)
     say(f"A sample is {', '.join(tracker.channels)}, in that order.")

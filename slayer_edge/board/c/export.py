@@ -8,6 +8,7 @@ from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.c.sources import DEFAULT_NAME, sources
 from slayer_edge.board.export import refuse_foreign
 from slayer_edge.board.marks import MARK, RELEASE
+from slayer_edge.board.record import describe_export
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
@@ -28,10 +29,11 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
             files[path] = _sealed(path, name, f"{_sign(path)} {RELEASE}\n{text}".encode())
         else:
             kept.append(path)
+    described = describe_export(tracker, folder)
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / path, data)
-    return files, kept
+    return files | described, kept
 
 
 def _sealed(path: str, name: str, body: bytes) -> bytes:

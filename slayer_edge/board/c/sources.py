@@ -13,9 +13,11 @@ from slayer_edge.board import image
 from slayer_edge.board.c.class_enum import enumerators
 from slayer_edge.board.c.examples import example_values
 from slayer_edge.board.c.names import name_bytes, slot_names
+from slayer_edge.board.c.record import record_values
 from slayer_edge.board.c.state_file import state_file_values
 from slayer_edge.board.marks import VERSION
 from slayer_edge.board.rate import known_rate
+from slayer_edge.board.record import plan
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.compiler.c import structs, text
@@ -25,6 +27,7 @@ from slayer_edge.compiler.fixed import fixed_fields
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import labels, records
 from slayer_edge.core.defaults import LARGEST_READING
+from slayer_edge.core.resume import resume
 from slayer_edge.core.spectrum import slide_spectrum
 from slayer_edge.core.step import step
 from slayer_edge.core.window import slide_levels
@@ -79,6 +82,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     )
     taken = set(re.findall(r"\w+", _renamed(own, name)))
     values["class_enum"] = enumerators(_lasting(tracker, arrays), f"{name.upper()}_CLASS_", taken)
+    values |= record_values(plan(tracker))
     values |= state_file_values(
         tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
     )
@@ -91,7 +95,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 @cache
 def translated(kind: str, patient: bool = False, never: tuple[str, ...] = ()) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
-    entries = [step, *[slide] * (kind != ROWS), *[hold_answer] * patient]
+    entries = [step, resume, *[slide] * (kind != ROWS), *[hold_answer] * patient]
     program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), never)
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)

@@ -1,9 +1,10 @@
-/* In five parts: the exported model, quicker arithmetic for a Cortex-M0, the algorithm as translated
- * from slayer-edge's Python core, the functions of slayer_node.h, and the state file.
+/* In six parts: the exported model, quicker arithmetic for a Cortex-M0, the algorithm as translated
+ * from slayer-edge's Python core, the functions of slayer_node.h, the state file, and the record.
  */
 #include "slayer_node.h"
 
 #include <math.h>
+#include <stddef.h>
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "slayer_node needs a little-endian processor"
@@ -68,3 +69,7 @@ $core
 /* ==== The state file ==== */
 
 @include state_file.c
+
+/* ==== The record ==== */
+
+@include record.c

@@ -43,7 +43,8 @@ typedef enum {
     SLAYER_BAD_LABEL, /* too long, or not printable UTF-8; the node is as it was */
     SLAYER_NO_ROOM, /* there is a new answer, but no slot for the label's class */
     SLAYER_NO_STATE, /* the bytes are not a whole state: blank, cut short or damaged */
-    SLAYER_OTHER_MODEL /* the state was saved by another export */
+    SLAYER_OTHER_MODEL, /* the state was saved by another export */
+    SLAYER_NOT_WRITTEN /* the memory did not keep the record; the one before still stands */
 } slayer_status_t;
 
 /* Start from the exported model. */

@@ -12,7 +12,8 @@ $json_names
 $sections
 
 /* One walk through the file serves to write it, to check it, and to load it. */
-typedef enum { WRITING, CHECKING, LOADING } job_t;
+enum { WRITING, CHECKING, LOADING };
+typedef unsigned char job_t;
 
 typedef struct {
     job_t job;
@@ -21,21 +22,35 @@ typedef struct {
     void *context;
     size_t at;
     unsigned long crc;
-    int differs; /* whether a byte that never changes was not as expected */
+    unsigned char differs; /* whether a byte that never changes, or one just put, reads otherwise */
 } file_t;
+
+OWN_FRAME static unsigned char get_byte(const file_t *file)
+{
+    return file->get(file->at, file->context);
+}
 
 /* Writes `value`, or reads a byte. Returns the one that is in the file. */
 static unsigned char pass_byte(file_t *file, unsigned char value)
 {
-    if (file->job == WRITING) {
-        file->put(file->at++, value, file->context);
-    } else {
-        value = file->get(file->at++, file->context);
+    if (file->job != WRITING) {
+        value = get_byte(file);
+    } else if (!file->get || get_byte(file) != value) { /* spares an EEPROM */
+        file->put(file->at, value, file->context);
+        if (file->get && get_byte(file) != value) {
+            file->differs = 1;
+        }
     }
-    file->crc ^= value;
-    for (int bit = 0; bit < 8; bit++) {
-        file->crc = (file->crc >> 1) ^ (file->crc & 1 ? 0xEDB88320UL : 0);
+    file->at++;
+    unsigned long crc = file->crc ^ value;
+    for (unsigned char bits = 8; bits; bits--) {
+        unsigned char is_odd = crc & 1;
+        crc >>= 1;
+        if (is_odd) {
+            crc ^= 0xEDB88320UL;
+        }
     }
+    file->crc = crc;
     return value;
 }
 
@@ -91,7 +106,9 @@ static void pass_constant(file_t *file, const void *data, size_t size)
 {
     for (const unsigned char *at = (const unsigned char *)data; size; size--, at++) {
         unsigned char value = FROM_FLASH(unsigned char, *at);
-        file->differs |= pass_byte(file, value) != value;
+        if (pass_byte(file, value) != value) {
+            file->differs = 1;
+        }
     }
 }
 
