@@ -1,4 +1,4 @@
-"""A board's record, as bytes. docs/state-file.md is the format, and templates/record.c writes it."""
+"""A board's record, as bytes. docs/state-file.md is the format; templates/record.c writes it."""
 
 import struct
 import zlib

@@ -52,7 +52,9 @@ class Library:
         """`slayer_NAME`, on the node. A number is a size."""
         function = self._code[f"slayer_{name}"]
         function.restype = gives
-        return function(self._node, *(ctypes.c_size_t(a) if type(a) is int else a for a in arguments))
+        return function(
+            self._node, *(ctypes.c_size_t(a) if type(a) is int else a for a in arguments)
+        )
 
     def track(self, rows: Any, labels: Any = None) -> list[str | None]:
         answers = []

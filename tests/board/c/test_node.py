@@ -171,4 +171,6 @@ def test_two_models_live_in_one_program_as_c_or_cpp_with_no_heap_or_globals(tmp_
     needed = {name for kind, name in symbols if kind == "U"}
     assert all(re.fullmatch(r"(mem|str)\w+|(sqrt|log|exp)f|_.*", name) for name in needed), needed
     source = (tmp_path / "fan_node.c").read_text() + (tmp_path / "fan_node.h").read_text()
-    assert set(re.findall("#include <(.*)>", source)) == {"math.h", "stdint.h", "string.h"}
+    assert set(re.findall("#include <(.*)>", source)) == {
+        f"{h}.h" for h in ("math", "stddef", "stdint", "string")
+    }
