@@ -5,6 +5,7 @@ import dataclasses
 import math
 import os
 import reprlib
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from slayer_edge.model.method import (
     Model,
     label_array,
 )
+from slayer_edge.model.stream.record import read_state
 from slayer_edge.model.timing import Timing, Watch
 from slayer_edge.model.windows import LEVELS, Windows
 from slayer_edge.model.wording import Wording
@@ -231,9 +233,9 @@ class Tracker(Fitter):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], profile: ProfileLike | None = None) -> Self:
-        """Resume a saved tracker, within its own profile or another."""
+        """Resume a saved tracker or a board's record, within its own profile or another."""
         try:
-            return cls.from_bytes(state_file.read(path), profile)
+            return cls.from_bytes(read_state(Path(path)), profile)
         except state_file.DamagedState as error:
             raise state_file.DamagedState(f"Cannot use {path}: {error}.") from error
 

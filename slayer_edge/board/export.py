@@ -23,6 +23,7 @@ from slayer_edge.compiler.optimiser import optimise
 from slayer_edge.compiler.optimiser.shrinking import shrink
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.model.stream import sizing
+from slayer_edge.model.stream.record import read_state
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
 from slayer_edge.storage import state_file
 from slayer_edge.storage.files import write_atomically
@@ -105,7 +106,7 @@ def within(saved: Tracker, profile: Profile) -> Tracker:
 
 def is_upgrade(state: Path, folder: Path) -> bool:
     """Whether the state, or an export in the folder, has a format that this export cannot load."""
-    formats = [state_file.decode(state_file.read(state))[0]["format"]] if state.is_file() else []
+    formats = [state_file.decode(read_state(state))[0]["format"]] if state.is_file() else []
     for path in filter(Path.is_file, [folder / f"{NODE}.py", *folder.glob("*_node.c")]):
         found = re.search(rb"%s\\(?:x0|00)(\d)" % state_file.MAGIC, path.read_bytes())
         formats += [int(found[1])] if found else []

@@ -9,6 +9,7 @@ from typing import Any
 
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
+from slayer_edge.model.stream.record import read_state
 from slayer_edge.runtime import control
 from slayer_edge.storage import state_file
 from slayer_edge.storage.journal import NO_SENSOR, UNKNOWN, State
@@ -114,7 +115,7 @@ def _notes(file: Path, reply: control.Message | None) -> Notes:
         model = reply["model"]
         return state_file.decode(base64.b64decode(model))[0].get("notes", {}) if model else {}
     try:
-        return state_file.decode(state_file.read(file))[0].get("notes", {})
+        return state_file.decode(read_state(file))[0].get("notes", {})
     except FileNotFoundError:
         if not journal_path(file).exists():
             raise SlayerError(f"There is no state file {file}.") from None

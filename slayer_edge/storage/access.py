@@ -5,16 +5,18 @@ import os
 import stat
 from pathlib import Path
 
+from slayer_edge.storage.dumps import is_dump
+
 
 def is_read_only(state: Path) -> bool:
-    """By its mode too, since the system lets root write anything."""
+    """By its mode too, since the system lets root write anything. A board's dump always is."""
     try:
         found = state.stat()
     except OSError:
         return False
     is_own = os.name == "posix" and os.geteuid() in (0, found.st_uid)
     may_write = found.st_mode & (0o200 if is_own else 0o222) and os.access(state, os.W_OK)
-    return not may_write and state.exists()
+    return is_dump(state) if may_write else state.exists()
 
 
 def is_guest(state: Path) -> bool:

@@ -42,7 +42,8 @@ def encode(meta: dict[str, Any], arrays: Arrays) -> bytes:
 def decode(data: bytes) -> tuple[dict[str, Any], Arrays]:
     """Arrays come back flat and writable. The meta gains the file's `format`."""
     if len(data) < HEADER.size or data[:4] != MAGIC:
-        raise DamagedState("it is not a slayer-edge state file" if data else "it is empty")
+        neither = "it is not a slayer-edge state file, nor a board's memory with a whole record"
+        raise DamagedState(neither if data else "it is empty")
     _, version, size = HEADER.unpack_from(data)
     if len(data) != size:
         raise DamagedState(f"it has {len(data)} bytes where its header says {size}")

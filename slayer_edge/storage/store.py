@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 from slayer_edge.errors import SlayerError
 from slayer_edge.storage import state_file
 from slayer_edge.storage.access import access_of, follow_access, is_guest, is_read_only
+from slayer_edge.storage.dumps import is_dump
 from slayer_edge.storage.files import spare_name, write_atomically
 from slayer_edge.storage.history import BEFORE_COPY, BEFORE_SAVE, Copy, History
 from slayer_edge.storage.lock import StateInUse, lock_path, take_lock
@@ -228,6 +229,8 @@ def refuse_read_only(path: Path) -> None:
 
 
 def how_to_allow(path: Path) -> str:
+    if is_dump(path):
+        return f"It is what a board saved: `slayer-edge unpack {path} --out FILE` makes a state."
     if os.name == "posix" and path.exists() and os.geteuid() not in (0, path.stat().st_uid):
         return "To change it, run as its owner, or have `chown` give it to you."
     return "To change it, make it writable, as with `chmod u+w`."

@@ -1,0 +1,99 @@
+"""Finds what a board has saved in a dump of its memory: raw, Intel HEX, or hex in a log."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from slayer_edge.errors import SlayerError
+from slayer_edge.storage import record, state_file
+from slayer_edge.storage.record import Copy
+
+LARGEST_DUMP = 1 << 25  # a whole flash chip, or a long log
+MOST_STARTS = 1 << 16  # that are tried, so that no file takes long
+_BLANK = b"\xff"
+_INTEL_LINE = re.compile(r"(?m)^:[0-9A-Fa-f]{2}([0-9A-Fa-f]{4})0([024])((?:[0-9A-Fa-f]{2})+)\s*$")
+_LOG_TAG = re.compile(r"\[([^\[\]]*)\]: ")
+_HEX_WORD = re.compile(r"(?:[0-9A-Fa-f]{2}[.:]?)*[0-9A-Fa-f]{2}\.?")
+
+
+def is_dump(path: Path) -> bool:
+    return bool(copies_in(path))
+
+
+def copies_in(path: Path) -> list[Copy]:
+    """The whole ones, in their order. A plain state file has none."""
+    try:
+        if not path.is_file():  # a pipe can be read only once
+            return []
+        with open(path, "rb") as file:
+            size, start = os.fstat(file.fileno()).st_size, file.read(state_file.HEADER.size)
+            is_state = start[:4] == state_file.MAGIC and start[8:] == size.to_bytes(4, "little")
+            data = b"" if is_state or size > LARGEST_DUMP else start + file.read()
+    except (OSError, OverflowError):  # reading it as a state will say why
+        return []
+    # A programmer leaves off the blank bytes at the end, and a checksum may end in some.
+    found = (_copies(memory + _BLANK * 4) for memory in _memories(data))
+    return next(filter(None, found), []) if data else []
+
+
+def _memories(data: bytes) -> Iterator[bytes]:
+    """Each way to read it. The checksums tell which is right."""
+    yield data
+    text = data.replace(b"\0", b"").decode("ascii", "ignore")  # PowerShell writes UTF-16
+    yield _intel_hex(text)
+    lines = re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
+    yield _logged_hex(lines, spaced=False)
+    yield _logged_hex(lines, spaced=True)
+
+
+def _intel_hex(text: str) -> bytes:
+    pieces, base = {}, 0
+    for address, kind, values in _INTEL_LINE.findall(text):
+        data = bytes.fromhex(values)[:-1]
+        if kind == "0":
+            pieces[base + int(address, 16)] = data
+        else:
+            base = int.from_bytes(data[:2]) << (4 if kind == "2" else 16)
+    memory, end = bytearray(), min(pieces, default=0)
+    for at, data in sorted(pieces.items()):
+        memory += _BLANK * min(at - end, LARGEST_DUMP - len(memory)) + data
+        end = at + len(data)
+    return bytes(memory)
+
+
+def _logged_hex(lines: list[str], spaced: bool) -> bytes:
+    """The hex that ends each line. Those of one tag belong together, whatever lies between."""
+    by_tag = defaultdict[str, list[str]](list)
+    for line in lines:
+        words = re.sub(r"\(\d+\)\s*$", "", line).split()  # ESPHome adds the length
+        kept: list[str] = []
+        while words and _HEX_WORD.fullmatch(words[-1]) and (spaced or not kept):
+            kept.append(words.pop())
+        tag = _LOG_TAG.search(line)
+        by_tag[tag[1] if tag else ""] += reversed(kept)
+    return bytes.fromhex(re.sub("[.:]", "", "".join(map("".join, by_tag.values()))))
+
+
+def _copies(memory: bytes) -> list[Copy]:
+    copies, end = [], 0
+    for _, start in zip(range(MOST_STARTS), re.finditer(record.MARK, memory), strict=False):
+        at = start.start()
+        if at >= end and (copy := record.copy_at(memory, at) or _bare_state(memory, at)):
+            copies.append(copy)
+            end = at + len(copy.body)
+    return copies
+
+
+def _bare_state(memory: bytes, at: int) -> Copy | None:
+    """A state file of `slayer_save`. It has no turn, so its count of samples serves."""
+    if not memory.startswith(state_file.MAGIC, at):
+        return None
+    size = int.from_bytes(memory[at + 8 : at + state_file.HEADER.size], "little")
+    data = memory[at : at + size] if at + size <= len(memory) else b""
+    try:
+        meta, sections = state_file.decode(data)
+        return Copy(record.STATE, int(meta["export"], 16), int(sections["samples"][0]), data)
+    except (SlayerError, LookupError, TypeError, ValueError):
+        return None
