@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from slayer_edge.board import image
+from slayer_edge.board.c.avr import core_values, is_avr
 from slayer_edge.board.c.class_enum import enumerators
 from slayer_edge.board.c.examples import example_values
 from slayer_edge.board.c.names import name_bytes, slot_names
@@ -64,8 +65,8 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     arrays = _arrays(tracker)
     program = translated(kind, patient, _never(arrays))
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
-    code = {
-        "core": program.source(),
+    kinds += ["bytecode"] * is_avr(tracker.profile)
+    code = core_values(program, arrays, tracker.profile) | {
         "memory_types": structs.memory_types(program, arrays),
         "exported_members": structs.exported_members(arrays),
         "view_type": text.join(structs.struct(program, VIEW)),

@@ -116,6 +116,9 @@ class Expressions:
         return value.text if value.is_pointer or target.is_array else f"&{value.text}"
 
     def stored_in(self, target: Variable, node: ast.expr | ast.stmt, value: Value) -> str:
+        if target.widest == INT and value.of.type != FLOAT:
+            is_long = value.of.type == LONG
+            return f"(int){value.within(V.UNARY).removeprefix('(long)')}" if is_long else value.text
         kind = V.wider(target.type, value.of.type)
         if V.wider(kind, target.widest) != target.widest:
             self.refuse(node, "is a float, where a whole number is wanted")

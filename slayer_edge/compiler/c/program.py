@@ -5,7 +5,7 @@ import graphlib
 import inspect
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -39,7 +39,7 @@ _PREAMBLE = """\
 #ifdef __AVR__
 #define SHARED static __attribute__((noinline, unused))
 #define SHARED_ROW static __attribute__((noinline, unused, const))
-#define OWN_SECTION(name) __attribute__((section(".text." #name)))
+#define OWN_SECTION(name) __attribute__((section(".text." #name), unused))
 #define OWN_FRAME __attribute__((noinline))
 #else
 #define SHARED static inline
@@ -61,10 +61,10 @@ SHARED void approach(float to, float rate, float *x)
 /* x to a whole power that is not negative, by squaring: far quicker than powf. */
 static float power_of(float x, long n)
 {
-    float result = n % 2 ? x : 1.0f;
-    while ((n /= 2) > 0) {
+    float result = n & 1 ? x : 1.0f;
+    while ((n >>= 1) > 0) {
         x = FSQUARE(x);
-        if (n % 2) {
+        if (n & 1) {
             result = FMUL(result, x);
         }
     }
@@ -107,6 +107,8 @@ class Program:
         trees = _needed(entries, never)
         in_order = sorted(trees, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
         self.trees = {function: trees[function] for function in in_order}
+        self.entries = list(entries)
+        self.calls = {function: _called(function, tree) for function, tree in self.trees.items()}
         self.fields: dict[tuple[object, str], Variable] = {
             (part.record, name): field_variable(part, field)
             for part in PARTS.values()
@@ -144,7 +146,11 @@ class Program:
         if self._is_settled and not holds:
             user.refuse(node, why)
 
-    def source(self) -> str:
+    def head(self, function: FunctionType) -> str:
+        return Statements(self, function).head()
+
+    def source(self, replaced: Collection[FunctionType] = ()) -> str:
+        """The `replaced` functions are defined elsewhere under USES_BYTECODE."""
         self._helpers.clear()
         functions, module = [], None
         for translator in self._translators:
@@ -152,7 +158,10 @@ class Program:
                 about = inspect.getdoc(sys.modules[module]) or ""
                 path = module.removeprefix("slayer_edge.").replace(".", "/")
                 functions += ["", *text.comment(f"---- {path}.py ----\n{about}")]
-            functions += ["", *translator.definition()]
+            definition = translator.definition()
+            if translator.function in replaced:
+                definition = ["#ifndef USES_BYTECODE", *definition, "#endif"]
+            functions += ["", *definition]
         lines = [*floats.PLAIN, "", *_PREAMBLE.split("\n")]
         for name, (value, note) in sorted(self._constants.items()):
             lines += text.remark(
@@ -187,13 +196,8 @@ class Program:
             translator.names[name] = variable
 
     def _refuse_recursion(self) -> None:
-        calls = {
-            t.function: [t.function.__globals__.get(n) for n in t.function.__code__.co_names]
-            for t in self._translators
-        }
-        graph = {f: [g for g in self.trees if g in called] for f, called in calls.items()}
         try:
-            graphlib.TopologicalSorter(graph).prepare()
+            graphlib.TopologicalSorter(self.calls).prepare()
         except graphlib.CycleError as error:
             function = error.args[1][0]
             Expressions(self, function).refuse(self.trees[function], "is recursive")
@@ -213,9 +217,13 @@ def _needed(entries: Sequence[Any], never: Sequence[str]) -> dict[FunctionType, 
     found, trees = list(entries), {}
     for function in found:
         trees[function] = rewrite(parse(function), rule)
-        called = [function.__globals__.get(name) for name in names([trees[function]])]
-        found += [f for f in reachable(function) if f in called and f not in found]
+        found += [f for f in _called(function, trees[function]) if f not in found]
     return trees
+
+
+def _called(function: FunctionType, tree: ast.FunctionDef) -> list[FunctionType]:
+    named = [function.__globals__.get(name) for name in names([tree])]
+    return [f for f in reachable(function) if f in named]
 
 
 def _variable(hint: Any, written: str) -> Variable | None:

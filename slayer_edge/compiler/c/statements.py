@@ -42,7 +42,7 @@ class Statements(Expressions):
             lines += text.comment("\n".join(notes))
             early = [
                 name
-                for name in _names(statement, ast.Store)
+                for name in names_in(statement, ast.Store)
                 if name not in declared
                 and not _sets(statement, name)
                 and not _is_private(block[i:], name)
@@ -84,7 +84,7 @@ class Statements(Expressions):
                     lines += ["} else {", *self._block(otherwise, declared)]
                 return [*lines, "}"]
             case ast.For(ast.Name(name), ast.Call(ast.Name("range"), bounds, []), body, []):
-                if name in declared or any(name in _names(s, ast.Store) for s in body):
+                if name in declared or any(name in names_in(s, ast.Store) for s in body):
                     self.refuse(node, f"shares `{name}` with other code")
                 head = self._loop(node, name, bounds)
                 return [head, *self._block(body, declared | {name}), "}"]
@@ -160,22 +160,22 @@ class Statements(Expressions):
         # Python reads the end of a range once, and the loop may change what it was read from.
         reads = list(ast.walk(bounds[len(bounds) > 1]))
         is_local = not any(isinstance(n, ast.Attribute | ast.Subscript | ast.Call) for n in reads)
-        changes = any(n in _names(node, ast.Store) for n in map(ast.unparse, reads))
+        changes = any(n in names_in(node, ast.Store) for n in map(ast.unparse, reads))
         if not stop.is_constant and (changes or not is_local):
             first, end = f"{first}, {i}_end = {stop.text}", f"{i}_end"
         return f"for ({first}; {i} < {end}; {f'{i} += {stride.text}' if stride else f'{i}++'}) {{"
 
 
 @cache  # each function is translated until the types settle, and its tree never changes
-def _names(node: ast.AST, use: type = ast.expr_context) -> tuple[str, ...]:
+def names_in(node: ast.AST, use: type = ast.expr_context) -> tuple[str, ...]:
     found = (n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, use))
     return tuple(dict.fromkeys(found))
 
 
 def _sets(node: ast.stmt, name: str) -> bool:
     """Whether it gives `name` a value without needing the one before."""
-    is_set = isinstance(node, ast.Assign) and name in _names(node, ast.Store)
-    return is_set and name not in _names(node, ast.Load)
+    is_set = isinstance(node, ast.Assign) and name in names_in(node, ast.Store)
+    return is_set and name not in names_in(node, ast.Load)
 
 
 def _is_private(block: Block, name: str) -> bool:
@@ -191,9 +191,9 @@ def _is_private(block: Block, name: str) -> bool:
             case ast.If(head, body, otherwise) | ast.While(head, body, otherwise):
                 inner = [body, otherwise]
             case _:
-                if name in _names(node):
+                if name in names_in(node):
                     return False
                 continue
-        if name in _names(head) or not all(_is_private(part, name) for part in inner):
+        if name in names_in(head) or not all(_is_private(part, name) for part in inner):
             return False
     return True

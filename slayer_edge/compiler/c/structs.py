@@ -22,7 +22,7 @@ CLUSTERS = PARTS["clusters"]
 
 
 def memory_types(program: Program, arrays: Arrays) -> str:
-    parts = _present(arrays, IN_RAM)
+    parts = present(arrays, IN_RAM)
     lines = [line for part in parts for line in [*struct(program, part), ""]]
     members = [f"{spell(part.record)} {part.name}{_bounds(part.rows)};" for part in parts]
     return text.join([*lines, "typedef struct {", *text.indent(members), f"}} {spell(Memory)};"])
@@ -45,13 +45,13 @@ def constants(program: Program, arrays: Arrays) -> str:
         key = PARTS[part].record, name
         kind = spell(program.fields[key].type)
         if program.fixed[key] in program.fixed_in_use:
-            lines.append(f"static const {kind} {program.fixed[key]} = {text.number(value)};")
+            lines.append(f"FIXED {kind} {program.fixed[key]} = {text.number(value)};")
     return text.join(lines)
 
 
 def exported(arrays: Arrays) -> list[tuple[Part, int]]:
     """The rows of each part that an export holds. The rest of the memory starts as 0 or UNUSED."""
-    parts = [part for part in _present(arrays, IN_RAM) if part in SAVED]
+    parts = [part for part in present(arrays, IN_RAM) if part in SAVED]
     rows = [(part, arrays.sizes.times(part.rows)) for part in parts]
     if parts[-1] is CLUSTERS:
         rows[-1] = CLUSTERS, int(arrays.records.stream.top)
@@ -96,7 +96,7 @@ def values(arrays: Arrays, part: Part, row: int = 0) -> list[str]:
 def passes(program: Program, arrays: Arrays, array: str) -> str:
     """The calls that take each value of the section `ints` or `floats` to or from a state file."""
     lines = []
-    for part in _present(arrays, SAVED):
+    for part in present(arrays, SAVED):
         record = "view" if part is VIEW else f"m->{part.name}{'[i]' * bool(part.rows)}"
         calls = []
         for field in part.row(array):
@@ -118,7 +118,7 @@ def count(arrays: Arrays, parts: list[Part], array: str) -> int:
     return sum(arrays.sizes.times(p.rows + f.lengths) for p in parts for f in p.row(array))
 
 
-def _present(arrays: Arrays, parts: list[Part]) -> list[Part]:
+def present(arrays: Arrays, parts: list[Part]) -> list[Part]:
     """C has no array of length 0."""
     return [part for part in arrays.sizes.parts() if part in parts]
 

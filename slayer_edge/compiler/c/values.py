@@ -1,7 +1,8 @@
 """What the translator knows of each variable and expression: its type, and where it lies.
 
 Python's `int` becomes an `int` for slots, flags and sizes, and a `long` for what may pass 16 bits:
-a large constant, a rounded float, or arithmetic on a field, which is how a count grows.
+a large constant, a rounded float, or arithmetic on a field, which is how a count grows. The fields
+in `BOUNDED` are known not to grow so far.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from slayer_edge.core.records import Memory
 
 BOOL, INT, KEPT, LONG, FLOAT = NUMBERS = "bool", "int", "an int from a field", "long", "float"
 VIEW = PARTS["view"]  # it never changes, so it stays in flash
+BOUNDED = {
+    "stream": ("fill", "batches", "top", "class_top", "streak", "power"),
+    "drift": ("drifting",),
+}
 
 # C's precedence, loosest first
 CHOICE, OR, AND, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(8)
@@ -73,6 +78,8 @@ def field_variable(part: Part, field: Field) -> Variable:
     is_array, in_flash = bool(field.lengths), part is VIEW
     if field.array == "floats":
         return Variable(FLOAT, is_array, in_flash)
+    if field.name in BOUNDED.get(part.name, ()):
+        return Variable(INT, widest=INT)
     return Variable(LONG if is_array or in_flash else KEPT, is_array, in_flash, widest=LONG)
 
 

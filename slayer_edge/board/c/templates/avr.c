@@ -3,3 +3,15 @@
 #pragma GCC optimize("no-gcse", "no-move-loop-invariants", "no-split-wide-types")
 #pragma GCC optimize("no-tree-dominator-opts", "no-tree-loop-im")
 #endif
+@if bytecode
+
+#if defined(__AVR__) && !defined(__clang__) && !defined(SLAYER_NO_BYTECODE)
+#define USES_BYTECODE
+#endif
+@end
+
+#ifdef __AVR__
+#define FIXED static const __attribute__((unused)) /* bytecode has its own copy */
+#else
+#define FIXED static const
+#endif

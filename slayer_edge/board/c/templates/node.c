@@ -61,6 +61,12 @@ $rules
 /* ==== The algorithm ==== */
 
 $core
+@if bytecode
+
+/* ==== The algorithm's rarer parts, for an AVR ==== */
+
+@include interpreter.c
+@end
 
 /* ==== The node ==== */
 

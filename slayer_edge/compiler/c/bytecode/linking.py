@@ -1,0 +1,172 @@
+"""Chooses the functions that become bytecode, and writes their tables and their ties to the C."""
+
+import contextlib
+from collections.abc import Collection
+from types import FunctionType
+from typing import Any
+
+from slayer_edge.compiler.c import text
+from slayer_edge.compiler.c.bytecode.expressions import RETURN_BYTES, parameters_of
+from slayer_edge.compiler.c.bytecode.functions import FunctionCompiler
+from slayer_edge.compiler.c.bytecode.instructions import FIELD, JUMPS, LOCAL, Code, Operand, literal
+from slayer_edge.compiler.c.expressions import Untranslatable
+from slayer_edge.compiler.c.program import Program
+from slayer_edge.compiler.c.structs import IN_RAM, present
+from slayer_edge.compiler.c.values import FLOAT, Variable, size_name, spell
+from slayer_edge.compiler.fixed import fixed_values
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import PARTS
+from slayer_edge.core.records import Memory
+
+POOL = 256  # numbers or fields that an operand's byte can tell apart
+
+
+class Bytecode:
+    """All but what the `busy` functions call at most samples, which is all but the `seldom` ones.
+
+    A function that the interpreter has no operation for stays in C too.
+    """
+
+    def __init__(
+        self, program: Program, arrays: Arrays, busy: Collection[str], seldom: Collection[str]
+    ) -> None:
+        self.program, self.arrays = program, arrays
+        known: dict[str, Any] = {size_name(k): n for k, n in arrays.sizes._asdict().items()}
+        for (part, name), value in fixed_values(arrays).items():
+            known[program.fixed.get((PARTS[part].record, name), "")] = value
+        in_c = [f for f in program.trees if f.__name__ in busy]
+        for caller in in_c:
+            in_c += [f for f in program.calls[caller] if f not in in_c and f.__name__ not in seldom]
+        self.code: dict[FunctionType, Code] = {}
+        self._frames: dict[FunctionType, int] = {}
+        for function in program.trees:
+            if function not in in_c:
+                with contextlib.suppress(Untranslatable):
+                    compiler = FunctionCompiler(program, function, known)
+                    self.code[function] = compiler.compiled()
+                    self._frames[function] = compiler.frame_bytes
+        callers = [f for f in program.trees if f not in self.code]
+        from_c = {*program.entries, *(called for f in callers for called in program.calls[f])}
+        self.entrances = [f for f in self.code if f in from_c]
+        self._numbers: dict[Operand, int] = {}
+        self._fields: dict[Operand, int] = {}
+
+    def values(self) -> dict[str, str]:
+        """For interpreter.c."""
+        written: dict[FunctionType, list[str]] = {}
+        for function in self.entrances:
+            self._write(function, written)
+        functions = [*written.values(), *map(self._entrance, self.entrances)]
+        if max(len(self._numbers), len(self._fields)) > POOL:
+            raise Untranslatable("The bytecode has too many numbers or fields for its operands.")
+        tables = [part for part in present(self.arrays, IN_RAM) if part.rows]
+        return {
+            "bytecode_numbers": "\n".join(text.listed([f"{n.key}L" for n in self._numbers])),
+            "bytecode_fields": text.rows(
+                [f"{{{field.key}, {_flags(field)}}}" for field in self._fields]
+            ),
+            "bytecode_row_ops": ", ".join(f"DO_ROW_OF_{part.name}" for part in tables),
+            "bytecode_tables": text.rows(
+                [
+                    f"{{offsetof({spell(Memory)}, {p.name}), sizeof({spell(p.record)})}}"
+                    for p in tables
+                ]
+            ),
+            "bytecode_functions": "\n\n".join(map(text.join, functions)),
+        }
+
+    def _write(self, function: FunctionType, written: dict[FunctionType, list[str]]) -> None:
+        """After what it calls, since C++ cannot declare a table before it is defined."""
+        if function in written:
+            return
+        for instruction in self.code.get(function, ()):
+            if instruction.op == "CALL":
+                self._write(instruction.target, written)
+        written[function] = self._table(function) if function in self.code else self._exit(function)
+
+    def _table(self, function: FunctionType) -> list[str]:
+        starts, length = {}, 0
+        for instruction in self.code[function]:
+            starts[instruction] = length
+            length += bool(instruction.op) + (instruction.op in ("CALL", "APPLY"))
+        words = []
+        for instruction in self.code[function]:
+            op, operand, target = instruction.op, instruction.operand, instruction.target
+            if op in JUMPS:
+                distance = starts[target] - starts[instruction] - 1
+                plain = f"OP(JUMP,{self._operand(literal(distance))})" if op == "JUMP" else ""
+                words.append(plain or f"{op}({distance})")
+            elif op == "CALL":
+                op, table = ("CALL", "code") if target in self.code else ("CALL_C", "in_c")
+                words += [f"OP({op},SMALL,{operand.key})", f"(unsigned){target.__name__}_{table}"]
+            elif op:
+                words.append(f"OP({op},{self._operand(operand)})")
+                words += [f"(unsigned){target}"] * (op == "APPLY")
+        head = f"static const unsigned {function.__name__}_code[] CODE({function.__name__}) = {{"
+        return [head, *text.listed(words), "};"]
+
+    def _operand(self, operand: Operand) -> str:
+        if operand.kind == LOCAL:
+            return f"LOCAL,{operand.key + bool(operand.flags)}"
+        if operand.kind == FIELD:
+            return f"FIELD,{self._fields.setdefault(operand, len(self._fields))}"
+        if -128 <= operand.key < 128:
+            return f"SMALL,{operand.key}"
+        return f"NUMBER,{self._numbers.setdefault(operand, len(self._numbers))}"
+
+    def _exit(self, function: FunctionType) -> list[str]:
+        """Through which bytecode calls C."""
+        arguments = [cell or "m" for cell in self._cells(function, "frame").values()]
+        call = f"{function.__name__}({', '.join(arguments)});"
+        result = self.program.variables(function).get("return")
+        body = ["cell_t result;", "(void)m, (void)frame;"]
+        body += [f"result.{_member(result)} = {call}"] if result else [call, "result.n = 0;"]
+        head = f"static long {function.__name__}_in_c({spell(Memory)} *m, char *frame)"
+        return [
+            f"OWN_SECTION({function.__name__}_in_c) {head}",
+            *_braced(*body, "return result.n;"),
+        ]
+
+    def _entrance(self, function: FunctionType) -> list[str]:
+        """Through which C calls bytecode."""
+        cells = self._cells(function, f"frames + {RETURN_BYTES}")
+        memory = next((name for name, cell in cells.items() if not cell), "NULL")
+        body = [f"char frames[{RETURN_BYTES + self._depth(function)}];"]
+        body += [f"{cell} = {name};" for name, cell in cells.items() if cell]
+        call = f"interpret({function.__name__}_code, {memory}, frames + {RETURN_BYTES})"
+        result = self.program.variables(function).get("return")
+        body += [
+            f"return ({spell(result.type)}){call}.{_member(result)};" if result else f"{call};"
+        ]
+        return [f"OWN_FRAME {self.program.head(function)}", *_braced(*body)]
+
+    def _cells(self, function: FunctionType, frame: str) -> dict[str, str]:
+        """Each parameter's place in a frame, as C. Empty for the memory."""
+        places, variables = parameters_of(self.program, function), self.program.variables(function)
+        return {
+            text.identifier(name): (
+                f"CELL({variables[name].declare('').strip()}, {frame} + {places[name]})"
+                if name in places
+                else ""
+            )
+            for name in (argument.arg for argument in self.program.trees[function].args.args)
+        }
+
+    def _depth(self, function: FunctionType) -> int:
+        """The bytes of its frame, and of those of the longest chain of calls from it."""
+        calls = [i for i in self.code[function] if i.op == "CALL" and i.target in self.code]
+        return max(
+            self._frames[function], 0, *(i.operand.key + self._depth(i.target) for i in calls)
+        )
+
+
+def _flags(field: Operand) -> str:
+    return " | ".join(f"IS_{flag}" for flag in field.flags)
+
+
+def _member(variable: Variable) -> str:
+    return "f" if variable.type == FLOAT else "n"
+
+
+def _braced(*lines: str) -> list[str]:
+    return ["{", *text.indent(list(lines)), "}"]
