@@ -21,6 +21,7 @@ _RANGES = {
     "line_bytes": (32, 1 << 20),
     "clock_mhz": (0, 10_000),
     "heap_bytes": (1024, 1 << 40),
+    "flash_bytes": (0, 1 << 40),
 }
 
 
@@ -42,6 +43,7 @@ class Profile:
     second_opinion: bool = True
     march: str = ""
     clock_mhz: int = 0
+    flash_bytes: int = 0
     description: str = ""
     source: str = ""
 

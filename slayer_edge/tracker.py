@@ -254,6 +254,8 @@ class Tracker(Fitter):
             "last": self._latest(),
             "profile": dataclasses.asdict(limits),
         }
+        if not limits.flash_bytes:  # which an earlier release would refuse
+            del meta["profile"]["flash_bytes"]
         if self.timing:
             meta["timing"] = self.timing.save()
         if notes := self.notes | ({BASELINE: self.baseline.save()} if self.baseline else {}):

@@ -90,6 +90,11 @@ def load_for_board(
             f"The model's second opinion is left out, as '{wanted.name}' has no room for it. "
             "Classes that overlap may be confused more often."
         )
+    if image.arrays_of(saved).sizes.directions > image.arrays_of(tracker).sizes.directions:
+        tell(
+            f"The model looks in one direction fewer, to fit '{wanted.name}'. Its classes still "
+            "stand apart, but by less."
+        )
     if saved.profile.late_labels:
         tell("A board takes a label with its sample only, so late labels are left out.")
     return tracker

@@ -14,7 +14,7 @@ from slayer_edge.compiler import engine
 from slayer_edge.compiler.schema import Sizes
 from slayer_edge.errors import SlayerError
 from slayer_edge.messages import say
-from slayer_edge.model.stream import sizing
+from slayer_edge.model.stream import flattening, sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile, load_profile
 from slayer_edge.tracker import Tracker
@@ -38,7 +38,7 @@ def size_saved(path: Path, name: str | None, interpreter: str | None, target: st
     profile = load_profile(name or saved.profile)
     clusters = sum(summary.clusters for summary in saved.summary())
     channels = len(saved.channels or ())
-    sizes, classes = arrays_of(saved).sizes, len(saved.classes)
+    sizes, classes = flattening.within(arrays_of(saved), profile).sizes, len(saved.classes)
     least = sizing.least_sizes(profile, sizes.channels, sizes.directions, clusters, classes)
     report = _start(profile, least, channels, classes, clusters)
     if report["fits"] is False:
@@ -56,7 +56,7 @@ def size_planned(
     profile = load_profile(name)
     directions = min(max(classes - 1, 1), channels, MOST_DIRECTIONS)
     least = sizing.least_sizes(profile, channels, directions, classes, classes)
-    report = _start(profile, least, channels, classes, classes)
+    report = _start(profile, sizing.flattest(least, profile), channels, classes, classes)
     if report["fits"] is False:
         return report
     report["notes"].append(STAND_IN)

@@ -9,6 +9,7 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.board import connection
+from slayer_edge.board.c.avr import WIRE_BYTES
 from slayer_edge.model.timing import Habit
 from tests.board.models import READ, cli, install, kettle, plain, timed_pump, washer
 from tests.board.parts import needs_avr, needs_firmware, needs_gcc, needs_micropython
@@ -81,7 +82,7 @@ def test_the_example_for_windows_tells_a_run(tmp_path):
 
 @needs_avr
 def test_the_sketch_for_windows_tells_a_run(tmp_path):
-    lines = avr.run_example(tmp_path, hum(), 20, "mega").lines  # an Uno has no room for both
+    lines = avr.run_example(tmp_path, hum(), 20, "nano").lines
     assert said("\n".join(lines)) == ["quiet", "loud"]
 
 
@@ -102,7 +103,7 @@ def test_the_example_in_c_makes_up_runs_that_are_told(tmp_path, machine):
 def test_the_sketch_fits_an_uno_and_tells_its_runs(tmp_path, machine):
     tracker = machine("uno")[0]
     sketch = avr.run_example(tmp_path, tracker, 100 * len(tracker.classes))
-    assert said("\n".join(sketch.lines)) == tracker.classes and sketch.spare_bytes >= 512
+    assert said("\n".join(sketch.lines)) == tracker.classes and sketch.spare_bytes >= WIRE_BYTES
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -1,6 +1,7 @@
 """Builds for an AVR, with Arduino's own builder or with avr-gcc, and runs under simavr."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from tools.c_runners.machines import HERE, run, write
 
 BOARDS = {
     "uno": ("arduino:avr:uno", "atmega328p"),
-    "mega": ("arduino:avr:mega:cpu=atmega2560", "atmega2560"),
+    "nano": ("arduino:avr:nano:cpu=atmega328", "atmega328p"),
 }
 
 
@@ -22,11 +23,20 @@ class Sketch(NamedTuple):
     spare_bytes: int  # of RAM, that neither a variable nor the stack ever touched
 
 
-def run_example(folder: Path, tracker: Tracker, loops: int, board: str = "uno") -> Sketch:
+def with_wire(source: str) -> str:
+    """The sketch with a driver that reads over I2C."""
+    source = source.replace("void read_sensor(", "void made_up_sensor(")
+    source = source.replace("void setup() {", "void setup() {\n  Wire.begin();")
+    return source.replace("void setup()", (HERE / "wire_sensor.h").read_text() + "void setup()")
+
+
+def run_example(
+    folder: Path, tracker: Tracker, loops: int, board: str = "uno", edit: Callable[[str], str] = str
+) -> Sketch:
     """The exported sketch on an Arduino, stopped after so many calls of its loop()."""
     library = write(folder / "libraries/slayer_node", tracker)
     sketch = library / "examples/Classify/Classify.ino"
-    source = sketch.read_text().replace("void loop()", "void example_loop()")
+    source = edit(sketch.read_text()).replace("void loop()", "void example_loop()")
     source = re.sub(r"RATE = \S+;", "RATE = 200;", source)  # simavr takes its time over a wait
     sketch.write_text(f"{source}#define LOOPS {loops}\n{(HERE / 'uno_probe.h').read_text()}")
     (folder / "build").mkdir()

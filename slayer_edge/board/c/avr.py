@@ -5,6 +5,8 @@ from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.profiles import Profile
 
+WIRE_BYTES = 220  # of RAM, for the buffers of Arduino's I2C library
+
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
 BUSY = ("step", "slide_levels", "slide_spectrum")
 SELDOM = ("finish_batch", "gather", "teach", "change_state", "has_left", "is_slight")

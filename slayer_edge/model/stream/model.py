@@ -30,7 +30,15 @@ from slayer_edge.model.method import (
     make_event,
     state_changed,
 )
-from slayer_edge.model.stream import building, format_1, format_2, readings, saving, sizing
+from slayer_edge.model.stream import (
+    building,
+    flattening,
+    format_1,
+    format_2,
+    readings,
+    saving,
+    sizing,
+)
 from slayer_edge.model.stream.edits import StreamEdits
 from slayer_edge.model.stream.events import describe
 from slayer_edge.model.stream.rungs import level_seeds
@@ -90,12 +98,14 @@ class StreamModel:
             seeds = make_seeds(rows.x[seeded], y[seeded], rows.least_spreads, room)
         clusters, directions = len(seeds.clusters), len(seeds.clusters[0].centre)
         sizes = sizing.least_sizes(profile, width, directions, clusters, len(seeds.shares))
-        sizing.check_fits(sizes, clusters, profile)
+        sizing.check_fits(sizing.flattest(sizes, profile), clusters, profile)
         standing = R.ESTABLISHED if classes else R.FOUND
         arrays = building.from_seeds(
             seeds, sizing.roomiest(sizes, profile, bool(seeds.features)), standing
         )
         self = cls(arrays, classes, profile)
+        if self.state_bytes > profile.state_bytes:
+            self = self.refit(profile)
 
         # Rows that had no label run through it too, so that late labels can still reach them.
         again = np.flatnonzero(y < 0).tolist()
@@ -125,13 +135,14 @@ class StreamModel:
         return meta, saving.sections(self.arrays) | {"ring": self.ring}
 
     def refit(self, profile: Profile) -> Self:
-        m = self.records
+        arrays = flattening.within(self.arrays, profile)
+        m = arrays.records
         clusters = int(np.sum(m.clusters.owner > R.UNNAMED))
         least = sizing.least_sizes(
             profile, m.channels, m.directions, clusters, m.stream.class_top - 1
         )
         sizing.check_fits(least, clusters, profile)
-        arrays = building.repack(self.arrays, sizing.roomiest(least, profile, m.senses > 0))
+        arrays = building.repack(arrays, sizing.roomiest(least, profile, m.senses > 0))
         return type(self)(arrays, self._heard()[1:], profile)
 
     @property

@@ -37,6 +37,13 @@ def least_sizes(
     return Sizes(width, directions, max(clusters, classes + 1), profile.batch)
 
 
+def flattest(least: Sizes, profile: Profile) -> Sizes:
+    """With a direction fewer, if only that makes it fit, and two are left."""
+    flat = least._replace(directions=max(least.directions - 1, 2))
+    is_needed = total_bytes(flat, profile) <= profile.state_bytes < total_bytes(least, profile)
+    return flat if is_needed else least
+
+
 def check_fits(least: Sizes, clusters: int, profile: Profile) -> None:
     profile.check("clusters", clusters, profile.clusters, "Use fewer classes")
     remedy = "Use fewer channels or classes" + ", or fewer late_labels" * bool(profile.late_labels)

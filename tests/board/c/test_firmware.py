@@ -9,6 +9,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board.c import footprint
+from slayer_edge.board.c.avr import WIRE_BYTES
 from tests.board.models import cli, pump, shaker, timed_pump
 from tests.board.parts import needs, needs_arm, needs_avr, needs_gcc
 from tools.c_runners import avr
@@ -68,7 +69,7 @@ def test_a_cortex_m4f_agrees_with_the_host_on_a_spectrum(tmp_path):
 def test_the_sketch_runs_on_an_uno_with_ram_to_spare_and_listen_reads_it(tmp_path):
     tracker = pump("uno")[0]
     sketch = avr.run_example(tmp_path, tracker, 300)
-    assert 512 <= sketch.spare_bytes < 1000
+    assert WIRE_BYTES <= sketch.spare_bytes < 1000
     said = [line.split('"')[1] for line in sketch.lines if line.startswith('# the node says "')]
     assert said == tracker.classes
     assert np.mean(listen(tmp_path, tracker, sketch.lines) == np.repeat(said, 100)) > 0.98
@@ -99,7 +100,8 @@ def test_the_sketch_for_windows_prints_an_answer_for_each(tmp_path):
     tracker = Tracker(pump("uno")[0].profile, window=8).fit(wave * loud[:, None], loud)
     lines = avr.run_example(tmp_path, tracker, 20).lines
     answers = [json.loads(line) for line in lines if not line.startswith("# these")]
-    assert len(answers) == 20 and (answers[5]["state"], answers[15]["state"]) == ("1", "9")
+    assert len(answers) == 20 and (answers[5]["label"], answers[15]["label"]) == ("1", "9")
+    assert [answers[n]["state"] for n in (0, 9, 10, 19)] == [None, "1", "1", "9"]
 
 
 @needs_avr

@@ -38,7 +38,12 @@ void read_sensor(float *sample) {
   n++;
 }
 
+// As JSON.
 void print_name(const char *name) {
+  if (!name) {
+    Serial.print(F("null"));
+    return;
+  }
   Serial.print('"');
   for (; *name; name++) {
     if (*name == '"' || *name == '\\') {
@@ -92,14 +97,55 @@ void show_state() {
 }
 
 @end
+// On an AVR, what the node has learned outlasts a reset.
+#if defined(E2END) && 2 * SLAYER_RECORD_BYTES <= E2END + 1
+#include <avr/eeprom.h>
+
+const unsigned long SAVE_EVERY = 3600000; // ms. Hourly, the EEPROM lasts some twenty years.
+const bool ERASE_OTHER = false; // whether to destroy what another export has learned
+
+void put_eeprom(size_t at, unsigned char value, void *) {
+  eeprom_write_byte((uint8_t *)at, value);
+}
+
+unsigned char get_eeprom(size_t at, void *) {
+  return eeprom_read_byte((const uint8_t *)at);
+}
+
+void restore() {
+  if (slayer_restore(&node, get_eeprom, E2END + 1, NULL) == SLAYER_OTHER_MODEL) {
+    if (ERASE_OTHER) {
+      slayer_erase(put_eeprom, E2END + 1, NULL);
+    } else {
+      Serial.println(F("# error: the EEPROM is another export's: see ERASE_OTHER"));
+    }
+  }
+}
+
+void save_if_due() {
+  static unsigned long before;
+  if (millis() - before >= SAVE_EVERY) {
+    before = millis();
+    if (slayer_store(&node, put_eeprom, get_eeprom, E2END + 1, NULL) != SLAYER_OK) {
+      Serial.println(F("# error: not saved"));
+    }
+  }
+}
+#else
+void restore() {}
+void save_if_due() {}
+#endif
+
 void setup() {
   Serial.begin(115200);
   slayer_init(&node);
+  restore();
 }
 
 @if rows
 void loop() {
   float sample[SLAYER_CHANNELS];
+  save_if_due();
   wait_for_sample();
   read_sensor(sample);
   const char *label = slayer_step(&node, sample);
@@ -122,6 +168,7 @@ void loop() {
   float sample[SLAYER_CHANNELS];
   const char *label;
   long late = -1; // the first sample always is
+  save_if_due();
   do {
     late += !wait_for_sample();
     read_sensor(sample);
@@ -143,6 +190,8 @@ void loop() {
     return;
   }
   Serial.print(F("{\"state\": "));
+  print_name(slayer_state(&node));
+  Serial.print(F(", \"label\": "));
   print_name(label);
   Serial.print(F(", \"confidence\": "));
   Serial.print(slayer_confidence(&node), 3);
