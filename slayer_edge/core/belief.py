@@ -4,7 +4,6 @@ from slayer_edge.core.defaults import (
     CHANNEL_ODDS,
     CHANNEL_POWER,
     HUGE,
-    LARGEST_RATIO,
     LEAVE_PUSH,
     LEAVE_SURPRISE,
     MOST_LEAVE,
@@ -50,7 +49,7 @@ def measure(m: Memory) -> None:
         likelihood = cluster.peak
         if k != closest:
             # Student's density, over that of the nearest so that it stays within range.
-            ratio = min((tails + least) / (tails + fit.distance), 1.0 + LARGEST_RATIO / tails)
+            ratio = (tails + least) / (tails + fit.distance)
             likelihood *= ratio**m.stream.power
             # The view was chosen for the calibrated clusters. A later one may differ outside it.
             is_late = max(cluster.number, nearest.number) > m.view.seeded

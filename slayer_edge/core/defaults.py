@@ -19,7 +19,6 @@ PROOF_MEMORY = 4000.0  # that drift is under way, so that a class on the move is
 TAILS = 10.0  # Student's degrees of freedom
 TAILS_FREE = 70.0
 NEGLIGIBLE = 50.0  # sets the distance at which a density is under a millionth of the nearest's
-LARGEST_RATIO = 20.0  # caps the logarithm of a density over the nearest's, at about half this
 CHANNEL_ODDS = 10.0  # the most that the channels favour one cluster, before CHANNEL_POWER
 CHANNEL_POWER = 5
 LEAST_WEIGHT = 0.02  # of a sample, for a cluster to learn from it
