@@ -71,6 +71,12 @@ def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled
         "a = 0\n for i in range(3):\n  if i: a += b\n  b = floats[i]\n  floats[1] = a\n return a",
         "a = 1\n for i in range(3):\n  a = i\n  if i == n: break\n  a = 9\n return a",
         "a = 1\n for i in range(3):\n  a = 5\n  if i == 2: continue\n  a = 9\n return a",
+        "a = 4\n for i in range(3):\n  b = n + i\n  if b == 2: continue\n  a += b\n return a",
+        "b = 4\n while b:\n  a = b * n\n  if a == 3: break\n  b -= 1\n  a = 0\n return a + b",
+        "if n > 1 and change(ints, floats): n = 5\n return n + floats[1]",
+        "if not change(ints, floats) or floats[1] > 3.5: n = 5\n return n + floats[1]",
+        "return scaled(ints, floats, n + 1) + change(ints, floats) + scaled(ints, floats, n)",
+        "return scaled(ints, floats, change(ints, floats)) + floats[1]",
         "a = 0\n if n and a: return 1 / a\n for i in range(a): n += 1\n return n",
         "a = 0\n if change(ints, floats) and a: n = 5\n return n + floats[1]",
         "a = 2\n if not (n > 3 or a): return 7\n if n and a: return n and a\n return 9",
@@ -83,6 +89,7 @@ def test_every_number_in_the_state_is_the_same_after_a_hard_stream(run, labelled
 def test_what_could_mislead_a_pass(body):
     source = (
         "def change(ints, floats):\n floats[1] += 1.0\n return 2\n"
+        "def scaled(ints, floats, n):\n return n * floats[1] - n\n"
         f"def tried(ints, floats, n):\n {body}\nkept = tried"
     )
     sizes = Sizes(3, 2, 8, 20)

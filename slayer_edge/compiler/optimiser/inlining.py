@@ -16,6 +16,7 @@ from slayer_edge.compiler.optimiser.folding import (
 from slayer_edge.compiler.trees import rewrite, walk
 
 SMALL = 300  # nodes in a hot function that is worth a copy at each call
+COPIES = 150  # nodes that take about as much heap as one more function does
 LONGEST = 3000  # nodes in any other function, as a small heap may have no long gap
 
 
@@ -29,17 +30,18 @@ def inline_calls(module: ast.Module, hot: Collection[str]) -> None:
         size = len(walk(called))
         if caller in hot:
             return calls[called.name] == 1 or size < SMALL
-        return calls[called.name] == 1 and size + len(walk(functions[caller])) < LONGEST
+        has_room = size + len(walk(functions[caller])) < LONGEST
+        return has_room and (calls[called.name] - 1) * size < COPIES
 
     def finish(function: ast.FunctionDef) -> ast.FunctionDef:
         def rule(line: ast.AST) -> ast.AST | list[ast.stmt]:
-            call = _first_call(line)
+            call = line if isinstance(line, ast.Call) else _first_call(line)
             called = functions.get(ast.unparse(call.func)) if call else None
-            if not (isinstance(line, ast.stmt) and call and called):
+            if not (call and called and is_wanted(function.name, finish(called))):
                 return line
-            if not (is_wanted(function.name, finish(called)) and _can_inline(called.body)):
-                return line
-            return _inlined(line, call, called, next(numbers))
+            if not isinstance(line, ast.stmt):
+                return _as_expression(call, called)
+            return _inlined(line, call, called, next(numbers)) if _can_inline(called.body) else line
 
         if function.name not in done:
             done.add(function.name)
@@ -76,6 +78,10 @@ def _in_order(node: ast.expr) -> Iterator[ast.expr]:
             yield from itertools.chain(*map(_in_order, arguments))
         case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]):
             yield from itertools.chain(_in_order(left), _in_order(right))
+        case ast.UnaryOp(ast.Not(), operand):
+            yield from _in_order(operand)
+        case ast.BoolOp(_, [first, *_]):
+            yield from (*_in_order(first), node)
         case _ if not is_simple(node):
             yield node
 
@@ -113,6 +119,14 @@ def _without_returns(lines: list[ast.stmt], result: str) -> list[ast.stmt]:
             body, orelse = (_without_returns(part, result) for part in parts)
             return [*lines[:i], ast.If(line.test, body, orelse)]
     return lines
+
+
+def _as_expression(call: ast.Call, called: ast.FunctionDef) -> ast.expr:
+    """A function that only returns a value can stand wherever its call does."""
+    match called.body:
+        case [ast.Return(ast.expr() as value)] if all(map(_is_position, call.args)):
+            return substitute(value, dict(zip(parameters(called), call.args, strict=True)))
+    return call
 
 
 def _inlined(line: ast.stmt, call: ast.Call, called: ast.FunctionDef, n: int) -> list[ast.stmt]:

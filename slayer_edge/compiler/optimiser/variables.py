@@ -13,7 +13,7 @@ from slayer_edge.compiler.trees import rewrite, walk
 
 
 def allocate(function: ast.FunctionDef) -> None:
-    liveness = _Liveness(function)
+    liveness = _Liveness()
     liveness.before(function.body, set(), final=True)
     given = parameters(function)
     slots = {name: i for i, name in enumerate(given)}
@@ -35,8 +35,8 @@ def allocate(function: ast.FunctionDef) -> None:
 
 
 class _Liveness:
-    def __init__(self, function: ast.FunctionDef) -> None:
-        self._everything = set(names([function]))
+    def __init__(self) -> None:
+        self._loops: list[tuple[set[str], set[str]]] = []  # live at a `continue`, and at a `break`
         self._uses = functools.cache(_uses)  # a loop is walked until nothing changes
         self.clashes: dict[str, set[str]] = defaultdict(set)
 
@@ -47,16 +47,9 @@ class _Liveness:
                 live = self.before(line.body, live, final) | self.before(line.orelse, live, final)
                 live = self._through(line.test, live)
             elif isinstance(line, ast.For | ast.While):
-                head = line.target if isinstance(line, ast.For) else line.test
-                live = live | set(names([head]))
-                while (
-                    not (more := self._through(head, self.before(line.body, live, False))) <= live
-                ):
-                    live = live | more
-                self._through(head, live | self.before(line.body, live, final))
-                live = self._through(line.iter, live) if isinstance(line, ast.For) else live
+                live = self._before_loop(line, live, final)
             elif isinstance(line, ast.Break | ast.Continue):
-                live = self._everything
+                live = self._loops[-1][isinstance(line, ast.Break)]
             elif _is_needless(line, live):
                 if final:
                     lines.remove(line)
@@ -65,6 +58,21 @@ class _Liveness:
             if final and getattr(line, "body", None) == []:
                 line.body = [ast.Pass()]  # type: ignore[attr-defined]
         return live
+
+    def _before_loop(self, loop: ast.For | ast.While, after: set[str], final: bool) -> set[str]:
+        head = loop.target if isinstance(loop, ast.For) else loop.test
+
+        def before_turn(live: set[str], final: bool) -> set[str]:
+            self._loops.append((live, after))
+            live = self.before(loop.body, live, final)
+            self._loops.pop()
+            return live
+
+        live = after | set(names([head]))
+        while not (more := self._through(head, before_turn(live, False))) <= live:
+            live = live | more
+        self._through(head, live | before_turn(live, final))
+        return self._through(loop.iter, live) if isinstance(loop, ast.For) else live
 
     def _through(self, node: ast.AST, live: set[str]) -> set[str]:
         written, read, inner = self._uses(node)
