@@ -170,6 +170,6 @@ REQUEST_BURST = 3  # after this many at once
 # Arithmetic
 HUGE = 1e30
 TINY = 1e-9  # keeps a divisor above zero, and a running mean out of slow, denormal numbers
-LARGEST_EXPONENT = 30.0
+NEGLIGIBLE_LOG = 17.0  # of a ratio, from which the smaller term is lost in a float's sum
 LARGEST_READING = 1e30
 LARGEST_VALUE = 1e6  # so that squares stay finite

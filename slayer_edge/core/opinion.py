@@ -10,8 +10,8 @@ from slayer_edge.core.defaults import (
     CALM_STEP,
     HUGE,
     INTERLEAVED,
-    LARGEST_EXPONENT,
     LEAST_RATIO,
+    NEGLIGIBLE_LOG,
     OUTDATED,
     OWN_SAY,
     STRANGE,
@@ -72,8 +72,9 @@ def consult(m: Memory) -> None:
             for f in range(m.senses):
                 feature = m.features[f]
                 gap = feature.value - feature.mean[k]
-                line += feature.slope[k] * (gap + feature.mean[k] / 2.0)
-                vote -= feature.vote * log(1.0 + gap * gap / VOTE_TAILS)
+                line += feature.slope[k] * (feature.value + gap)
+                vote -= feature.vote * log(VOTE_TAILS + gap * gap)
+            line /= 2.0
             lines = log_sum(lines, line)
             votes = log_sum(votes, vote)
             if cluster.owner == answer.label:
@@ -84,11 +85,11 @@ def consult(m: Memory) -> None:
                 best_line = line
                 best_vote = vote
     support = exp(own_lines - lines) + exp(own_votes - votes)
-    dissent = exp(best_line - lines) + exp(best_vote - votes)
-    lead = (dissent - support) * say(m, votes)
-    if m.view.confused and lead > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
-        answer.label = m.clusters[best].owner
-        answer.distance = sqrt(m.fits[best].distance)
+    if m.view.confused and support < 1.0:  # or no dissent could lead
+        dissent = exp(best_line - lines) + exp(best_vote - votes)
+        if (dissent - support) * say(m, votes) > OWN_SAY + (1.0 - OWN_SAY) * answer.confidence:
+            answer.label = m.clusters[best].owner
+            answer.distance = sqrt(m.fits[best].distance)
     answer.confidence = min(answer.confidence, 1.0 - UNCLEAR * (1.0 - support / 2.0))
 
 
@@ -102,13 +103,15 @@ def say(m: Memory, votes: float) -> float:
         if cluster.owner > UNNAMED:
             moved += squared_distance(m, cluster, cluster.centre, cluster.home)
             count += 1.0
-    fit = min(max(2.0 + 2.0 * votes / (total * STRANGE), 0.0), 1.0)
+    misfit = -votes / total - log(VOTE_TAILS)  # which even a perfect fit leaves in the votes
+    fit = min(max(2.0 - 2.0 * misfit / STRANGE, 0.0), 1.0)
     return fit * max(1.0 - moved / (count * OUTDATED), 0.0)
 
 
 def log_sum(a: float, b: float) -> float:
     """log(exp(a) + exp(b))"""
-    return max(a, b) + log(1.0 + exp(max(-abs(a - b), -LARGEST_EXPONENT)))
+    gap = abs(a - b)
+    return max(a, b) + (log(1.0 + exp(-gap)) if gap < NEGLIGIBLE_LOG else 0.0)
 
 
 def teach_opinion(m: Memory, k: int, like: int, part: float) -> None:

@@ -37,7 +37,8 @@ def squared_distance(m: Memory, cluster: Cluster, a: ByDirection, b: ByDirection
     total = before = 0.0
     for i in range(m.directions):
         gap = a[i] - b[i]
-        unexplained = gap - cluster.slope[i] * before
+        slope = cluster.slope[i]  # 0 unless classes have interleaved
+        unexplained = gap - slope * before if slope else gap
         total += unexplained * unexplained * cluster.precision[i]
         before = gap
     return total

@@ -98,7 +98,7 @@ def test_an_opinion_does_not_overrule_on_a_sample_unlike_all_that_it_knows(m):
 
 @pytest.mark.parametrize(("misfit", "part"), [(0, 1), (0.5, 1), (0.75, 0.5), (1, 0), (3, 0)])
 def test_its_say_falls_as_the_features_fit_no_cluster(m, misfit, part):
-    assert say(m, -2 * D.STRANGE * misfit) == near(part)
+    assert say(m, -2 * (D.STRANGE * misfit + log(D.VOTE_TAILS))) == near(part)
 
 
 @pytest.mark.parametrize(("moved", "part"), [(0.25, 0.75), (2, 0)])

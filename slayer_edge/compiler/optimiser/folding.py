@@ -98,6 +98,8 @@ def _fold(node: ast.AST) -> Any:
             return ast.Constant(not value)
         case ast.If(test, body, orelse) | ast.IfExp(test, body, orelse) if number(test) is not None:
             return body if number(test) else orelse
+        case ast.IfExp(ast.Name(), ast.Name(one), ast.Name(other)) if one == other:
+            return node.body
         case ast.Subscript(ast.Name(array), index) if array in ARRAYS:
             offset = sum(number(term) or 0 for term in terms(index))
             others = [f"({ast.unparse(term)})" for term in terms(index) if number(term) is None]
