@@ -101,18 +101,21 @@ INLINE float sum_in_order(bits_t a, bits_t b)
     if ((a ^ b) < SIGN_BIT) {
         fraction += moved;
         if (fraction >> 30) {
-            fraction = (fraction + (SIGN_BIT >> 1)) >> 1;
+            fraction = (fraction >> 1) + (SIGN_BIT >> 2);
         }
     } else if ((fraction -= moved) >= SIGN_BIT) {
-        fraction += SIGN_BIT >> 1;
-        if (!fraction) {
-            return 0.0f;
+        fraction <<= 2;
+        if (!(fraction >> 28)) {
+            if (!fraction) {
+                return 0.0f;
+            }
+            fraction <<= 4;
+            head -= 4;
         }
-        do {
+        for (head -= 2; fraction < SIGN_BIT; head--) { /* the leading 1 will add one */
             fraction <<= 1;
-            head--;
-        } while (!(fraction >> 30));
-        head--; /* as the leading 1 adds one */
+        }
+        fraction >>= 1;
     }
     fraction += 0x40;
     bits_t sum = (head << 23) + (fraction >> 7);
