@@ -47,6 +47,12 @@ class Profile:
     description: str = ""
     source: str = ""
 
+    @property
+    def processor(self) -> str:
+        """`march`, which in a state from before 0.6 overlooks the FPU of two boards."""
+        is_outdated = self.march == "armv7m" and self.name in ("pico2", "pyboard")
+        return "armv7emsp" if is_outdated else self.march
+
     def check(self, what: str, needed: int, allowed: int, remedy: str) -> None:
         """Refuse a model that needs more than this profile allows."""
         if needed > allowed:

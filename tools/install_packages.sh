@@ -9,6 +9,7 @@ done
 python3 -c "import ensurepip" 2>/dev/null || missing+=(python3-venv)
 for package in g++ cmake dpkg-dev debian-archive-keyring \
     gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm \
+    gcc-xtensa-lx106 picolibc-xtensa-lx106-elf qemu-user \
     gcc-avr avr-libc simavr arduino-core-avr arduino-builder; do
     dpkg -s "$package" &>/dev/null || missing+=("$package")
 done

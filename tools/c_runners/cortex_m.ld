@@ -5,7 +5,7 @@ MEMORY {
 }
 
 SECTIONS {
-    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > flash
+    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata* .got*) } > flash
     .ARM.exidx : { *(.ARM.exidx*) } > flash
     .data : { data_start = .; *(.data*) data_end = .; } > ram AT > flash
     .bss (NOLOAD) : { *(.bss*) *(COMMON) end = ALIGN(8); } > ram

@@ -27,6 +27,17 @@ class Cortex(NamedTuple):
     megahertz: int  # of the machine's SysTick
     ram_bytes: int
 
+    @property
+    def gcc(self) -> list[str]:
+        """For a program that includes cortex_m.h."""
+        command = ["arm-none-eabi-gcc", *self.flags.split(), "-nostartfiles"]
+        command += ["--specs=nano.specs", "--specs=rdimon.specs", f"-I{HERE}"]
+        return [*command, f"-Wl,--defsym=ram_bytes={self.ram_bytes}", f"-T{HERE / 'cortex_m.ld'}"]
+
+    def qemu(self, program: str) -> list[str]:
+        command = ["qemu-system-arm", "-M", self.machine, "-kernel", program]
+        return [*command, "-display", "none", "-nodefaults", "-semihosting", "-icount", "shift=6"]
+
 
 M0 = Cortex("-mcpu=cortex-m0 -mthumb", "microbit", 16, 16384)
 M4F = Cortex("-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16", "mps2-an386", 25, 65536)
@@ -66,14 +77,19 @@ class Node:
     ) -> None:
         self.folder, self.cortex = write(folder, tracker), cortex
         self.width = len(tracker.channels or ())
+        self.build(flags)
+
+    def build(self, flags: Sequence[str]) -> None:
         compiler = ["gcc", "-g", "-fsanitize=address,undefined,bounds-strict,float-cast-overflow"]
         compiler += ["-fsanitize=float-divide-by-zero", "-fno-sanitize-recover=all"]
-        if cortex:
-            compiler = ["arm-none-eabi-gcc", *cortex.flags.split(), "-O2", "-DCORTEX_M"]
-            compiler += ["-nostartfiles", "--specs=nano.specs", "--specs=rdimon.specs"]
-            compiler += [f"-Wl,--defsym=ram_bytes={cortex.ram_bytes}", f"-T{HERE / 'cortex_m.ld'}"]
+        if self.cortex:
+            compiler = [*self.cortex.gcc, "-O2", "-DCORTEX_M"]
         files = ["-I.", HERE / "driver.c", "slayer_node.c", "-lm", "-o", "driver"]
-        run(folder, *compiler, "-std=c99", *STRICT, *flags, *files)
+        run(self.folder, *compiler, "-std=c99", *STRICT, *flags, *files)
+
+    @property
+    def command(self) -> list[str]:
+        return self.cortex.qemu("driver") if self.cortex else ["./driver"]
 
     def run(self, *orders: tuple[Any, ...]) -> Any:
         """An order is a job's letter, its text and its sample. See driver.c."""
@@ -83,11 +99,7 @@ class Node:
             data = text if isinstance(text, bytes) else str(text).encode()
             table[i] = ord(job), data, sample[0] if sample else 0
         table.tofile(self.folder / "orders.bin")
-        command = ["./driver"]
-        if self.cortex:
-            command = ["qemu-system-arm", "-M", self.cortex.machine, "-kernel", "driver"]
-            command += ["-display", "none", "-nodefaults", "-semihosting", "-icount", "shift=6"]
-        run(self.folder, *command)
+        run(self.folder, *self.command)
         replies = np.fromfile(self.folder / "replies.bin", REPLY).view(np.recarray)
         assert len(replies) == len(orders)
         return replies

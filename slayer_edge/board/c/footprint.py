@@ -1,39 +1,22 @@
 """A model's flash, RAM and stack in C, measured with the board's compiler where that is present."""
 
 import re
-import shutil
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from slayer_edge.board.c import toolchains
 from slayer_edge.board.c.names import name_bytes
 from slayer_edge.board.c.sources import sources
+from slayer_edge.board.c.toolchains import Toolchain
 from slayer_edge.board.image import arrays_of, is_patient
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.compiler.c import structs
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
-
-class Toolchain(NamedTuple):
-    prefix: str
-    flags: str
-    library_stack: int = 128  # allowed for a call into the float library, which has no figures
-    flash_bytes: int | None = None  # where `march` names one chip
-
-
-_ARM = "-mthumb --specs=nano.specs -mcpu=cortex"
-TOOLCHAINS = {  # by a profile's `march`
-    "atmega328p": Toolchain("avr-", "-mmcu=atmega328p", 32, 32256),
-    "armv6m": Toolchain("arm-none-eabi-", f"{_ARM}-m0plus"),
-    "armv7m": Toolchain("arm-none-eabi-", f"{_ARM}-m3"),
-    "armv7emsp": Toolchain("arm-none-eabi-", f"{_ARM}-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16"),
-    "rv32imc": Toolchain("riscv32-esp-elf-", "-march=rv32imc"),
-    "xtensa": Toolchain("xtensa-lx106-elf-", "-mlongcalls"),
-    "xtensawin": Toolchain("xtensa-esp32-elf-", "-mlongcalls"),
-}
 _STEPPING = ["slayer_init", "slayer_step", "slayer_teach", "slayer_wait"]
 _SAVING = ["slayer_save", "slayer_load"]
 
@@ -51,18 +34,10 @@ def node_bytes(tracker: Tracker) -> int:
     return 4 * words + names * name_bytes(tracker)
 
 
-def why_unmeasured(march: str) -> str:
-    """Empty if `measure` can."""
-    if march not in TOOLCHAINS:
-        return f"the profile's `march` is none of {', '.join(TOOLCHAINS)}"
-    compiler = TOOLCHAINS[march].prefix + "gcc"
-    return "" if shutil.which(compiler) else f"there is no `{compiler}` on PATH"
-
-
 def measure(tracker: Tracker) -> dict[str, Any]:
     """Flash includes what the node takes from the float and maths libraries."""
-    tools = TOOLCHAINS[tracker.profile.march]
-    gcc = [tools.prefix + "gcc", *tools.flags.split(), "-Os", "-std=gnu99"]
+    tools = toolchains.find(tracker.profile)
+    gcc = [*tools.command, "-Os", "-std=gnu99"]
     gcc += ["-ffunction-sections", "-fdata-sections"]
     with tempfile.TemporaryDirectory() as temporary:
         folder, files = Path(temporary), sources(tracker)
@@ -74,13 +49,11 @@ def measure(tracker: Tracker) -> dict[str, Any]:
         def sizes(kept: list[str]) -> tuple[int, int]:
             link = ["-nostartfiles", "-Wl,--gc-sections,-e,slayer_init", "-o", "node.elf"]
             link += [f"-Wl,-u,{name}" for name in ["node", *kept]]
-            if tools.prefix == "avr-":  # or what is too large would not link, and have no size
-                link += [f"-Wl,--defsym=__{r}_REGION_LENGTH__=0xff00" for r in ("TEXT", "DATA")]
-            _run(folder, *gcc, *link, "slayer_node.o", "node.o", "-lm")
-            code, data, zeros = map(
-                int, _run(folder, tools.prefix + "size", "node.elf").split()[6:9]
-            )
-            return code + data, data + zeros
+            if tools.script:
+                (folder / "node.ld").write_text(tools.script)
+                link.append("-Tnode.ld")
+            _run(folder, *gcc, *link, *tools.linking, "slayer_node.o", "node.o", "-lm")
+            return flash_and_ram(folder / "node.elf", tools)
 
         (flash, ram), (flash_with_saving, _) = sizes(_STEPPING), sizes(_STEPPING + _SAVING)
         stack = _deepest(*((folder / f"slayer_node.{end}").read_text() for end in ("s", "su")))
@@ -91,6 +64,13 @@ def measure(tracker: Tracker) -> dict[str, Any]:
             "ram_bytes": ram,
             "stack_bytes": stack + tools.library_stack,
         }
+
+
+def flash_and_ram(program: Path, tools: Toolchain) -> tuple[int, int]:
+    size = program.parent, tools.prefix + "size", program.name
+    code, data, zeros = map(int, _run(*size).split()[6:9])
+    constants = re.findall(r"(?m)^\.rodata\s+(\d+)", _run(*size, "-A"))
+    return code + data, data + zeros + tools.copies_constants * sum(map(int, constants))
 
 
 def _deepest(assembly: str, usage: str) -> int:

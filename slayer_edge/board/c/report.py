@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from slayer_edge.board.c import footprint
+from slayer_edge.board.c import footprint, toolchains
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
@@ -18,12 +18,14 @@ def judge(report: Report, tracker: Tracker) -> Report:
     report["target"] = "c"
     ram = report["computed"]["node_bytes"] = footprint.node_bytes(tracker)
     flash, room = 0, None
-    if why := footprint.why_unmeasured(profile.march):
+    try:
+        room = toolchains.find(profile).flash_bytes
+    except toolchains.NoToolchain as why:
         report["notes"].append(f"Flash and stack were not measured, as {why}.")
     else:
         report["measured"] = measured = footprint.measure(tracker)
         ram, flash = measured["ram_bytes"] + measured["stack_bytes"], measured["flash_bytes"]
-        room = report["budget"]["flash_bytes"] = footprint.TOOLCHAINS[profile.march].flash_bytes
+        report["budget"]["flash_bytes"] = room
         report["fits"] = True
     for what, needed, allowed in ("RAM", ram, profile.heap_bytes), ("flash", flash, room):
         if allowed and needed > allowed:
