@@ -5,8 +5,11 @@
 #endif
 @if bytecode
 
-#if defined(__AVR__) && !defined(__clang__) && !defined(SLAYER_NO_BYTECODE)
+/* See interpret(). Define SLAYER_NO_BYTECODE where there is flash to spare, as a Mega has. */
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_JMP_CALL__) && defined(__AVR_2_BYTE_PC__)
+#if !defined(SLAYER_NO_BYTECODE) && !defined(__clang__)
 #define USES_BYTECODE
+#endif
 #endif
 @end
 

@@ -15,6 +15,7 @@ from slayer_edge.compiler.c.bytecode.instructions import (
     FIELD,
     LOCAL,
     NOTHING,
+    OUTCOMES,
     ROW_OF,
     Code,
     Instruction,
@@ -38,14 +39,14 @@ _OPS: dict[Any, tuple[str, str | None]] = {
     max: ("MAX", "MOST"),
 }
 _SWAPPED = {"SUBTRACT": "SUBTRACT_FROM"} | {op: op for op in ("ADD", "MULTIPLY", "PLUS", "TIMES")}
-# Each also with the outcome that means true
+# For floats, the operation for which NaN gives none of the outcomes, unless the sign is `!=`
 _COMPARISONS = {
-    ast.Lt: (("LESS", True), ("BELOW", True)),
-    ast.Gt: (("MORE", True), ("ABOVE", True)),
-    ast.LtE: (("AT_MOST", True), ("ABOVE", False)),
-    ast.GtE: (("AT_LEAST", True), ("BELOW", False)),
-    ast.Eq: (("EQUAL", True), ("SAME", True)),
-    ast.NotEq: (("EQUAL", False), ("SAME", False)),
+    ast.Lt: ("COMPARE_HIGH", "LESS"),
+    ast.LtE: ("COMPARE_HIGH", "LESS", "SAME"),
+    ast.Gt: ("COMPARE_LOW", "MORE"),
+    ast.GtE: ("COMPARE_LOW", "MORE", "SAME"),
+    ast.Eq: ("COMPARE_HIGH", "SAME"),
+    ast.NotEq: ("COMPARE_HIGH", "LESS", "MORE"),
 }
 _FOLDS = {
     ast.Add: operator.add,
@@ -90,6 +91,9 @@ class ExpressionCompiler(Expressions):
         self.code += [Instruction(i.op, i.operand) for i in pointing]
         self.code.append(Instruction(op, operand, target))
 
+    def jump_if(self, label: Instruction, *outcomes: str) -> None:
+        self.code.append(Instruction("JUMP_IF", NOTHING._replace(flags=outcomes), label))
+
     def reserve(self, size: int) -> int:
         self.top += size
         self.frame_bytes = max(self.frame_bytes, self.top)
@@ -109,7 +113,7 @@ class ExpressionCompiler(Expressions):
         else:
             self._compute(node)
             if as_float and not self.is_float(node):
-                self.emit("TO_FLOAT")
+                self.emit("FROM_WHOLE")
         self.top = top
 
     def operand(self, node: ast.expr, as_float: bool = False) -> Place:
@@ -168,18 +172,18 @@ class ExpressionCompiler(Expressions):
                 self.code.append(past)
             case ast.Compare(left, [sign], [right]):
                 is_float = self.is_float(left, right)
-                op, means_true = _COMPARISONS[type(sign)][not is_float]
-                self._operate(left, op, right, is_float)
-                self.emit("JUMP_IF" if means_true == when else "JUMP_UNLESS", target=label)
+                op, *outcomes = _COMPARISONS[type(sign)]
+                if not is_float and self.constant(right) == 0:
+                    self.emit("TEST", self.operand(left))
+                else:
+                    self._operate(left, op if is_float else "COMPARE_WHOLE", right, is_float)
+                self.jump_if(label, *(o for o in OUTCOMES if (o in outcomes) == when))
             case ast.Compare(left, signs, rights):
                 pairs = zip([left, *rights], signs, rights, strict=False)
                 terms: list[ast.expr] = [ast.Compare(a, [sign], [b]) for a, sign, b in pairs]
                 self.branch(ast.BoolOp(ast.And(), terms), when, label)
-            case _ if self.is_float(node):
-                self.branch(ast.Compare(node, [ast.NotEq()], [ast.Constant(0.0)]), when, label)
             case _:
-                self.emit("TEST", self.operand(node))
-                self.emit("JUMP_IF" if when else "JUMP_UNLESS", target=label)
+                self.branch(ast.Compare(node, [ast.NotEq()], [ast.Constant(0)]), when, label)
         self.top = top
 
     def constant(self, node: ast.expr) -> Any:

@@ -107,7 +107,7 @@ class FunctionCompiler(ExpressionCompiler):
         again, end = self._loop(body)
         del self.places[name]
         self.emit("NEXT", counter)
-        self.emit("JUMP_IF", target=again)
+        self.jump_if(again, "LESS")
         self.code.append(end)
 
     def _loop(self, body: list[ast.stmt]) -> tuple[Instruction, Instruction]:

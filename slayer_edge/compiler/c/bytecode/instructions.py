@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 NUMBER, LOCAL, FIELD = "NUMBER", "LOCAL", "FIELD"
-JUMPS = ("JUMP", "JUMP_IF", "JUMP_UNLESS")  # the last two follow a test, and are part of it
+JUMPS = ("JUMP", "JUMP_IF")  # the second is part of the comparison before it
+OUTCOMES = ("LESS", "SAME", "MORE")
 ROW_OF = "ROW_OF_"  # and a table's name: the operation that finds a row of it
 CELL = 4  # bytes of a float or a long. An int or a pointer is short, and has 2.
 
 _WRITES = ("STORE", "ADD_TO", "KEEP_ROW", "FOR", "NEXT")
-_TESTS = ("LESS", "MORE", "EQUAL", "AT_MOST", "AT_LEAST", "BELOW", "ABOVE", "SAME", "TEST")
+_KEEP_THE_ACCUMULATOR = ("", "STORE", "KEEP_ROW", "FOR", "COMPARE_WHOLE", "TEST", *JUMPS)
 _RESTORES = {"STORE": "LOAD", "KEEP_ROW": "ROW", "NEXT": "INDEX"}
 
 
 class Operand(NamedTuple):
     kind: str
     key: Any  # a number's 32 bits, a local's place in the frame, or a field's offset as C
-    flags: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # of a JUMP_IF, its outcomes
 
 
 def literal(value: float) -> Operand:
@@ -96,7 +97,7 @@ def _register(op: str) -> str | None:
         return "row"
     if op in ("INDEX", "NEXT"):
         return "index"
-    return None if op in ("", "STORE", "KEEP_ROW", "FOR", *JUMPS, *_TESTS) else "accumulator"
+    return None if op in _KEEP_THE_ACCUMULATOR else "accumulator"
 
 
 def _may_overlap(a: Operand, b: Operand) -> bool:

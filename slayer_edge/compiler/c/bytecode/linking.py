@@ -94,8 +94,10 @@ class Bytecode:
             op, operand, target = instruction.op, instruction.operand, instruction.target
             if op in JUMPS:
                 distance = starts[target] - starts[instruction] - 1
-                plain = f"OP(JUMP,{self._operand(literal(distance))})" if op == "JUMP" else ""
-                words.append(plain or f"{op}({distance})")
+                if op == "JUMP":
+                    words.append(f"OP(JUMP,{self._operand(literal(distance))})")
+                else:
+                    words.append(f"JUMP_IF({_flags(operand)},{distance})")
             elif op == "CALL":
                 op, table = ("CALL", "code") if target in self.code else ("CALL_C", "in_c")
                 words += [f"OP({op},SMALL,{operand.key})", f"(unsigned){target.__name__}_{table}"]
@@ -160,8 +162,8 @@ class Bytecode:
         )
 
 
-def _flags(field: Operand) -> str:
-    return " | ".join(f"IS_{flag}" for flag in field.flags)
+def _flags(operand: Operand) -> str:
+    return "|".join(f"IS_{flag}" for flag in operand.flags)
 
 
 def _member(variable: Variable) -> str:
