@@ -10,7 +10,7 @@ WIRE_BYTES = 220  # of RAM, for the buffers of Arduino's I2C library
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
 BUSY = ("step", "slide_levels", "slide_spectrum")
 SELDOM = (
-    *("finish_batch", "gather", "teach", "change_state"),
+    *("finish_batch", "gather", "teach", "settle"),
     *("compare_places", "follow_channels", "follow_loudness"),  # at one sample in four
     *("excess", "find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
 )

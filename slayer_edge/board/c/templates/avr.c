@@ -1,7 +1,7 @@
 /* These passes keep more values alive than an AVR has registers for, which costs 2% of its flash. */
 #if defined(__AVR__) && defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
 #pragma GCC optimize("no-gcse", "no-move-loop-invariants", "no-split-wide-types")
-#pragma GCC optimize("no-tree-dominator-opts", "no-tree-loop-im")
+#pragma GCC optimize("no-tree-dominator-opts", "no-tree-loop-im", "no-tree-fre")
 #endif
 @if bytecode
 
