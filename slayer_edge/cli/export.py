@@ -70,7 +70,9 @@ def command(
 
 
 def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
+    from slayer_edge.board.c.avr import why_no_wire
     from slayer_edge.board.c.export import export
+    from slayer_edge.board.c.footprint import node_bytes
     from slayer_edge.board.record import why_no_room
     from slayer_edge.messages import say
 
@@ -81,6 +83,7 @@ def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
         click.echo(f"{out / path}  {len(data):,} B")
     for path in kept:
         say(f"Kept the {path} that was there. Delete it to get this model's.")
-    if why := why_no_room(tracker):
-        say(why)
+    for why in why_no_room(tracker), why_no_wire(tracker.profile, node_bytes(tracker)):
+        if why:
+            say(why)
     say(f"A sample is {', '.join(tracker.channels)}, in that order.")

@@ -1,7 +1,7 @@
 """Builds for an AVR, with Arduino's own builder or with avr-gcc, and runs under simavr."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,14 +49,22 @@ def run_example(
     return Sketch(lines, int(re.findall(r"Sketch uses (\d+)", built)[0]), int(spare))
 
 
-def replay(folder: Path, tracker: Tracker, rows: np.ndarray) -> tuple[list[str], list[int], bytes]:
+def replay(
+    folder: Path,
+    tracker: Tracker,
+    rows: np.ndarray,
+    taught: Sequence[str | None] = (),
+    flags: str = "",
+) -> tuple[list[str], list[int], bytes]:
     """Each row's label and cycles, and the state that is then saved. The chip has room for both.
 
     If each row ends with the seconds that it held, the node's state takes the label's place.
     """
     write(folder, tracker)
     (folder / "rows.h").write_text(",\n".join(map(text.number, rows.ravel())))
-    flags = "-mmcu=atmega1284p -Os -std=c99 -Wall -Wextra -Werror -I. -o replay.elf"
+    lessons = (f"{{{i}, {text.string(label)}}},\n" for i, label in enumerate(taught) if label)
+    (folder / "lessons.h").write_text("".join(lessons))
+    flags += " -mmcu=atmega1284p -Os -std=c99 -Wall -Wextra -Werror -I. -o replay.elf"
     flags += f" -DTIMED={rows.shape[1] - len(tracker.channels or ())}"
     run(folder, "avr-gcc", *flags.split(), HERE / "avr_replay.c", "slayer_node.c", "-lm")
     lines = _simulate(folder, "atmega1284p", "replay.elf")

@@ -1,5 +1,6 @@
 /* Prints the label and the cycles of each row in rows.h, and then the saved state in hex.
  * With TIMED, a row ends with the seconds that it held, and the state is printed for the label.
+ * lessons.h has the number of each row that is taught, and its label.
  */
 #include <avr/interrupt.h>
 #include <avr/pgmspace.h>
@@ -12,6 +13,14 @@
 
 static const float rows[] PROGMEM = {
 #include "rows.h"
+};
+
+static const struct {
+    size_t row;
+    const char *label;
+} lessons[] = {
+#include "lessons.h"
+    {(size_t)-1, NULL},
 };
 
 static slayer_node_t node;
@@ -32,7 +41,7 @@ int main(void)
     TCCR1B = 3; /* a tick for every 64 cycles */
     fdevopen(put, NULL);
     slayer_init(&node);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, n = 0; i < count; i++) {
         float sample[WIDTH];
         memcpy_P(sample, rows + i * WIDTH, sizeof sample);
         if (i == count / 2 && SLAYER_WINDOW == 1 && !TIMED) { /* a restart */
@@ -41,7 +50,7 @@ int main(void)
             slayer_load(&node, state, sizeof state);
         }
         unsigned before = TCNT1;
-        const char *label = slayer_step(&node, sample);
+        const char *label = slayer_teach(&node, sample, lessons[n].row == i ? lessons[n++].label : NULL);
         if (TIMED) {
             slayer_wait(&node, sample[WIDTH - 1]);
             label = slayer_state(&node);

@@ -2,10 +2,14 @@
 
 from slayer_edge.compiler.c.bytecode.linking import Bytecode
 from slayer_edge.compiler.c.program import Program
+from slayer_edge.compiler.c.structs import IN_RAM
+from slayer_edge.compiler.c.values import INT, spell
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.profiles import Profile
 
-WIRE_BYTES = 220  # of RAM, for the buffers of Arduino's I2C library
+# Of RAM, as measured under simavr
+STACK_BYTES = 280  # for a sketch that steps, teaches and stores, with an interrupt
+WIRE_BYTES = 220  # for the buffers of Arduino's I2C library
 
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
 BUSY = ("step", "slide_levels", "slide_spectrum")
@@ -18,6 +22,28 @@ SELDOM = (
 
 def is_avr(profile: Profile) -> bool:
     return profile.march.startswith("atmega")
+
+
+def narrowing(program: Program, arrays: Arrays) -> int:
+    """The bytes by which the memory is smaller for having ints of 16 bits."""
+    return sum(
+        2 * arrays.sizes.times(part.rows + field.lengths)
+        for part in IN_RAM
+        for field in part.fields.values()
+        if spell(program.fields[part.record, field.name].type) == INT
+    )
+
+
+def why_no_wire(profile: Profile, node_bytes: int) -> str:
+    """Empty unless a sketch would build with Wire, and then run its stack into its variables."""
+    left = profile.heap_bytes - node_bytes - STACK_BYTES
+    if not is_avr(profile) or not 0 <= left < WIRE_BYTES:
+        return ""
+    return (
+        f"The node and its stack leave a sketch {left} B of RAM on '{profile.name}'. Wire takes "
+        f"{WIRE_BYTES} B, and would corrupt it. For I2C, use fewer channels or classes, shorter "
+        "names or a shorter window."
+    )
 
 
 def core_values(program: Program, arrays: Arrays, profile: Profile) -> dict[str, str]:

@@ -4,6 +4,7 @@ import os
 import zlib
 from pathlib import Path
 
+from slayer_edge.board.c import avr
 from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.c.sources import DEFAULT_NAME, sources
 from slayer_edge.board.export import refuse_foreign
@@ -18,7 +19,8 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
     name = DEFAULT_NAME if name is None else name
     profile, files, kept = tracker.profile, {}, []
     remedy = "Use a shorter window or fewer channels"
-    profile.check("bytes of RAM", node_bytes(tracker), profile.heap_bytes, remedy)
+    ram = node_bytes(tracker) + avr.STACK_BYTES * avr.is_avr(profile)
+    profile.check("bytes of RAM", ram, profile.heap_bytes, remedy)
     for path, text in sources(tracker, name).items():
         if path.startswith(f"{name}_node."):
             refuse_foreign(folder / path, MARK.encode())

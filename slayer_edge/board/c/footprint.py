@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from slayer_edge.board.c import toolchains
+from slayer_edge.board.c import avr, toolchains
 from slayer_edge.board.c.names import name_bytes
-from slayer_edge.board.c.sources import sources
+from slayer_edge.board.c.sources import ROWS, sources, translated
 from slayer_edge.board.c.toolchains import Toolchain
 from slayer_edge.board.image import arrays_of, is_patient
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
@@ -22,7 +22,7 @@ _SAVING = ["slayer_save", "slayer_load"]
 
 
 def node_bytes(tracker: Tracker) -> int:
-    """sizeof(slayer_node_t) with 32-bit ints, to within its padding."""
+    """sizeof(slayer_node_t) to within its padding."""
     arrays, channels = arrays_of(tracker), len(tracker.channels or ())
     words = sum(structs.count(arrays, structs.IN_RAM, array) for array in ("ints", "floats")) + 4
     words += BOARD_WATCH_LENGTH * is_patient(tracker)
@@ -31,7 +31,8 @@ def node_bytes(tracker: Tracker) -> int:
         bands = tracker.windows.bands(channels)
         words += 1 + tracker.windows.sums_length(channels) + arrays.sizes.channels
         words, names = words + (bands.work_length if bands else 0), names + 1
-    return 4 * words + names * name_bytes(tracker)
+    narrowing = avr.narrowing(translated(ROWS), arrays) if avr.is_avr(tracker.profile) else 0
+    return 4 * words + names * name_bytes(tracker) - narrowing
 
 
 def measure(tracker: Tracker) -> dict[str, Any]:
@@ -79,6 +80,11 @@ def _deepest(assembly: str, usage: str) -> int:
     for name, size in re.findall(r"(?m):(\w+)[\w.]*\t(\d+)\t", usage):
         frames[name] = max(frames.get(name, 0), int(size))  # of a function and its clones
     bodies = dict(re.findall(r"(?ms)^([A-Za-z][\w.]*):$(.*?)^\s*\.size\s+\1,", assembly))
+    # Bytecode takes no stack of its own, but calls C from within the interpreter.
+    bodies |= dict(re.findall(r"(?m)^(\w+_code):\n((?:\t\.word.*\n)+)", assembly))
+    frames |= {
+        name: n + frames["interpret"] for name, n in frames.items() if name.endswith("_in_c")
+    }
 
     @cache
     def depth(function: str) -> int:

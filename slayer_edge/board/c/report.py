@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from slayer_edge.board.c import footprint, toolchains
+from slayer_edge.board.c import avr, footprint, toolchains
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
@@ -17,15 +17,18 @@ def judge(report: Report, tracker: Tracker) -> Report:
         raise SlayerError(f"'{profile.name}' is not a board, so it has no --target. Name a board.")
     report["target"] = "c"
     ram = report["computed"]["node_bytes"] = footprint.node_bytes(tracker)
+    if why_not := avr.why_no_wire(profile, ram):
+        report["notes"].append(why_not)
+    ram += avr.STACK_BYTES * avr.is_avr(profile)
     flash, room = 0, None
     try:
-        room = toolchains.find(profile).flash_bytes
+        tools = toolchains.find(profile)
     except toolchains.NoToolchain as why:
         report["notes"].append(f"Flash and stack were not measured, as {why}.")
     else:
         report["measured"] = measured = footprint.measure(tracker)
         ram, flash = measured["ram_bytes"] + measured["stack_bytes"], measured["flash_bytes"]
-        report["budget"]["flash_bytes"] = room
+        room = report["budget"]["flash_bytes"] = profile.flash_bytes or tools.flash_bytes
         report["fits"] = True
     for what, needed, allowed in ("RAM", ram, profile.heap_bytes), ("flash", flash, room):
         if allowed and needed > allowed:

@@ -9,7 +9,6 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board.c import footprint
-from slayer_edge.board.c.avr import WIRE_BYTES
 from tests.board.models import cli, pump, shaker, timed_pump
 from tests.board.parts import needs, needs_arm, needs_avr, needs_gcc
 from tools.c_runners import avr
@@ -66,10 +65,10 @@ def test_a_cortex_m4f_agrees_with_the_host_on_a_spectrum(tmp_path):
 
 
 @needs_avr
-def test_the_sketch_runs_on_an_uno_with_ram_to_spare_and_listen_reads_it(tmp_path):
+def test_the_sketch_with_wire_leaves_a_nano_4_kb_and_listen_reads_it(tmp_path):
     tracker = pump("uno")[0]
-    sketch = avr.run_example(tmp_path, tracker, 300)
-    assert WIRE_BYTES <= sketch.spare_bytes < 1000
+    sketch = avr.run_example(tmp_path, tracker, 300, "nano", avr.with_wire)
+    assert sketch.flash_bytes <= 30_720 - 4096 and 32 <= sketch.spare_bytes < 500
     said = [line.split('"')[1] for line in sketch.lines if line.startswith('# the node says "')]
     assert said == tracker.classes
     assert np.mean(listen(tmp_path, tracker, sketch.lines) == np.repeat(said, 100)) > 0.98
