@@ -50,7 +50,7 @@ class Library:
 
     def call(self, name: str, *arguments: Any, gives: Any = ctypes.c_int) -> Any:
         """`slayer_NAME`, on the node. A number is a size."""
-        function = self._code[f"slayer_{name}"]
+        function = getattr(self._code, f"slayer_{name}")
         function.restype = gives
         return function(
             self._node, *(ctypes.c_size_t(a) if type(a) is int else a for a in arguments)
