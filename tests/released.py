@@ -66,6 +66,8 @@ FOLLOWING = {
     "2-c": lambda: rows(Machine(28, 3), 3.0),
     "3-appliance": lambda: appliances.history("washer", 9, seed=1)[1][:NEXT, None],
     "3-tracking": lambda: rows(Machine(29), 3.0),
+    "4-c": lambda: rows(Machine(30, 3, states=4), 3.0),
+    "4-micropython": lambda: rows(Machine(31, 3, states=4), 3.0),
 }
 
 

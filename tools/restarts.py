@@ -20,8 +20,14 @@ from tools.firmware.models import plain
 
 NAMES = np.array(["idle", "running", "fault", "purge", "taught"])
 SAMPLES = 21_600
-HOURS = (0, 3600, 360, 60)  # samples between restarts; 0 for none
-BOARDS = {"Pico": ("armv6m", 6), "Uno, 5 slots": ("atmega328p", 5), "Uno, 6": ("atmega328p", 6)}
+RESTARTS = {  # the samples between them, and whether the node saves
+    "never": (SAMPLES, True),
+    "every 3,600": (3600, True),
+    "every 360": (360, True),
+    "every 60": (60, True),
+    "every 360, with no record": (360, False),
+}
+BOARDS = {"Pico": ("armv6m", 6), "Uno": ("atmega328p", 5), "Smallest": ("atmega328p", 6)}
 Stream = tuple[np.ndarray, np.ndarray, list[Any]]  # readings, true names and labels
 
 
@@ -60,28 +66,30 @@ class Machine:
             yield "a taught class", self.stream(200, 30, classes=5)
 
 
-def play(node: Library, stream: Stream, every: int) -> np.ndarray:
+def play(node: Library, stream: Stream, every: int, saves: bool) -> np.ndarray:
     """The shares of answers that are wrong, wrong and sure, and not sure."""
     node.call("init")
     rows, truth, labels = stream
     right, sure = np.zeros((2, len(rows)), bool)
     for i in range(len(rows)):
-        if every and i and i % every == 0:
-            assert node.load(node.record()) == 0
+        if i and i % every == 0:
+            record = node.record() if saves else b""
+            node.call("init")
+            node.load(record)
         right[i] = node.track(rows[i : i + 1], labels[i : i + 1]) == [truth[i]]
         sure[i] = node.call("confidence", gives=c_float) >= 0.9
     return np.array([np.mean(~right), np.mean(~right & sure), np.mean(~sure)])
 
 
 def main(machines: int = 4) -> None:
-    print("Wrong / wrong and sure / not sure, in %, by samples between restarts:", *HOURS)
+    print("Wrong / wrong and sure / not sure, in %, for restarts:", " | ".join(RESTARTS))
     for board, (march, slots) in BOARDS.items():
         scores = defaultdict(list)
         for machine in map(Machine, range(machines)):
             with tempfile.TemporaryDirectory() as folder:
                 node = Library(Path(folder), machine.tracker(march, slots))
                 for name, stream in machine.streams(slots):
-                    scores[name].append([play(node, stream, every) for every in HOURS])
+                    scores[name].append([play(node, stream, *how) for how in RESTARTS.values()])
         print(f"{board}: {node.record_bytes} B")
         for name, rows in scores.items():
             cells = (" /".join(f"{v:6.2f}" for v in row) for row in 100 * np.mean(rows, 0))

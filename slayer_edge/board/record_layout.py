@@ -85,7 +85,7 @@ _ECONOMIES = [
     _each(0, clusters="velocity coupling velocity_doubt claimant votes", classes="unlabelled"),
     _each(0, clusters="scatter slope"),
     _each(0, clusters="own doubt", drift="shown") | {SAMPLES: 4},
-    _each(0, clusters="home"),
+    _each(0, clusters="home", drift="doubt"),
 ]
 
 

@@ -12,6 +12,9 @@ from slayer_edge.storage import state_file
 from tests.board.models import READ, cli, install, pump
 from tests.board.parts import PtyBoard, needs_gcc, needs_micropython
 from tests.board.test_storage import TRY_LOAD
+from tests.model.test_released_states import RELEASED
+from tests.released import FOLLOWING, from_runs
+from tools.c_runners.library import Library
 from tools.c_runners.machines import OTHER_MODEL, Node
 from tools.firmware.running import run_unix
 
@@ -113,3 +116,17 @@ except OSError as error: print(error)
 """
     assert "has changed" in run_unix(tmp_path, READ + script)
     assert Tracker.load(tmp_path / "logs/state.bin").classes == pump()[0].classes
+
+
+@needs_gcc
+@needs_micropython
+def test_the_last_releases_states_are_exported_again_and_answer_as_its_nodes_did(tmp_path):
+    for name, target in ("4-c", "c"), ("4-micropython", "micropython"):
+        state, rows, out = STATES / f"{name}.state", FOLLOWING[name](), tmp_path / name
+        assert cli("export", "--state", state, "--target", target, "--out", out).exit_code == 0
+        if target == "c":
+            answers = Library(out, export.load_for_board(state, None, print, "c")).track(rows)
+        else:
+            rows.tofile(out / "rows.bin")
+            answers = run_unix(out, READ + "for row in rows(): print(node.step(row))").split()
+        assert (from_runs(RELEASED[name]["next"]) == answers).mean() >= 0.998

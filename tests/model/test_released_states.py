@@ -1,6 +1,7 @@
 """States that earlier releases saved, and what those releases said of them. Never remake them.
 
-Format 1's answers are those of commit 9de4d06, and the others' of af72079.
+Format 1's answers are those of commit 9de4d06, format 2's and 3's of af72079, and those of 4-c and
+4-micropython are what nodes of commit 7518cb8 answered after saving them.
 """
 
 import json

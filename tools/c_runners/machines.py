@@ -12,7 +12,7 @@ from slayer_edge.board.c.sources import sources
 
 HERE = Path(__file__).parent
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wdouble-promotion", "-Wconversion", "-Werror"]
-OK, WAITING, BAD_READING, BAD_LABEL, NO_ROOM, NO_STATE, OTHER_MODEL = range(7)
+OK, WAITING, BAD_READING, BAD_LABEL, NO_ROOM, NO_STATE, OTHER_MODEL, NOT_WRITTEN = range(8)
 NANOSECONDS = 64  # that qemu's clock runs for each instruction
 REPLY = np.dtype(
     [("label", "S64"), ("state", "S64")]
