@@ -41,7 +41,7 @@ def command(
     label_all: bool,
     stdout: bool,
 ) -> None:
-    """Run a virtual drifting sensor on a pseudo-terminal, and print its path.
+    """Run a virtual drifting sensor on a pseudo-terminal, or on Windows a socket, and name it.
 
     The sensor is a pump that is idle, pumping or blocked. Its first 600 rows are labelled.
     The fan is slow, fast, misaligned or has a bad bearing; read it with --window 256.

@@ -7,7 +7,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
 from slayer_edge.errors import SlayerError
@@ -37,6 +36,8 @@ def only_usb_port() -> str:
 
 
 def usb_vendor(name: str) -> int | None:
+    if "://" in name:
+        return None
     device = name.removeprefix("\\\\.\\").casefold()
     return next((port.vid for port in _ports() if port.device.casefold() == device), None)
 
@@ -91,13 +92,19 @@ def identify(name: str) -> Identity:
     return NamedIdentity(name, os.path.abspath(name) if os.path.lexists(name) else name)
 
 
+def comports() -> list[ListPortInfo]:
+    from serial.tools import list_ports  # only when needed, as it does not load under Wine
+
+    return list_ports.comports()
+
+
 def _ports() -> list[ListPortInfo]:
     # pyserial trips over the half-removed files of an adapter that is being unplugged.
     for _ in range(2):
         with contextlib.suppress(TypeError, ValueError):
-            return list(comports())
+            return comports()
         time.sleep(0.1)
-    return list(comports())
+    return comports()
 
 
 def _model(port: ListPortInfo) -> str:

@@ -5,6 +5,7 @@ import errno
 import os
 import select
 import sys
+from functools import partial
 
 import serial
 
@@ -42,14 +43,17 @@ class SerialSource(Source):
         except (*PORT_ERRORS, ValueError, OverflowError) as error:
             raise explain(name, error) from error
         self.descriptor = self._port.fileno() if has_descriptor(name) else None
+        # pyserial would read it a byte at a time, and on Windows os.read cannot.
+        self._socket = vars(self._port).get("_socket") if name.startswith("socket://") else None
 
     def read(self, timeout: float) -> bytes:
         try:
-            if self.descriptor is None:
+            if (readable := self._socket or self.descriptor) is None:
                 return self._read_through_pyserial(timeout)
-            if not select.select([self.descriptor], [], [], timeout)[0]:
+            if not select.select([readable], [], [], timeout)[0]:
                 return b""
-            if data := os.read(self.descriptor, CHUNK_BYTES):
+            read = self._socket.recv if self._socket else partial(os.read, readable)
+            if data := read(CHUNK_BYTES):
                 return data
         except BlockingIOError:
             return b""
@@ -75,14 +79,14 @@ class SerialSource(Source):
 
     def close(self) -> None:
         with contextlib.suppress(*PORT_ERRORS):
-            if self.descriptor is not None and (link := getattr(self._port, "_socket", None)):
+            if self._socket:
                 self._port.is_open = False  # or pyserial sleeps, on a thread that ports may share
-                link.close()
+                self._socket.close()
             self._port.close()
 
 
 def has_descriptor(name: str) -> bool:
-    """Only pyserial can read the others: on Windows, and URLs with a protocol of their own."""
+    """That can share a `select`: none on Windows, and no URL with a protocol of its own."""
     return os.name == "posix" and ("://" not in name or name.startswith("socket://"))
 
 

@@ -1,6 +1,5 @@
-"""A virtual pump whose sensors drift, and a pseudo-terminal that it prints to."""
+"""A virtual pump whose sensors drift, and a port that it prints to."""
 
-import os
 import select
 import threading
 import time
@@ -8,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from slayer_edge.errors import SlayerError
+from slayer_edge.sources.virtual_lines import open_line
 
 CHANNELS = ("current_a", "pressure_kpa", "temp_c")
 STATES = ("idle", "pumping", "blocked")
@@ -86,7 +85,7 @@ class VirtualSensor:
 
 
 class VirtualPort:
-    """Prints a sensor to the pseudo-terminal `path`, from a thread, while a program has it open.
+    """Prints a sensor to the port `path`, from a thread, while a program has it open.
 
     `rate` is in samples a second; 0 is as fast as they are read. Each program that opens the
     port gets the header, then the stream from where it had got to. After `samples` readings
@@ -100,19 +99,9 @@ class VirtualPort:
     def __init__(
         self, sensor: VirtualSensor, rate: float = 100, samples: int | None = None
     ) -> None:
-        if not hasattr(os, "openpty"):
-            raise SlayerError(
-                "This system has no pseudo-terminals. "
-                "Use: slayer-edge simulate --stdout | slayer-edge listen -"
-            )
-        import tty
-
         self._sensor, self._rate, self._samples = sensor, rate, samples
-        self._master, slave = os.openpty()
-        tty.setraw(slave)
-        self.path = os.ttyname(slave)
-        os.close(slave)
-        os.set_blocking(self._master, False)
+        self._line = open_line()
+        self.path = self._line.path
         self.sent = threading.Event()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -124,14 +113,12 @@ class VirtualPort:
     def __exit__(self, *exception: object) -> None:
         self._stop.set()
         self._thread.join()
-        os.close(self._master)
+        self._line.close()
 
     @property
     def in_use(self) -> bool:
         """Whether a program has the port open."""
-        poll = select.poll()
-        poll.register(self._master, select.POLLHUP)
-        return not any(event & select.POLLHUP for _, event in poll.poll(0))
+        return self._line.in_use()
 
     def _serve(self) -> None:
         while not self.sent.is_set() and not self._stop.wait(self._TICK):
@@ -159,11 +146,11 @@ class VirtualPort:
         """Write all of `data`; False if the reader left or the port is closing."""
         while self.in_use and not self._stop.is_set():
             try:
-                data = data[os.write(self._master, data) :]
+                data = data[self._line.send(data) :]
                 if not data:
                     return True
             except BlockingIOError:
-                select.select([], [self._master], [], self._TICK)
+                select.select([], [self._line], [], self._TICK)
             except OSError:
                 break
         return False
