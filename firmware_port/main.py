@@ -14,31 +14,70 @@ from array import array
 
 import slayer_node
 
-ADC_PINS = ()  # one for each of slayer_node.CHANNELS, in that order
-RATE = 10  # rows a second; keep to the rate of the calibration
+ADC_PINS = ()  # one for each of slayer_node.CHANNELS, as in (26, 27); CircuitPython: ("A0", "A1")
+# @if window
+RATE = slayer_node.RATE  # rows a second, as calibrated; set it here if the model does not know it
 WINDOW = 1  # rows for each answer, as calibrated
+# @else
+RATE = slayer_node.RATE or 10  # rows a second: your choice, and best near that of the calibration
+# @end
 SAVE_EVERY = 86_400 if sys.platform == "pyboard" else 3600  # seconds; each save wears the flash
 STATE = "state.bin"
 
 # Each class's (level, noise) by channel, to try things out before a sensor is wired.
 PRETEND = ()
+PRETEND_ROWS = 100  # of each class in turn
 # @if patient
 PRETEND_SECONDS = 1  # that each made-up answer stands for, so that a run is soon told
 # @end
 
-if ADC_PINS:
-    from machine import ADC
+if not hasattr(time, "ticks_us"):  # CircuitPython
+    from time import monotonic_ns, sleep
 
+    class time:  # type: ignore[no-redef]
+        """As much of MicroPython's as this file uses. Floats would grow coarse within hours."""
+
+        sleep = sleep
+        time = staticmethod(lambda: monotonic_ns() // 1_000_000_000)
+        ticks_ms = staticmethod(lambda: monotonic_ns() // 1_000_000)
+        ticks_diff = staticmethod(lambda a, b: a - b)
+        # @if window
+        ticks_us = staticmethod(lambda: monotonic_ns() // 1000)
+        ticks_add = staticmethod(lambda a, b: a + b)
+
+        @staticmethod
+        def sleep_us(us: int) -> None:
+            end = monotonic_ns() + 1000 * us
+            while monotonic_ns() < end:  # `sleep` takes whole milliseconds
+                pass
+
+        # @end
+
+
+def open_adc(pin):  # type: ignore[no-untyped-def]
+    """Returns a function that reads it."""
+    try:
+        from machine import ADC
+    except ImportError:  # CircuitPython
+        import analogio
+        import board
+
+        adc = analogio.AnalogIn(getattr(board, str(pin)))
+        return lambda: adc.value
+    return ADC(pin).read_u16
+
+
+if ADC_PINS:
     PRETEND = None
-    adcs = [ADC(pin) for pin in ADC_PINS]
+    adcs = [open_adc(pin) for pin in ADC_PINS]
 
 
 def read_sensor(n: int) -> list:
     """One value a channel, in the units of the calibration."""
     if PRETEND:
-        state = PRETEND[n // (100 if WINDOW == 1 else 10 * WINDOW) % len(PRETEND)]
+        state = PRETEND[n // PRETEND_ROWS % len(PRETEND)]
         return [level + noise * (random.getrandbits(8) - 127.5) / 74 for level, noise in state]
-    return [adc.read_u16() for adc in adcs]  # type: ignore[has-type]
+    return [read() for read in adcs]  # type: ignore[has-type]
 
 
 def resume(node: slayer_node.Tracker) -> None:
@@ -53,8 +92,11 @@ def resume(node: slayer_node.Tracker) -> None:
             while aside in os.listdir():
                 n += 1
                 aside = STATE + ".unused" + str(n)
-            os.rename(STATE, aside)
-            print("# kept the old state as", aside)
+            try:
+                os.rename(STATE, aside)
+                print("# kept the old state as", aside)
+            except OSError as error:  # a read-only drive, where no save can replace it either
+                print("# error:", error)
 
 
 def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
@@ -63,7 +105,7 @@ def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
         return saved
     try:
         node.save(STATE)
-    except OSError as error:  # a full flash
+    except OSError as error:  # a full flash, or a read-only drive
         print("# error:", error)
     return time.time()
 
@@ -79,13 +121,14 @@ def show_state(node: slayer_node.Tracker, since: int) -> int:
 
 
 # @end
+# @if rows
 def watch_samples(node: slayer_node.Tracker) -> None:
     names = [json.dumps(name) for name in slayer_node.CHANNELS]
     n, saved = 0, time.time()
     # @if patient
     since = time.ticks_ms()  # type: ignore[attr-defined]
     # @else
-    shown = None, False
+    shown = None
     # @end
     while True:
         if PRETEND and n % 100 == 0:
@@ -100,9 +143,9 @@ def watch_samples(node: slayer_node.Tracker) -> None:
             # @if patient
             since = show_state(node, since)
             # @else
-            if (node.label, node.unknown) != shown:
-                shown = node.label, node.unknown
-                print("# the node says", "unknown" if node.unknown else json.dumps(node.label))
+            if node.state != shown:
+                shown = node.state
+                print("# the node says", "unknown" if shown is None else json.dumps(shown))
             # @end
             saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
@@ -114,6 +157,7 @@ def watch_samples(node: slayer_node.Tracker) -> None:
         time.sleep(1 / RATE)
 
 
+# @else
 def read_steadily(readings: memoryview, n: int, count: int) -> None:
     """Take rows by the clock, with no other work between them."""
     gc.collect()
@@ -122,26 +166,32 @@ def read_steadily(readings: memoryview, n: int, count: int) -> None:
         for value in read_sensor(n + i):
             readings[at] = value
             at += 1
+        if not RATE:  # so the readings are made up, and any pace will do
+            time.sleep_us(1000)  # type: ignore[attr-defined]
+            continue
         whole, owed = divmod(owed + 1e6 / RATE, 1)
         due = time.ticks_add(due, int(whole))  # type: ignore[attr-defined]
         late = time.ticks_diff(time.ticks_us(), due)  # type: ignore[attr-defined]
         if late < 0:
             time.sleep_us(-late)  # type: ignore[attr-defined]
     # Late rows would shift the spectrum, and give a sure but wrong answer.
-    if late > 0.02e6 * count / RATE and not PRETEND:
+    if not PRETEND and late > 0.02e6 * count / RATE:
         raise ValueError("read_sensor is too slow for RATE")
 
 
 def watch_windows(node: slayer_node.Tracker) -> None:
+    if not (RATE or PRETEND):  # at another rate every band moves, and the answers are wrong
+        print("# error: the calibration's rate is not known. Export with --rate, or set RATE.")
+        return
     width, burst = len(slayer_node.CHANNELS), min(WINDOW, 4096)
     readings = memoryview(array("f", range(burst * width)))
-    print("#", RATE, "rows a second, in windows of", WINDOW)
+    print("#", RATE or "an unknown number of", "rows a second, in windows of", WINDOW)
     n, saved = 0, time.time()
     # @if patient
     since = time.ticks_ms()  # type: ignore[attr-defined]
     # @end
     while True:
-        if PRETEND and n % (10 * WINDOW) == 0:
+        if PRETEND and n % PRETEND_ROWS == 0:
             print("# these readings are made up: see read_sensor in main.py")
         try:
             count = min(burst, WINDOW - n % WINDOW)
@@ -150,25 +200,32 @@ def watch_windows(node: slayer_node.Tracker) -> None:
                 node.step(readings[at : at + width])
                 n = (n + 1) % (1000 * WINDOW)
             if n % WINDOW == 0:
-                answer = {"state": node.label, "confidence": node.confidence}
-                print(json.dumps(dict(answer, unknown=node.unknown)))
                 # @if patient
                 since = show_state(node, since)
                 # @end
+                answer = {"state": node.state, "label": node.label, "unknown": node.unknown}
+                print(json.dumps(dict(answer, confidence=node.confidence)))
                 saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
+            node.discard_window()  # the next row will not follow on from those before
+            n -= n % WINDOW
             time.sleep(1)
             # @if patient
             since = time.ticks_ms()  # type: ignore[attr-defined]
             # @end
 
 
+# @end
 def main() -> None:
     node = slayer_node.Tracker()
     if not PRETEND:
         resume(node)
-    (watch_windows if WINDOW > 1 else watch_samples)(node)
+    # @if rows
+    watch_samples(node)
+    # @else
+    watch_windows(node)
+    # @end
 
 
 if __name__ == "__main__":

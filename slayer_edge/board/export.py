@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import json
 import os
 import re
 import subprocess
@@ -12,11 +13,11 @@ from pathlib import Path
 
 from slayer_edge.board import image
 from slayer_edge.board.linker import Linker, source_of
-from slayer_edge.board.marks import MARK, RELEASE, VERSION
+from slayer_edge.board.marks import MARK, RELEASE, VERSION, sealed
 from slayer_edge.board.native import ARCHITECTURE, native_source, why_no_native
 from slayer_edge.board.precision import SHORT_FLOATS, check_precision
 from slayer_edge.board.rate import known_rate
-from slayer_edge.board.samples import levels, pretend_seconds, usual_rate
+from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.tracing import hot_functions
 from slayer_edge.compiler.optimiser import optimise
@@ -30,7 +31,7 @@ from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
 NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
-PROBE, EXAMPLE = "slayer_probe", "main.py"
+PROBE, EXAMPLE, PACKAGE = "slayer_probe", "main.py", "package.json"
 MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NATIVE}.mpy")
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 170_000
@@ -137,6 +138,8 @@ def why_no_refit(saved: Tracker, wanted: Profile, refusal: str) -> str:
 def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
     """Write the modules, and the example unless there is a main.py. Returns what was written."""
     files = modules(tracker, False) | (modules(tracker, True) if mpy else {})
+    if manifest := sealed(folder / PACKAGE, NODE, package(files)):
+        files[PACKAGE] = manifest
     if not os.path.lexists(folder / EXAMPLE):
         files[EXAMPLE] = example(tracker)
     for name in MODULE_FILES:
@@ -149,6 +152,12 @@ def export(tracker: Tracker, folder: Path, mpy: bool) -> Files:
     for name in superseded(files):
         (folder / name).unlink(missing_ok=True)
     return files
+
+
+def package(modules: Collection[str]) -> str:
+    """For `mip`. It lists one form only, as a board would import the source before the .mpy."""
+    names = [name for name in modules if name.endswith(".mpy")] or modules
+    return json.dumps({"version": VERSION, "urls": [[n, n] for n in names]}, indent=2) + "\n"
 
 
 def refuse_foreign(path: Path, mark: bytes) -> None:
@@ -167,11 +176,13 @@ def superseded(files: Collection[str]) -> list[str]:
 
 def example(tracker: Tracker) -> bytes:
     source = re.sub("  # type: .*", "", source_of("firmware_port.main"))
-    source = f"# {RELEASE}\n" + select(source, [PATIENT] * image.is_patient(tracker))
+    kinds = ["window" if tracker.window > 1 else "rows"] + [PATIENT] * image.is_patient(tracker)
+    source = f"# {RELEASE}\n" + select(source, kinds)
     source = source.replace(
         "PRETEND_SECONDS = 1 ", f"PRETEND_SECONDS = {pretend_seconds(tracker)} "
     )
-    source = source.replace("RATE = 10 ", f"RATE = {usual_rate(tracker):g} ")
+    rows = pretend_answers(tracker) * tracker.window
+    source = source.replace("PRETEND_ROWS = 100 ", f"PRETEND_ROWS = {rows} ")
     source = source.replace("WINDOW = 1 ", f"WINDOW = {tracker.window} ")
     return source.replace("PRETEND = ()", f"PRETEND = {levels(tracker)!r}").encode()
 

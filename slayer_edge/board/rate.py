@@ -11,7 +11,14 @@ TOLERANCE = 0.05  # what a calibration allows for a machine's speed
 def known_rate(tracker: Tracker) -> float | None:
     """Rows a second."""
     rate = tracker.windows.rate or tracker.timing.rate
-    return float(f"{rate:.7g}") if rate else None
+    if not rate:
+        return None
+    return int(rate) if rate % 1 == 0 else float(f"{rate:.7g}")
+
+
+def needs_rate(tracker: Tracker) -> bool:
+    """A window looks different at another rate. A single row does not."""
+    return tracker.window > 1 and not known_rate(tracker)
 
 
 def state_rate(tracker: Tracker, rate: float) -> None:

@@ -18,7 +18,7 @@ RUN = 25  # samples of one cluster in a row
 DRIFT = 0.005  # spreads a sample
 MOST_ROWS = 4000  # of a model with a window, as they cross a serial line
 BLOCK = 20  # the probe replays whole blocks
-PRETEND_SAMPLES, PRETEND_WINDOWS = 100, 10  # of each class in turn, as in firmware_port/main.py
+PRETEND_SAMPLES, PRETEND_WINDOWS = 100, 10  # of each class in turn
 
 
 def check_rows(tracker: Tracker, count: int = 300) -> np.ndarray:
@@ -70,11 +70,6 @@ def levels(tracker: Tracker) -> tuple[tuple[tuple[float, float], ...], ...]:
             pairs[channel] = (habit.low + habit.high) / 2, (habit.high - habit.low) / 4
         result.append(tuple((float(f"{a:.7g}"), float(f"{b:.2g}")) for a, b in pairs))
     return tuple(result)
-
-
-def usual_rate(tracker: Tracker) -> float:
-    """Rows a second, for the examples."""
-    return tracker.windows.rate or tracker.timing.rate or (1000 if tracker.windows.bands() else 10)
 
 
 def pretend_answers(tracker: Tracker) -> int:

@@ -41,13 +41,13 @@ def command(
 ) -> None:
     """Write the model as a MicroPython module or a C library, with an example."""
     from slayer_edge.board import export
-    from slayer_edge.board.rate import known_rate, state_rate
+    from slayer_edge.board.rate import needs_rate, state_rate
     from slayer_edge.messages import say
 
     tracker = export.load_for_board(state, profile, say, target)
     if rate is not None:
         state_rate(tracker, rate)
-    if tracker.window > 1 and not known_rate(tracker):
+    if needs_rate(tracker):
         say("The model's rate is not known, so the example will read no real sensor. Give --rate.")
     if export.is_upgrade(state, out):
         say(export.UPGRADE)
@@ -60,6 +60,8 @@ def command(
         click.echo(f"{out / path}  {len(data):,} B")
     if export.EXAMPLE not in written:
         say(f"Kept the {export.EXAMPLE} that was there. Delete it to get this model's example.")
+    if export.PACKAGE not in written:
+        say(f"Kept the {export.PACKAGE} that was there. Delete it to get one for these modules.")
     profile = tracker.profile.name
     say(f"State: {tracker.state_bytes:,} of the {tracker.profile.state_bytes:,} B of '{profile}'.")
     if mpy:

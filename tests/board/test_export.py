@@ -72,7 +72,12 @@ def export(tmp_path):
 def test_mpy_comes_beside_the_source_never_stale_and_a_users_main_is_kept(export, tmp_path):
     out = tmp_path / "out"
     assert "--mpy" in export(pump()[0]).stderr
-    assert sorted(os.listdir(out)) == ["main.py", "slayer_node.py", "slayer_ulab.py"]
+    assert sorted(os.listdir(out)) == [
+        "main.py",
+        "package.json",
+        "slayer_node.py",
+        "slayer_ulab.py",
+    ]
     (out / "main.py").write_text("mine")
     result = export(pump()[0], "--mpy")
     assert result.exit_code == 0 and "Kept the main.py" in result.stderr
@@ -199,7 +204,8 @@ def test_the_example_samples_by_the_clock_and_prints_once_a_window(tmp_path, rea
     first, *said, times = run_unix(tmp_path, RUN_WINDOWS % reading_us).splitlines()[1:]
     assert first == "# 1500 rows a second, in windows of 64"
     if reading_us < 1e6 / 1500:
-        assert [json.loads(line)["state"] for line in said] == ["idle"] * 3
+        assert [json.loads(line)["label"] for line in said] == ["idle"] * 3
+        assert [json.loads(line)["state"] for line in said] == [None] * 3  # not yet settled
         assert np.abs(json.loads(times) - np.arange(64) * 1e6 / 1500).max() <= 1
     else:
         assert said == ["# error: read_sensor is too slow for RATE"] * 3

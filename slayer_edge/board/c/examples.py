@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds, usual_rate
+from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds
 from slayer_edge.compiler.c import text
 from slayer_edge.tracker import Tracker
 
@@ -20,7 +20,6 @@ def example_values(tracker: Tracker) -> dict[str, Any]:
         start = text.string(f"{', ' if j else '{'}{key}: ")
         prints += [f"  Serial.print(F({start}));", f"  Serial.print(sample[{j}], {digits});"]
     return {
-        "rate": f"{usual_rate(tracker):g}",
         "pretend": text.join(text.indent([f"{{{', '.join(row)}}}," for row in pairs])),
         "pretend_classes": len(pairs),
         "pretend_run": pretend_answers(tracker) * tracker.window,

@@ -1,14 +1,12 @@
 """Writes a model's C into a folder, and loses nothing that the user wrote there."""
 
-import os
-import zlib
 from pathlib import Path
 
 from slayer_edge.board.c import avr
 from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.c.sources import DEFAULT_NAME, sources
 from slayer_edge.board.export import refuse_foreign
-from slayer_edge.board.marks import MARK, RELEASE
+from slayer_edge.board.marks import MARK, RELEASE, sealed
 from slayer_edge.board.record import describe_export
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
@@ -27,8 +25,8 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
             files[path] = (
                 f"/* {MARK} To change it, export again.\n * {RELEASE}\n */\n{text}".encode()
             )
-        elif not os.path.lexists(folder / path) or _is_unedited(folder / path, name):
-            files[path] = _sealed(path, name, f"{_sign(path)} {RELEASE}\n{text}".encode())
+        elif data := sealed(folder / path, name, text):
+            files[path] = data
         else:
             kept.append(path)
     described = describe_export(tracker, folder)
@@ -36,18 +34,3 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / path, data)
     return files | described, kept
-
-
-def _sealed(path: str, name: str, body: bytes) -> bytes:
-    """With a first line that shows whether the rest has been edited, and whose it is."""
-    sign, check = _sign(path), zlib.crc32(name.encode() + body)
-    return f"{sign} {MARK} Once you edit it, an export keeps it. ({check:08x})\n".encode() + body
-
-
-def _sign(path: str) -> str:
-    return "//" if path.endswith((".c", ".ino")) else "#"
-
-
-def _is_unedited(path: Path, name: str) -> bool:
-    data = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
-    return data == _sealed(path.name, name, data.partition(b"\n")[2])

@@ -17,7 +17,7 @@ from slayer_edge.board.c.names import name_bytes, slot_names
 from slayer_edge.board.c.record import record_values
 from slayer_edge.board.c.state_file import state_file_values
 from slayer_edge.board.marks import VERSION
-from slayer_edge.board.rate import known_rate
+from slayer_edge.board.rate import known_rate, needs_rate
 from slayer_edge.board.record import plan
 from slayer_edge.board.templating import PATIENT, select
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
@@ -42,7 +42,12 @@ TEMPLATES = {
     "slayer_node.h": "node.h",
     "slayer_node.c": "node.c",
     "library.properties": "library.properties",
+    "library.json": "library.json",
+    "idf_component.yml": "idf_component.yml",
     "CMakeLists.txt": "library.cmake",
+    "zephyr/module.yml": "zephyr.yml",
+    "zephyr/CMakeLists.txt": "zephyr.cmake",
+    "zephyr/Kconfig": "zephyr.kconfig",
     "examples/Classify/Classify.ino": "example.ino",
     "examples/cmake/main.c": "example.c",
     "examples/cmake/CMakeLists.txt": "example.cmake",
@@ -61,7 +66,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
-    kinds += ["rated"] * bool(known_rate(tracker))
+    kinds += ["rated"] * bool(known_rate(tracker)) + ["needs_rate"] * needs_rate(tracker)
     arrays = _arrays(tracker)
     program = translated(kind, patient, _never(arrays))
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
@@ -82,6 +87,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         _model(tracker, arrays) | _window(tracker) | _patience(tracker) | example_values(tracker)
     )
     taken = set(re.findall(r"\w+", _renamed(own, name)))
+    values["capitals"] = name.upper()
     values["class_enum"] = enumerators(_lasting(tracker, arrays), f"{name.upper()}_CLASS_", taken)
     values |= record_values(plan(tracker))
     values |= state_file_values(
@@ -156,7 +162,7 @@ def _model(tracker: Tracker, arrays: Arrays) -> Values:
         raise SlayerError(f"The class {unfit!r} has a zero byte, which ends text in C. Rename it.")
     return arrays.sizes._asdict() | {
         "version": VERSION,
-        "rate_hz": text.number(known_rate(tracker) or 0.0),
+        "rate_hz": text.number(float(known_rate(tracker) or 0)),
         "features": arrays.sizes.channels,
         "channels": len(tracker.channels or ()),
         "channel_names": ", ".join(map(text.string, tracker.channels or ())),

@@ -24,7 +24,8 @@ def test_a_second_export_renews_its_own_files_and_keeps_edited_ones(model):
     out = model.parent / "out"
     assert export(model).exit_code == 0
     top = sorted(path.name for path in out.glob("*.*"))
-    assert top == ["CMakeLists.txt", "library.properties", "slayer_node.c", "slayer_node.h"]
+    manifests = ["CMakeLists.txt", "idf_component.yml", "library.json", "library.properties"]
+    assert top == [*manifests, "slayer_node.c", "slayer_node.h"]
     mine = (out / SKETCH).read_text() + "// my driver\n"
     (out / SKETCH).write_text(mine)
     example = out / "examples/cmake/main.c"

@@ -1,5 +1,9 @@
 /* Classifies made-up readings, and prints them for `slayer-edge listen` to read.
+@if rated
+ * On a board, put your own driver in read_sensor(), and call it SLAYER_RATE_HZ times a second.
+@else
  * On a board, put your own driver in read_sensor(), and call it at the rate of the calibration.
+@end
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,7 +8,16 @@
  */
 #include <slayer_node.h>
 
-const float RATE = $rate; // samples a second; keep to the rate of the calibration
+@if rated
+const float RATE = SLAYER_RATE_HZ; // samples a second, as in the calibration
+@else
+@if rows
+const float RATE = 10; // samples a second: your choice, and best near that of the calibration
+@else
+const float RATE = 0; // set it to the calibration's samples a second, which the model does not know
+bool is_made_up; // only such readings are classified with no RATE
+@end
+@end
 
 static slayer_node_t node;
 
@@ -28,6 +37,9 @@ void read_sensor(float *sample) {
   static uint16_t dice;
   if (n % $pretend_run == 0) {
     Serial.println(F("# these readings are made up: see read_sensor"));
+@if needs_rate
+    is_made_up = true; // delete this with the rest
+@end
   }
   for (int j = 0; j < SLAYER_CHANNELS; j++) {
     const float *made_up = PRETEND[n / $pretend_run % $pretend_classes][j];
@@ -57,6 +69,11 @@ void print_name(const char *name) {
 // Returns false if the sample is late. The clock then starts again, since a hurried run of samples
 // would distort the signal.
 bool wait_for_sample() {
+@if needs_rate
+  if (!RATE) {
+    return true;
+  }
+@end
   static unsigned long before;
   const unsigned long period = 1e6f / RATE + 0.5f;
   if (micros() - before > period + period / 4) {
@@ -172,6 +189,12 @@ void loop() {
   do {
     late += !wait_for_sample();
     read_sensor(sample);
+@if needs_rate
+    if (!RATE && !is_made_up) {
+      Serial.println(F("# error: set RATE to the calibration's"));
+      return;
+    }
+@end
     label = slayer_step(&node, sample);
     if (slayer_status(&node) == SLAYER_BAD_READING) {
       Serial.println(F("# error: a reading is not finite, or is too large"));

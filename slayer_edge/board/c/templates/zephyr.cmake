@@ -1,0 +1,5 @@
+if(CONFIG_${capitals}_NODE)
+    zephyr_include_directories(..)
+    zephyr_library()
+    zephyr_library_sources(../slayer_node.c)
+endif()

@@ -1,0 +1,4 @@
+name: slayer_node
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
