@@ -1,4 +1,4 @@
-"""The C export's cost on emulated processors, and its agreement with the host.
+"""The C export's cost on emulated processors, its agreement with the host, and emlearn's cost.
 
     python -m tools.c_benchmark [--recording FILE CALIBRATION_ROWS WINDOW]...
 
@@ -14,8 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from slayer_edge import Tracker
-from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
+from tools import c_peers
+from tools.c_peers import rough
 from tools.c_runners import avr
 from tools.c_runners.machines import M0, M4F, Node, names
 from tools.firmware.models import blobs, plain, pump, rattler, timed_pump, washer
@@ -24,22 +25,6 @@ Row = tuple[str, str, str]  # what, the figure, and the target
 SAMPLES = 20_000
 M4F_HERTZ = 64e6
 UNO_HERTZ = 16e6
-
-MIXTURE = """
-static const char *classify(const float *sample)
-{
-    float scores[3];
-    model_predict_log_proba(sample, 3, scores);
-    int best = scores[1] > scores[0];
-    return class_names[scores[2] > scores[best] ? 2 : best];
-}
-"""
-BAYES = """
-static const char *classify(const float *sample)
-{
-    return class_names[model_predict(sample, 3)];
-}
-"""
 
 
 def rows(recordings: Sequence[Sequence[str]] = ()) -> Iterator[Row]:
@@ -53,67 +38,21 @@ def rows(recordings: Sequence[Sequence[str]] = ()) -> Iterator[Row]:
 
 
 def cortex_m0(folder: Path) -> Iterator[Row]:
-    tracker, x, truth = pump("pico", SAMPLES, drift=1.0)
+    tracker, x, _ = pump("pico", SAMPLES, drift=1.0)
+    cost, agreement = _on_m0(folder, tracker, x)
+    yield "C on a Cortex-M0, 3 channels, instructions a sample", cost, "20,000"
+    cost, with_opinion = _on_m0(folder, *rattler(samples=5000)[:2])
+    yield "... with a second opinion", cost, ""
+    yield "... with 16 channels", _on_m0(folder, *blobs(16, 2000))[0], ""
+    yield f"C agrees with the host, {SAMPLES:,} drifting samples", agreement, "99.9%"
+    yield "... 5,000 with a second opinion", with_opinion, "99.9%"
+
+
+def _on_m0(folder: Path, tracker: Tracker, x: np.ndarray) -> tuple[str, str]:
     node = Node(folder, tracker, M0)
     replies = node.track(x)
-    cost = node.instructions(replies)
-    figure = f"{cost.mean():,.0f}; the slowest step {cost.max():,.0f}"
-    yield "C on a Cortex-M0, 3 channels, instructions a sample", figure, "20,000"
-    node = Node(folder, tracker, M0, ["-DSLAYER_PLAIN_FLOAT"])
-    yield (
-        "... with GCC's own float arithmetic",
-        f"{node.instructions(node.track(x)).mean():,.0f}",
-        "",
-    )
-    error = np.mean(truth != names(replies.label))
-    for title, code in emlearn_models(tracker.classes).items():
-        (folder / "peer.h").write_text(code)
-        flags = ["-w", "-DPEER", emlearn_include()]
-        peer = Node(folder, tracker, M0, flags)
-        theirs = peer.track(x)
-        spent, wrong = peer.instructions(theirs).mean(), np.mean(truth != names(theirs.label))
-        figure = f"{spent:,.0f}, so we take {cost.mean() / spent:.1f} times as many"
-        yield f"... emlearn's {title}", f"{figure}; error {wrong:.1%}, and ours {error:.1%}", ""
-    agreement = np.mean(tracker.track(x) == names(replies.label))
-    yield f"C agrees with the host, {SAMPLES:,} drifting samples", f"{agreement:.2%}", "99.9%"
-    tracker, x, _ = rattler(samples=2000)
-    node = Node(folder, tracker, M0)
-    cost = node.instructions(node.track(x))
-    figure = f"{cost.mean():,.0f}; the slowest step {cost.max():,.0f}"
-    yield "C on a Cortex-M0, 3 channels, with a second opinion", figure, ""
-    tracker, x = blobs(16, 2000)
-    node = Node(folder, tracker, M0)
-    yield "C on a Cortex-M0, 16 channels", f"{node.instructions(node.track(x)).mean():,.0f}", ""
-
-
-def emlearn_models(classes: Sequence[object]) -> dict[str, str]:
-    """Both of its Gaussian models, fitted to the same calibration."""
-    from sklearn.mixture import GaussianMixture
-    from sklearn.naive_bayes import GaussianNB
-
-    with np.errstate():  # importing it makes numpy raise on every underflow
-        from emlearn import bayes, mixture
-
-    sensor = VirtualSensor(labelled_per_state=100)
-    x, labels = sensor.take(sensor.labelled)
-    y = [classes.index(label) for label in labels]
-    naive = GaussianNB().fit(x, y)
-    gaussians = GaussianMixture(len(classes), means_init=naive.theta_, random_state=0).fit(x)
-    spreads = np.sqrt(naive.var_)
-    table = np.dstack([naive.theta_, spreads, np.log2(spreads)])
-    head = "static const char *const class_names[] = {" + "".join(f'"{c}",' for c in classes) + "};"
-    return {
-        "static Gaussian mixture": (
-            mixture.generate_code(mixture.Wrapper(gaussians, None), "model") + head + MIXTURE
-        ),
-        "naive Bayes, in fixed point": bayes.generate_c(table, "model") + head + BAYES,
-    }
-
-
-def emlearn_include() -> str:
-    from emlearn import includedir
-
-    return f"-I{includedir}"
+    cost, agreement = node.instructions(replies), np.mean(tracker.track(x) == names(replies.label))
+    return f"{rough(cost.mean())}; the slowest step {rough(cost.max())}", f"{agreement:.2%}"
 
 
 def uno(folder: Path) -> Iterator[Row]:
@@ -140,7 +79,7 @@ def cortex_m4f(folder: Path) -> Iterator[Row]:
     node = Node(folder, tracker, M4F)
     cost = node.instructions(node.track(fan.take(400 * 256)[0]))
     figure = (
-        f"{cost.mean() * RATE / M4F_HERTZ:.1%}; the slowest step {cost.max():,.0f} instructions"
+        f"{cost.mean() * RATE / M4F_HERTZ:.1%}; the slowest step {rough(cost.max())} instructions"
     )
     yield "C, three axes at 1,600 Hz in windows of 256, on a 64 MHz M4F", figure, "under 10%"
 
@@ -162,10 +101,18 @@ def print_table(about: str, *sources: Callable[[Sequence[Sequence[str]]], Iterat
     metavar = "FILE", "CALIBRATION_ROWS", "WINDOW"
     parser.add_argument("--recording", nargs=3, action="append", default=[], metavar=metavar)
     recordings = parser.parse_args().recording
-    print("| 3 classes | Measured | Target |\n|---|---|---|")
-    for row in (row for source in sources for row in source(recordings)):
+    heads = "3 classes", "Measured", "Target"
+    _print_rows(heads, (row for source in sources for row in source(recordings)))
+
+
+def _print_rows(heads: Sequence[str], body: Iterator[Sequence[str]]) -> None:
+    print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
+    for row in body:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
     print_table(__doc__, rows)
+    print()
+    with tempfile.TemporaryDirectory() as scratch:
+        _print_rows(c_peers.HEADS, c_peers.rows(Path(scratch)))

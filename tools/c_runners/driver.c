@@ -16,10 +16,8 @@
 #endif
 
 #ifdef PEER /* another classifier, to be measured in the same way */
-#include "peer.h"
-/* Through a pointer that the compiler cannot follow, or it moves the work past the clock. */
-static const char *(*volatile peer)(const float *) = classify;
-#define STEP peer(order.sample)
+const char *classify(const float *sample);
+#define STEP classify(order.sample)
 #else
 #define STEP slayer_teach(&node, order.sample, order.text[0] ? order.text : NULL)
 #endif
