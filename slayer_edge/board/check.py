@@ -25,6 +25,7 @@ class Check:
             f"import sys\nsys.path.insert(0, {folder!r})\n"
             f"for m in {export.NODE!r}, {export.ULAB!r}, {export.NATIVE!r}: sys.modules.pop(m, 0)\n"
             f"import {export.PROBE}\nprobe = {export.PROBE}.Probe({folder!r})\n"
+            f"print('native', int(hasattr(sys.modules.get({export.NATIVE!r}), 'step')))\n"
         )
 
     def agreement(self, findings: Findings, call: str) -> float:

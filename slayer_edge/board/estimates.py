@@ -16,6 +16,7 @@ SHORT_ARRAYS = 4096  # bytes, which fit in the gaps that loading leaves in a hea
 WASTE = 0.65  # for each byte over that, as longer arrays leave the gaps empty
 COST_OF_FORM = {export.Form.SMALL: 1.15, export.Form.FAST: 1.1}
 NATIVE_STEP, NATIVE_CALL = 0.13, 5000  # its share of the bytecode's cost, and reading its arrays
+COST_ON = {"armv7emsp": 0.71, "armv7emdp": 0.71}  # bytecode on a Cortex-M4F beside an M0, in qemu
 CYCLES = 1.5  # for each instruction
 
 
@@ -32,9 +33,11 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     # The small .mpy reads its own file, so only its plain twin runs here.
     traced = export.sources(tracker, mpy=form is not export.Form.SMALL)[export.NODE]
     in_step, around = instructions_per_row(traced, tracker)
-    if export.NATIVE in sources:
-        in_step = NATIVE_STEP * in_step + NATIVE_CALL / tracker.window
-    instructions = COST_OF_FORM[form] * (in_step + around)
+    native = 0.0
+    if export.NATIVE in sources:  # which uses no FPU
+        native, in_step = NATIVE_STEP * in_step, NATIVE_CALL / tracker.window
+    bytecode = COST_ON.get(tracker.profile.processor, 1) * (in_step + around)
+    instructions = COST_OF_FORM[form] * (native + bytecode)
     hertz = 1e6 * tracker.profile.clock_mhz
     return {
         "heap_bytes": int(round(HEADROOM * (code + data + OTHER_HEAP), -2)),

@@ -19,6 +19,10 @@ PYBOARD = (
     "Its own flash is rewritten a sector at a time, so a power cut during a save can destroy any "
     "file there. Run it from an SD card, or keep a copy of state.bin."
 )
+NATIVE_UNUSED = (
+    f"The board could not load {export.NATIVE}.mpy, so a step takes several times as long. That "
+    "needs an Arm processor, room in the heap, and firmware for .mpy 6.3 (from MicroPython 1.23)."
+)
 Tell = Callable[[str], None]
 
 
@@ -135,6 +139,8 @@ def _judge(check: Check, findings: Findings, tell: Tell) -> None:
         )
         if agreement < LEAST_AGREEMENT:
             raise BoardError("its answers differ from the host's")
+    if f"{export.NATIVE}.mpy" in check.modules and not any(findings["native"]):
+        tell(NATIVE_UNUSED)
     tell(f"Free heap with the tracker running: {findings['free'][0]:,} B.")
 
 

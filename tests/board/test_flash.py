@@ -6,6 +6,8 @@ import pytest
 import serial
 
 from slayer_edge.board import connection, export
+from slayer_edge.board.check import Check, parse
+from slayer_edge.board.flash import NATIVE_UNUSED, _judge
 from tests.board.models import blobs, cli, install, pump
 from tests.board.parts import PtyBoard, needs_micropython, raw_pty
 from tools.firmware.running import run_unix
@@ -53,6 +55,17 @@ def test_flash_installs_and_tests_within_an_esp8266s_heap(flash, drive):
     assert "Free heap" in result.stdout and "ms a sample" in result.stdout
     assert sorted(os.listdir(drive)) == ["main.py", "slayer_node.mpy", "slayer_ulab.mpy"]
     assert classes(drive) == NEW_CLASSES
+
+
+@needs_micropython
+def test_flash_says_when_the_firmware_cannot_load_the_machine_code(drive):
+    check, said = Check(pump("pico")[0], mpy=True), []
+    for name, data in check.files.items():
+        (drive / name).write_bytes(data)
+    findings = parse(run_unix(drive, check.script(".")).encode())
+    _judge(check, findings, said.append)
+    _judge(check, findings | {"native": [1]}, said.append)
+    assert said.count(NATIVE_UNUSED) == 1 and findings["native"] == [0]
 
 
 @needs_micropython

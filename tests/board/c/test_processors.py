@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.board import estimates
 from slayer_edge.board.c import footprint, toolchains
-from slayer_edge.profiles import builtin_profiles, load_profile
+from slayer_edge.profiles import Profile, builtin_profiles, load_profile
 from tests.board.models import cli, pump, shaker
 from tests.board.parts import needs, needs_arm
 from tools.c_runners.esp8266 import Esp8266Node
@@ -70,6 +71,13 @@ def test_a_board_is_measured_with_its_fpu(tmp_path, name):
     for each in [profile] + [as_once_saved] * (name in ("pico2", "pyboard")):
         macros = run(tmp_path, *toolchains.find(each).command, "-dM", "-E", "-xc", "-")
         assert ("#define __ARM_FP " in macros) == (name != "pico")
+
+
+def test_micropythons_estimate_counts_on_an_fpu(monkeypatch):
+    tracker = pump("pico")[0]
+    without = estimates.for_micropython(tracker)["instructions_per_row"]
+    monkeypatch.setattr(Profile, "processor", "armv7emsp")
+    assert 0.7 < estimates.for_micropython(tracker)["instructions_per_row"] / without < 0.95
 
 
 def test_every_board_has_a_compiler_and_one_with_no_c_library_is_named(tmp_path, monkeypatch):

@@ -16,10 +16,11 @@ typedef unsigned int bits_t; /* of a float */
 #define DIGITS_OF(a) ((a) << 8 | SIGN_BIT) /* the 24 of a normal float, at the top */
 #define IS_NORMAL_ABOVE_0(a) (((a) >> 23) - 1 < 254)
 #define ROUTINE static __attribute__((noinline, const, unused))
+#define COMPARISON static inline __attribute__((unused))
 #ifdef __OPTIMIZE__
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE static inline __attribute__((always_inline, unused))
 #else
-#define INLINE static inline
+#define INLINE static inline __attribute__((unused))
 #endif
 
 INLINE bits_t bits_of(float x)
@@ -147,19 +148,19 @@ ROUTINE int negative_is_less(bits_t a, bits_t b)
     return a != b && a << 1 <= INFINITE_BITS << 1 && b << 1 <= INFINITE_BITS << 1 && (a | b) << 1;
 }
 
-static inline int is_less(float x, float y)
+COMPARISON int is_less(float x, float y)
 {
     bits_t a = bits_of(x), b = bits_of(y);
     return a < b ? b <= INFINITE_BITS : a >= SIGN_BIT && negative_is_less(a, b);
 }
 
-static inline int is_equal(float x, float y)
+COMPARISON int is_equal(float x, float y)
 {
     bits_t a = bits_of(x), b = bits_of(y);
     return a == b ? a << 1 <= INFINITE_BITS << 1 : !((a | b) << 1);
 }
 
-static inline int is_at_most(float x, float y)
+COMPARISON int is_at_most(float x, float y)
 {
     return is_less(x, y) || is_equal(x, y);
 }
