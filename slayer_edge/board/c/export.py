@@ -1,5 +1,6 @@
 """Writes a model's C into a folder, and loses nothing that the user wrote there."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from slayer_edge.board.c import avr
@@ -15,16 +16,25 @@ from slayer_edge.tracker import Tracker
 def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, bytes], list[str]]:
     """Returns the files that were written, and the paths of those that were kept as they were."""
     name = DEFAULT_NAME if name is None else name
+    texts = sources(tracker, name)
+    own = [path for path in texts if path.startswith(f"{name}_node.")]
+    return write_files(tracker, folder, name, texts, own)
+
+
+def write_files(
+    tracker: Tracker, folder: Path, name: str, texts: dict[str, str], own: Collection[str]
+) -> tuple[dict[str, bytes], list[str]]:
+    """Each export replaces its `own` paths, and keeps any other that has been edited."""
     profile, files, kept = tracker.profile, {}, []
     remedy = "Use a shorter window or fewer channels"
     ram = node_bytes(tracker) + avr.STACK_BYTES * avr.is_avr(profile)
     profile.check("bytes of RAM", ram, profile.heap_bytes, remedy)
-    for path, text in sources(tracker, name).items():
-        if path.startswith(f"{name}_node."):
+    for path, text in texts.items():
+        if path in own:
             refuse_foreign(folder / path, MARK.encode())
-            files[path] = (
-                f"/* {MARK} To change it, export again.\n * {RELEASE}\n */\n{text}".encode()
-            )
+            form = "# {}\n# {}\n" if path.endswith(".py") else "/* {}\n * {}\n */\n"
+            heading = form.format(f"{MARK} To change it, export again.", RELEASE)
+            files[path] = (heading + text).encode()
         elif data := sealed(folder / path, name, text):
             files[path] = data
         else:
