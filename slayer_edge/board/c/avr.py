@@ -8,7 +8,7 @@ from slayer_edge.compiler.memory import Arrays
 from slayer_edge.profiles import Profile
 
 # Of RAM, as measured under simavr
-STACK_BYTES = 280  # for a sketch that steps, teaches and stores, with an interrupt
+STACK_BYTES = 290  # for a sketch that steps, teaches and stores, with an interrupt
 WIRE_BYTES = 220  # for the buffers of Arduino's I2C library
 
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
@@ -16,7 +16,7 @@ BUSY = ("step", "slide_levels", "slide_spectrum")
 SELDOM = (
     *("finish_batch", "gather", "teach", "settle"),
     *("compare_places", "follow_channels", "follow_loudness"),  # at one sample in four
-    *("excess", "find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
+    *("find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
 )
 
 

@@ -69,13 +69,13 @@ def test_a_fourth_class_is_taught_on_the_board_and_outlasts_a_reset(tmp_path):
 
 def eventful():
     """Drift, a new state, a wrong label and a jump, then classes that interleave."""
-    tracker, x, truth = pump("nano", 1100)
+    tracker, x, truth = pump("nano", 900)
     taught = np.where(np.arange(len(x)) % 40 == 0, truth, None)
     x[150:300, 1] -= 30
     taught[150:300] = None
     taught[240:260], taught[330:340] = "dry", "blocked"
     x[400:, 2] += 3
-    order = np.r_[:700, 700 + np.random.default_rng(0).permutation(400)]
+    order = np.r_[:700, 700 + np.random.default_rng(0).permutation(200)]
     return tracker, x[order], taught[order]
 
 

@@ -32,7 +32,7 @@ enum { IS_LESS = 0x2000, IS_SAME = 0x4000 };
 #define OP(op, kind, byte) ((unsigned)(DO_##op | X_##kind) << 8 | ((byte) & 0xFF))
 #define JUMP_IF(outcomes, distance) ((unsigned)((outcomes) | (0x1000 + 2 * (distance))))
 #define CODE(name) __attribute__((section(".progmem.data." #name)))
-#define CELL(type, at) (((struct __attribute__((may_alias)) { type value; } *)(at))->value)
+#define CELL(type, at) (*(type *)(void *)(at))
 
 typedef union {
     float f;
