@@ -56,19 +56,32 @@ def _on_m0(folder: Path, tracker: Tracker, x: np.ndarray) -> tuple[str, str]:
 
 
 def uno(folder: Path) -> Iterator[Row]:
-    tracker, x, _ = pump("uno", 2000, drift=1.0)
-    sketch = avr.run_example(folder, tracker, 1000)
-    yield "C on an Uno, 3 channels: the example sketch", _room_in(sketch), "512 B to spare"
-    milliseconds = 1000 * np.array(avr.replay(folder, tracker, x)[1]) / UNO_HERTZ
-    figure = f"{milliseconds.mean():.1f} ms; the slowest step {milliseconds.max():.1f} ms"
-    yield "... time a sample at 16 MHz", figure, ""
-    for title, model in ("with patience", timed_pump), ("a one-channel appliance", washer):
-        sketch = avr.run_example(folder / model.__name__, model("uno")[0], 1000)
-        yield f"... {title}", _room_in(sketch), ""
+    tracker, x, _ = pump("nano", 2000, drift=1.0)
+    title = "C on a Nano, 3 channels: the example sketch with Wire"
+    yield title, _room_for(folder / "wire", tracker), "4,096 B of flash to spare"
+    yield "... without Wire", _room_for(folder / "plain", tracker, str), ""
+
+    def teaching(source: str) -> str:
+        taught = 'slayer_teach(&node, sample, Serial.read() > 0 ? "new" : NULL)'
+        return avr.with_wire(source).replace("slayer_step(&node, sample)", taught)
+
+    yield "... with Wire and teaching", _room_for(folder / "teaching", tracker, teaching), ""
+    others = {
+        "four classes": blobs(3, profile="nano", names="abcd")[0],
+        "patience": timed_pump("nano")[0],
+        "a one-channel appliance": washer("nano")[0],
+    }
+    for n, (title, model) in enumerate(others.items()):
+        yield f"... with Wire and {title}", _room_for(folder / f"other{n}", model), ""
+    for title, flags in ("at 16 MHz", ""), ("with no bytecode", "-DSLAYER_NO_BYTECODE"):
+        ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags)[1]) / UNO_HERTZ
+        figure = f"{ms.mean():.1f} ms; the slowest step {ms.max():.0f} ms"
+        yield f"... time a sample {title}", figure, ""
 
 
-def _room_in(sketch: avr.Sketch) -> str:
-    return f"{sketch.spare_bytes} B of RAM to spare; {sketch.flash_bytes:,} of 32,256 B of flash"
+def _room_for(folder: Path, tracker: Tracker, edit: Callable[[str], str] = avr.with_wire) -> str:
+    sketch = avr.run_example(folder, tracker, 400, "nano", edit)
+    return f"{sketch.flash_bytes:,} of 30,720 B of flash; {sketch.spare_bytes} B of RAM to spare"
 
 
 def cortex_m4f(folder: Path) -> Iterator[Row]:

@@ -35,14 +35,14 @@ def narrowing(program: Program, arrays: Arrays) -> int:
 
 
 def why_no_wire(profile: Profile, node_bytes: int) -> str:
-    """Empty unless a sketch would build with Wire, and then run its stack into its variables."""
+    """Empty if there is room. Arduino would build the sketch all the same."""
     left = profile.heap_bytes - node_bytes - STACK_BYTES
     if not is_avr(profile) or not 0 <= left < WIRE_BYTES:
         return ""
     return (
         f"The node and its stack leave a sketch {left} B of RAM on '{profile.name}'. Wire takes "
-        f"{WIRE_BYTES} B, and would corrupt it. For I2C, use fewer channels or classes, shorter "
-        "names or a shorter window."
+        f"{WIRE_BYTES} B, so with it the stack may overrun the variables. For I2C, use fewer "
+        "channels or classes, or shorter names."
     )
 
 

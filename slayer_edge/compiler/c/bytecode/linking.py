@@ -18,13 +18,14 @@ from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import PARTS
 from slayer_edge.core.records import Memory
 
+BRIEF = 20  # instructions, up to which a copy of a function is smaller than a call to its C
 POOL = 256  # numbers or fields that an operand's byte can tell apart
 
 
 class Bytecode:
-    """All but what the `busy` functions call at most samples, which is all but the `seldom` ones.
+    """The `busy` functions stay in C, with all that they call but the `seldom` ones.
 
-    A function that the interpreter has no operation for stays in C too.
+    So does a function that the interpreter has no operation for. The rest becomes bytecode.
     """
 
     def __init__(
@@ -40,14 +41,14 @@ class Bytecode:
         self.code: dict[FunctionType, Code] = {}
         self._frames: dict[FunctionType, int] = {}
         for function in program.trees:
-            if function not in in_c:
-                with contextlib.suppress(Untranslatable):
-                    compiler = FunctionCompiler(program, function, known)
-                    self.code[function] = compiler.compiled()
-                    self._frames[function] = compiler.frame_bytes
-        callers = [f for f in program.trees if f not in self.code]
-        from_c = {*program.entries, *(called for f in callers for called in program.calls[f])}
-        self.entrances = [f for f in self.code if f in from_c]
+            with contextlib.suppress(Untranslatable):
+                compiler = FunctionCompiler(program, function, known)
+                code = compiler.compiled()
+                if function not in in_c or len(code) <= BRIEF:
+                    self.code[function], self._frames[function] = code, compiler.frame_bytes
+        in_c += [f for f in program.trees if f not in self.code]
+        from_c = {*program.entries, *(called for f in in_c for called in program.calls[f])}
+        self.entrances = [f for f in self.code if f in from_c and f not in in_c]
         self._numbers: dict[Operand, int] = {}
         self._fields: dict[Operand, int] = {}
 
