@@ -33,7 +33,7 @@ class Plan(NamedTuple):
 
 def plan(tracker: Tracker) -> Plan:
     room = ROOM.get(tracker.profile.march)
-    columns = layout(image.arrays_of(tracker), name_bytes(tracker), False, room)
+    columns = layout(image.arrays_of(tracker), name_bytes(tracker), room)
     meta, sections = state_file.decode(image.saved_state(tracker, tracker))
     del meta["format"]
     meta |= {"classes": slot_names(tracker), "record": columns}

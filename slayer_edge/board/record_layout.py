@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from slayer_edge.compiler.memory import Arrays
-from slayer_edge.compiler.schema import Field, Part
+from slayer_edge.compiler.schema import Sizes
 from slayer_edge.core.records import HOST_ONLY, UNSAVED, UNUSED
 from slayer_edge.storage.record import (
     FLOAT,
@@ -34,26 +34,29 @@ _NEVER = _each(
     0,
     answer="label group odd unknown changed confidence distance",
     notice="kind cluster other",
+    lessons="weight",
     clusters="peak size precision",
 )
 # Numbers of slots and classes, and flags.
 _SLOTS = _each(
     1,
-    view="still seeded confused role",
+    view="still confused is_clear role",
     drift="swapped disputed",
-    stream="follows batches top class_top forming held",
+    stream="follows batches top class_top forming pupil held",
     answer="cluster",
     settled="state before rival last",
+    lessons="kinds is_stale",
     classes="standing",
     clusters="owner moved claimant",
 )
 # Counts that stay small, and floats of which two or three digits are enough.
 _ROUGH = _each(
     2,
-    view="least_leave colour limit least_noise",
+    view="seeded gate least_leave colour limit least_noise",
     drift="doubt loudness misfit proven_misfit home_misfit drifting shown",
     stream="numbered streak stuck power leave freedom alarm strain distance deviation",
     settled="doubt votes false_starts",
+    lessons="runs chance least quantum slow quick steps unrest noise unrests products",
     classes="prior belief share unlabelled",
     clusters="number votes samples part clarity doubt coupling velocity_doubt count "
     "velocity own shape scatter slope residuals noise missed",
@@ -62,11 +65,14 @@ _ROUGH = _each(
 _PLACES = _each(WHOLE, clusters="centre proven home usual first")
 _EXACT = _each(
     WHOLE,
-    view="gate origin gain axes patience",
+    view="origin gain axes patience",
     stream="fill values mean repeats",
     settled="age lasted doubted",
+    lessons="rows run longest last moves rise trend",
     features="bend scale vote value mean slope",
 )
+# Were these signed, half of all clusters would count as calibrated.
+_WRAPPING = ("view.seeded", "stream.numbered", "clusters.number")
 WIDTHS = _NEVER | _SLOTS | _ROUGH | _PLACES | _EXACT | {SAMPLES: 6, NAMES: 1}
 
 # What a small board does without, in any case: the last few samples, and the open mini-batch.
@@ -74,52 +80,45 @@ _RECENT = _each(
     0,
     stream="fill held streak stuck alarm values distance mean deviation repeats",
     settled="age before lasted doubt doubted rival votes last",
+    lessons="run trend",  # so a lesson that goes on takes no step from `values`
     classes="belief share",
-    clusters="count residuals",
+    clusters="claimant count residuals",
 )
 _SHORT_PLACES = dict.fromkeys(_PLACES, 3)
 SHORT_REACH = 4000.0  # spreads from 0, within which three bytes place a cluster to 0.06 of one
 # And then of these, in this order, as many as it must.
 _ECONOMIES = [
     _SHORT_PLACES,
-    _each(0, clusters="velocity coupling velocity_doubt claimant votes", classes="unlabelled"),
+    _each(0, clusters="velocity coupling velocity_doubt votes", settled="false_starts"),
     _each(0, clusters="scatter slope"),
-    _each(0, clusters="own doubt", drift="shown") | {SAMPLES: 4},
+    _each(0, clusters="own doubt", classes="unlabelled", drift="shown") | {SAMPLES: 4},
     _each(0, clusters="home", drift="doubt"),
 ]
 
 
-def layout(arrays: Arrays, name_bytes: int, has_view: bool, room: int | None) -> list[Column]:
+def layout(arrays: Arrays, name_bytes: int, room: int | None) -> list[Column]:
     """The fullest that fits in `room`, or else the smallest."""
     widths = WIDTHS if room is None else WIDTHS | _RECENT
     if arrays.sizes.slots > 127:
         widths = widths | {name: 2 for name in _SLOTS if widths[name]}
-    columns = list(_columns(arrays, name_bytes, has_view, widths))
     for economy in _ECONOMIES:
-        if room is None or record_bytes(columns) <= room:
+        if room is None or record_bytes([*_columns(arrays.sizes, name_bytes, widths)]) <= room:
             break
         if economy is not _SHORT_PLACES or _reach(arrays) < SHORT_REACH:
             widths = widths | economy
-            columns = list(_columns(arrays, name_bytes, has_view, widths))
-    return columns
+    return [*_columns(arrays.sizes, name_bytes, widths)]
 
 
-def changing(arrays: Arrays, has_view: bool) -> Iterator[tuple[Part, Field]]:
-    for part in arrays.sizes.parts():
-        if part.name not in UNSAVED + HOST_ONLY and (has_view or part.name != "view"):
-            yield from ((part, field) for field in part.fields.values())
-
-
-def _columns(arrays: Arrays, name_bytes: int, has_view: bool, widths: Widths) -> Iterator[Column]:
-    sizes = arrays.sizes
+def _columns(sizes: Sizes, name_bytes: int, widths: Widths) -> Iterator[Column]:
     yield Column(SAMPLES, 1, 1, UNSIGNED, widths[SAMPLES])
-    for part, field in changing(arrays, has_view):
-        name = f"{part.name}.{field.name}"
-        if width := widths.get(name, WHOLE):
-            # A cluster's number wraps. Were it signed, half of them would count as calibrated.
-            whole = UNSIGNED if field.name in ("number", "numbered") else SIGNED
+    left_off = UNSAVED + HOST_ONLY + ("view",) * (not getattr(sizes, "blank", 0))
+    for part in sizes.parts():
+        for field in () if part.name in left_off else part.fields.values():
+            name, length = f"{part.name}.{field.name}", sizes.times(field.lengths)
+            whole = UNSIGNED if name in _WRAPPING else SIGNED
             kind = FLOAT if field.array == "floats" else whole
-            yield Column(name, sizes.times(part.rows), sizes.times(field.lengths), kind, width)
+            if length and (width := widths.get(name, WHOLE)):
+                yield Column(name, sizes.times(part.rows), length, kind, width)
     yield Column(NAMES, sizes.slots - 1, name_bytes - 1, UNSIGNED, widths[NAMES])
 
 

@@ -18,7 +18,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
 _STEPPING = ["slayer_init", "slayer_step", "slayer_teach", "slayer_wait"]
-_SAVING = ["slayer_save", "slayer_load"]
+_SAVING = ["slayer_store", "slayer_restore"]
 
 
 def node_bytes(tracker: Tracker) -> int:

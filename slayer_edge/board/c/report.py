@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from slayer_edge.board import record
 from slayer_edge.board.c import avr, footprint, toolchains
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
@@ -17,8 +18,8 @@ def judge(report: Report, tracker: Tracker) -> Report:
         raise SlayerError(f"'{profile.name}' is not a board, so it has no --target. Name a board.")
     report["target"] = "c"
     ram = report["computed"]["node_bytes"] = footprint.node_bytes(tracker)
-    if why_not := avr.why_no_wire(profile, ram):
-        report["notes"].append(why_not)
+    report["computed"]["record_bytes"] = record.plan(tracker).size
+    report["notes"] += filter(None, [avr.why_no_wire(profile, ram), record.why_no_room(tracker)])
     ram += avr.STACK_BYTES * avr.is_avr(profile)
     flash, room = 0, None
     try:
@@ -40,13 +41,16 @@ def judge(report: Report, tracker: Tracker) -> Report:
 def describe(report: Report, line: Callable[..., str]) -> Iterator[str]:
     measured, budget = report["measured"], report["budget"]
     of_ram = f"of an estimated {budget['heap_bytes']:,} B on the device"
+    saved = line("a saved record", f"{report['computed']['record_bytes']:,} B", "")
     if not measured:
         yield from ("", "In C (computed)")
         yield line("RAM", f"{report['computed']['node_bytes']:,} B", of_ram)
+        yield saved
         return
     yield from ("", f"In C (measured with {measured['compiler']})")
     of_flash = f"of {budget['flash_bytes']:,} B, " if budget["flash_bytes"] else ""
     yield line("flash", f"{measured['flash_bytes']:,} B", f"{of_flash}with the float library")
-    yield line("more, to save and load", f"{measured['saving_flash_bytes']:,} B", "")
+    yield line("more, to store and restore", f"{measured['saving_flash_bytes']:,} B", "")
     yield line("RAM", f"{measured['ram_bytes']:,} B", of_ram)
     yield line("stack, at most", f"{measured['stack_bytes']:,} B", "")
+    yield saved

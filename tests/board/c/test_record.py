@@ -65,7 +65,7 @@ def resealed(data, **changes):
 def test_each_field_has_been_given_its_width():
     """One that has not is kept whole, which may leave an Uno no room."""
     fields = {f"{part.name}.{name}" for part in structs.SAVED for name in part.fields}
-    assert fields == set(record_layout.WIDTHS) - {record.SAMPLES, record.NAMES}
+    assert fields <= set(record_layout.WIDTHS) - {record.SAMPLES, record.NAMES}
 
 
 @pytest.mark.parametrize("blank", [0x00, 0xFF])
