@@ -209,7 +209,7 @@ def test_the_host_makes_of_a_record_what_the_node_does(tmp_path, model):
 
 def test_export_says_when_an_uno_cannot_hold_two(tmp_path):
     tracker = pump("uno")[0]
-    for name, said in ("short", False), ("long" * 20, True):
+    for name, said in ("short", False), ("long" * 12, True):
         tracker.rename_class(tracker.classes[0], name)
         tracker.save(tmp_path / "model")
         result = cli("export", "--state", tmp_path / "model", "--out", tmp_path)
