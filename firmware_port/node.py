@@ -105,7 +105,7 @@ def load_native() -> Any:
         import slayer_native
     except (ImportError, MemoryError, ValueError):
         return None
-    return slayer_native.step if slayer_native.STAMP == STAMP else None
+    return slayer_native.new_step() if slayer_native.STAMP == STAMP else None
 
 
 class Tracker:

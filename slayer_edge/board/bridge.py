@@ -10,11 +10,15 @@ def report(m: Memory, node: Any, names: Any) -> None:
         names.append("cluster-" + str(len(names)))
     if m.answer.label and names[m.answer.label] is None:  # in the slot of a deleted class
         names[m.answer.label] = "cluster-" + str(m.answer.label)
-    node.label = names[m.answer.label]
-    node.state = names[m.settled.state]
+    # In a class with a property, setting an attribute takes twenty times as long as reading it.
+    if node.label is not names[m.answer.label]:
+        node.label = names[m.answer.label]
+    if node.state is not names[m.settled.state]:
+        node.state = names[m.settled.state]
+    if node.unknown is not (m.answer.unknown > 0):
+        node.unknown = m.answer.unknown > 0
     node.confidence = m.answer.confidence
     node.distance = m.answer.distance
-    node.unknown = m.answer.unknown > 0
 
 
 def is_listed(m: Memory, c: int) -> bool:

@@ -23,16 +23,19 @@ def run(r0, r1, r2, r3):
     align(4)
     {code}
     label(END)
-def step(ints, floats, readings, start, label, copy=array("f", range({features}))):
-    {copies}
-    return run(ints, floats, copy, label)
+def new_step():
+    copy = array("f", range({features}))
+    def step(ints, floats, readings, start, label):
+        {copies}
+        return run(ints, floats, copy, label)
+    return step
 """
 
 
 def native_source(features: int, stamp: int) -> str:
-    copies = (f"copy[{j}] = readings[{j}]" for j in range(features))
-    lines = "\n    ".join
-    return MODULE.format(stamp=stamp, features=features, code=lines(_code()), copies=lines(copies))
+    """Each node gets a `step` of its own, as two may run on two cores."""
+    copies = "; ".join(f"copy[{j}] = readings[start + {j}]" for j in range(features))
+    return MODULE.format(stamp=stamp, features=features, code="\n    ".join(_code()), copies=copies)
 
 
 def why_no_native() -> str:

@@ -52,7 +52,7 @@ def test_it_answers_as_the_host_does_at_about_the_estimated_cost(tmp_path, board
 
 
 @pytest.mark.parametrize(
-    ("model", "thousands"), [(lambda: blobs(3), 80), (lambda: rattler(samples=400), 135)]
+    ("model", "thousands"), [(lambda: pump("pico", 400), 70), (lambda: rattler(samples=400), 110)]
 )
 def test_a_sample_takes_no_more_instructions_than_it_did(tmp_path, model, thousands):
     install(tmp_path, *model()[:2])

@@ -30,6 +30,7 @@ def compile_step(step: Any) -> tuple[bytes, int]:
     builder.ret(assembly.call(builder, step, arguments))
     for function in module.functions:
         function.attributes.add("optsize")
+        _allow_reciprocals(function)
     aliases = {name: f"float_{routine.__name__}" for name, routine in ROUTINES.items()}
     for routine in dict.fromkeys(ROUTINES.values()):
         kinds = [WORD] * routine.__code__.co_argcount
@@ -44,6 +45,13 @@ def compile_step(step: Any) -> tuple[bytes, int]:
 def _function(module: ir.Module, name: str, kinds: list[ir.Type]) -> tuple[ir.IRBuilder, Any]:
     function = ir.Function(module, ir.FunctionType(WORD, kinds), name)
     return ir.IRBuilder(function.append_basic_block()), list(function.args)
+
+
+def _allow_reciprocals(function: ir.Function) -> None:
+    """Of constant divisors, as a quotient takes as long as four products."""
+    for line in (line for block in function.blocks for line in block.instructions):
+        if line.opname == "fdiv" and isinstance(line.operands[1], ir.Constant):
+            line.flags.append("arcp")
 
 
 def _object_file(module: ir.Module) -> bytes:
