@@ -95,7 +95,7 @@ def identify(name: str) -> Identity:
 def comports() -> list[ListPortInfo]:
     from serial.tools import list_ports  # only when needed, as it does not load under Wine
 
-    return list_ports.comports()
+    return list(list_ports.comports())
 
 
 def _ports() -> list[ListPortInfo]:

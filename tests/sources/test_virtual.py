@@ -1,10 +1,17 @@
+import os
+import re
+import select
 import subprocess
 import sys
 import time
 
 import numpy as np
 import serial
+from click.testing import CliRunner
 
+from slayer_edge.cli import demo
+from slayer_edge.runtime import switchboard
+from slayer_edge.sources import serial_port
 from slayer_edge.sources.virtual import VirtualPort, VirtualSensor
 
 SIMULATE = [sys.executable, "-m", "slayer_edge", "simulate"]
@@ -66,3 +73,25 @@ def test_simulate_writes_a_labelled_file():
     printed = subprocess.check_output([*SIMULATE, "--stdout", "--samples", "900", "--label-all"])
     assert printed == VirtualSensor.header + VirtualSensor(label_all=True).lines(900)
     assert b",\n" not in printed
+
+
+def test_with_no_terminals_a_socket_serves_one_reader_after_another(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tty", None)
+    expected = b"\n" + VirtualSensor.header + VirtualSensor().lines(3)
+    with VirtualPort(VirtualSensor(), rate=0) as port:
+        assert port.path.startswith("socket://127.0.0.1:") and not port.in_use
+        for length in len(expected), 1 + len(VirtualSensor.header):
+            with serial.serial_for_url(port.path, timeout=30) as line:
+                assert line.read(length) == expected[:length]
+
+
+def test_the_demo_runs_as_on_windows(monkeypatch):
+    for module in "pty", "termios", "tty":
+        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delattr(os, "openpty")
+    monkeypatch.delattr(select, "poll")
+    for module in serial_port, switchboard:
+        monkeypatch.setattr(module, "has_descriptor", lambda name: False)
+    monkeypatch.setattr(demo, "SAMPLES", 1600)
+    output = CliRunner().invoke(demo.command, ["--seconds", "0.1"], catch_exceptions=False).output
+    assert float(re.findall(r"1,000 unlabelled samples: slayer-edge ([\d.]+)%", output)[0]) > 98
