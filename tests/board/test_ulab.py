@@ -15,6 +15,8 @@ WITHOUT_ULAB = "import slayer_ulab\nslayer_ulab.STAMP += 1\nnode = slayer_node.T
 IN_PIECES = """
 import json
 x, start, labels = list(rows()), 0, []
+node.track(x[1 - len(x) // 3 :])  # all but one row of a window, which must leave no trace
+node.discard_window()
 for size in [1, 2, 7, 333, 100, 0, 3] * 100:
     piece = x[start : start + size]
     labels += [node.step(row) for row in piece] if size == 7 else node.track(piece)
