@@ -3,10 +3,10 @@
 
 #include "soft_float.c"
 
-float lent_fadd(float, float) __attribute__((alias("quick_add")));
-float lent_fsub(float, float) __attribute__((alias("quick_subtract")));
-float lent_fmul(float, float) __attribute__((alias("quick_multiply")));
-float lent_fdiv(float, float) __attribute__((alias("quick_divide")));
+bits_t lent_fadd(bits_t, bits_t) __attribute__((alias("quick_add")));
+bits_t lent_fsub(bits_t, bits_t) __attribute__((alias("quick_subtract")));
+bits_t lent_fmul(bits_t, bits_t) __attribute__((alias("quick_multiply")));
+bits_t lent_fdiv(bits_t, bits_t) __attribute__((alias("quick_divide")));
 float lent_i2f(int) __attribute__((alias("quick_float")));
 int lent_fcmplt(float a, float b) { return FLT(a, b); }
 int lent_fcmpgt(float a, float b) { return FGT(a, b); }

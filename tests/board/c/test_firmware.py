@@ -32,7 +32,7 @@ def test_a_cortex_m0_agrees_with_the_host_and_with_gccs_own_arithmetic(tmp_path)
     replies, slower = (node.run(*orders, ("w", "state"))[:-1] for node in (quick, plain))
     for measure in "confidence", "distance":  # on which a logarithm's last digit has no bearing
         assert replies[measure].tobytes() == slower[measure].tobytes()
-    assert replies.ticks.sum() < 0.8 * slower.ticks.sum()  # which are counts of instructions
+    assert replies.ticks.sum() < 0.42 * slower.ticks.sum()  # which are counts of instructions
     assert 100 < replies.stack.max() <= footprint.measure(tracker)["stack_bytes"]
     assert names(replies.label) == tracker.track(x, [label for _, label, _ in orders]).tolist()
     assert Tracker.load(quick.folder / "state").samples == len(x)

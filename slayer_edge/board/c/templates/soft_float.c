@@ -15,6 +15,8 @@ typedef unsigned int bits_t; /* of a float */
 #define EXPONENT_OF(a) ((a) << 1 >> 24)
 #define DIGITS_OF(a) ((a) << 8 | SIGN_BIT) /* the 24 of a normal float, at the top */
 #define IS_NORMAL_ABOVE_0(a) (((a) >> 23) - 1 < 254)
+#define HALF_BIAS (BITS_OF_ONE / 2)
+#define IS_EXTREME(a) ((a) << 1 >= SIGN_BIT) /* of bits less HALF_BIAS: beyond 2^64 or 2^-63 */
 #define ROUTINE static __attribute__((noinline, const, unused))
 #define COMPARISON static inline __attribute__((unused))
 #ifdef __OPTIMIZE__
@@ -35,46 +37,62 @@ INLINE float float_of(bits_t bits)
     return both.x;
 }
 
+/* The rare cases are out of line, where they cost the usual one no registers. */
+ROUTINE bits_t rare_product(bits_t a, bits_t b)
+{
+    int is_0 = (!a && b < INFINITE_BITS) || (!b && a < INFINITE_BITS);
+    return is_0 ? 0 : bits_of(float_of(a) * float_of(b));
+}
+
+ROUTINE bits_t rare_sum(bits_t a, bits_t b)
+{
+    return bits_of(float_of(a) + float_of(b));
+}
+
+/* A tie goes to the even float, unless some `lost` digits show that it was none. */
+ROUTINE bits_t untied(bits_t rounded_up, bits_t lost)
+{
+    return lost << 16 ? rounded_up : rounded_up & ~1u;
+}
+
 /* A float's bits are nearly its logarithm, so their sum is nearly the product. For fractions f and g
  * it falls short by fg, or by (1 - f)(1 - g) / 2 if that is less.
  */
-INLINE float product_of(bits_t a, bits_t b)
+INLINE bits_t product_of(bits_t a, bits_t b)
 {
-    bits_t from_a = a - BITS_OF_ONE / 2, from_b = b - BITS_OF_ONE / 2, sum = from_a + from_b;
-    if ((from_a | from_b | (sum - BITS_OF_ONE / 2)) << 1 >= SIGN_BIT) { /* beyond 2^63 or 2^-63 */
-        int is_0 = (!a && b < INFINITE_BITS) || (!b && a < INFINITE_BITS);
-        return is_0 ? 0.0f : float_of(a) * float_of(b);
+    bits_t from_a = a - HALF_BIAS, from_b = b - HALF_BIAS, sum = from_a + from_b;
+    if (IS_EXTREME(from_a | from_b | (sum - HALF_BIAS))) {
+        return rare_product(a, b);
     }
     bits_t f = a << 9, g = b << 9, both = f + g;
     bits_t rough = (f >> 16) * (g >> 16), low = (f >> 9) * (g >> 9);
     bits_t fg = rough + ((low - (rough << 14)) >> 14), other = (fg - both) >> 2;
     bits_t rest = (fg >> 1 < other ? fg >> 1 : other) + 0x80;
     sum += rest >> 8;
-    return float_of(__builtin_expect(rest << 24 || low << 16, 1) ? sum : sum & ~1u); /* a tie */
+    return rest << 24 ? sum : untied(sum, low);
 }
 
-ROUTINE float quick_multiply(float x, float y)
+ROUTINE bits_t quick_multiply(bits_t a, bits_t b)
 {
-    return product_of(bits_of(x), bits_of(y));
+    return product_of(a, b);
 }
 
-ROUTINE float quick_square(float x)
+ROUTINE bits_t quick_square(bits_t a)
 {
-    return product_of(bits_of(x), bits_of(x));
+    return product_of(a, a);
 }
 
 /* Long division in digits of 12 bits. Each is guessed from a reciprocal that is a little too small. */
-ROUTINE float quick_divide(float x, float y)
+ROUTINE bits_t quick_divide(bits_t a, bits_t b)
 {
-    bits_t a = bits_of(x), b = bits_of(y), head = (a >> 23) - (b >> 23) + 126;
-    if (((a - BITS_OF_ONE / 2) | (b - BITS_OF_ONE / 2)) << 1 >= SIGN_BIT || ((head - 1) & 255) > 251) {
-        return !a && IS_NORMAL_ABOVE_0(b) ? 0.0f : x / y;
+    if (IS_EXTREME((a - HALF_BIAS) | (b - HALF_BIAS) | (a - b + HALF_BIAS))) {
+        return !a && IS_NORMAL_ABOVE_0(b) ? 0 : bits_of(float_of(a) / float_of(b));
     }
+    bits_t head = ((a - b) >> 23) + 126;
     a = DIGITS_OF(a) >> 8;
     b = DIGITS_OF(b) >> 8;
     if (a < b) {
         a <<= 1;
-        head--;
     }
     bits_t top = (b >> 8) + 1, reciprocal = 95492 - top;
     reciprocal = reciprocal * ((0 - top * reciprocal) >> 16) >> 15; /* Newton's step, twice */
@@ -85,18 +103,18 @@ ROUTINE float quick_divide(float x, float y)
     for (a = (a << 12) - low * b; a >= b; a -= b) {
         low++;
     }
-    return float_of((head << 23) + (((high << 12) + low + 1) >> 1)); /* no quotient is a tie */
+    return (head << 23) + (((high << 12) + low + 1) >> 1); /* no quotient is a tie */
 }
 
 /* `a` is the larger. The sum's fraction has 7 more bits, until it is rounded. */
-INLINE float sum_in_order(bits_t a, bits_t b)
+INLINE bits_t sum_in_order(bits_t a, bits_t b)
 {
     bits_t gap = EXPONENT_OF(a) - EXPONENT_OF(b);
     if (gap > 25) {
-        return float_of(a);
+        return a;
     }
     if (EXPONENT_OF(b) - 26 > 200) {
-        return a | b ? float_of(a) + float_of(b) : 0.0f;
+        return a | b ? rare_sum(a, b) : 0;
     }
     bits_t moved = DIGITS_OF(b) >> 1 >> gap, fraction = a << 9 >> 2, head = a >> 23;
     if ((a ^ b) < SIGN_BIT) {
@@ -108,7 +126,7 @@ INLINE float sum_in_order(bits_t a, bits_t b)
         fraction <<= 2;
         if (!(fraction >> 28)) {
             if (!fraction) {
-                return 0.0f;
+                return 0;
             }
             fraction <<= 4;
             head -= 4;
@@ -121,25 +139,25 @@ INLINE float sum_in_order(bits_t a, bits_t b)
     fraction += 0x40;
     bits_t sum = (head << 23) + (fraction >> 7);
     if (__builtin_expect(fraction << 25 != 0, 1)) {
-        return float_of(sum);
+        return sum;
     }
-    return gap < 7 ? float_of(sum & ~1u) : float_of(a) + float_of(b); /* a tie, or nearly one */
+    return gap < 7 ? sum & ~1u : rare_sum(a, b); /* a tie, or nearly one */
 }
 
 /* Two copies, as a swap takes several instructions. */
-INLINE float sum_of(bits_t a, bits_t b)
+INLINE bits_t sum_of(bits_t a, bits_t b)
 {
     return a << 1 < b << 1 ? sum_in_order(b, a) : sum_in_order(a, b);
 }
 
-ROUTINE float quick_add(float x, float y)
+ROUTINE bits_t quick_add(bits_t a, bits_t b)
 {
-    return sum_of(bits_of(x), bits_of(y));
+    return sum_of(a, b);
 }
 
-ROUTINE float quick_subtract(float x, float y)
+ROUTINE bits_t quick_subtract(bits_t a, bits_t b)
 {
-    return sum_of(bits_of(x), bits_of(y) ^ SIGN_BIT);
+    return sum_of(a, b ^ SIGN_BIT);
 }
 
 /* For a negative `a` whose bits are no less than those of `b`. */
@@ -255,13 +273,12 @@ ROUTINE float quick_float(int n)
 }
 
 /* By a constant that is 1, or another power of 2, which changes only the exponent. */
-INLINE float scaled_by(float x, float power)
+INLINE bits_t scaled_by(bits_t a, bits_t power)
 {
-    bits_t a = bits_of(x), b = bits_of(power);
-    if (b == BITS_OF_ONE || (a - BITS_OF_ONE / 2) << 1 < SIGN_BIT) {
-        return float_of(a + b - BITS_OF_ONE);
+    if (power != BITS_OF_ONE && IS_EXTREME(a - HALF_BIAS)) {
+        return rare_product(a, power);
     }
-    return quick_multiply(x, power);
+    return a + power - BITS_OF_ONE;
 }
 
 /* What the compiler knows, it works out itself. */
@@ -271,14 +288,14 @@ INLINE float scaled_by(float x, float power)
     INLINE float name(float x, float y) \
     { \
         bits_t a = bits_of(x), b = bits_of(y); \
-        return IS_KNOWN(a) && IS_KNOWN(b) ? x sign y : unknown; \
+        return IS_KNOWN(a) && IS_KNOWN(b) ? x sign y : float_of(unknown); \
     }
 
-OPERATION(FADD, +, quick_add(x, y))
-OPERATION(FSUB, -, quick_subtract(x, y))
-OPERATION(FMUL, *, IS_POWER(b) ? scaled_by(x, y) : IS_POWER(a) ? scaled_by(y, x) : quick_multiply(x, y))
-OPERATION(FDIV, /, IS_POWER(b) ? scaled_by(x, 1.0f / y) : quick_divide(x, y))
-OPERATION(square_or_known, *, quick_square(x))
+OPERATION(FADD, +, quick_add(a, b))
+OPERATION(FSUB, -, quick_subtract(a, b))
+OPERATION(FMUL, *, IS_POWER(b) ? scaled_by(a, b) : IS_POWER(a) ? scaled_by(b, a) : quick_multiply(a, b))
+OPERATION(FDIV, /, IS_POWER(b) ? scaled_by(a, 2 * BITS_OF_ONE - b) : quick_divide(a, b))
+OPERATION(square_or_known, *, quick_square(a))
 INLINE float FSQUARE(float x) { return square_or_known(x, x); }
 INLINE float TO_FLOAT(long n) { return IS_KNOWN(n) ? (float)n : quick_float((int)n); }
 #define FLT(a, b) is_less(a, b)
