@@ -22,6 +22,7 @@ _RANGES = {
     "clock_mhz": (0, 10_000),
     "heap_bytes": (1024, 1 << 40),
     "flash_bytes": (0, 1 << 40),
+    "record_bytes": (0, 1 << 26),
 }
 
 
@@ -44,6 +45,7 @@ class Profile:
     march: str = ""
     clock_mhz: int = 0
     flash_bytes: int = 0
+    record_bytes: int = 0
     description: str = ""
     source: str = ""
 

@@ -1,20 +1,20 @@
 """An export's compact record: its layout, and the file by which a host opens it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from slayer_edge.board import image
 from slayer_edge.board.c.names import name_bytes, slot_names
-from slayer_edge.board.export import refuse_foreign
+from slayer_edge.board.export import refuse_foreign, within
 from slayer_edge.board.record_layout import layout
+from slayer_edge.errors import SlayerError
+from slayer_edge.profiles import Profile
 from slayer_edge.storage import record, state_file
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
-# Bytes for a record, by a profile's `march`: half of an Uno's EEPROM, and what ESPHome has to
-# spare on an ESP8266. Any other board has room for all.
-UNO = "atmega328p"
-ROOM = {UNO: 512, "xtensa": 400}
+EEPROM_BYTES = {"atmega328p": 1024}  # by a profile's `march`
 
 
 class Plan(NamedTuple):
@@ -31,9 +31,12 @@ class Plan(NamedTuple):
         return record.record_bytes(self.layout)
 
 
+def room_in(profile: Profile) -> int | None:
+    return profile.record_bytes or EEPROM_BYTES.get(profile.march, 0) // 2 or None
+
+
 def plan(tracker: Tracker) -> Plan:
-    room = ROOM.get(tracker.profile.march)
-    columns = layout(image.arrays_of(tracker), name_bytes(tracker), room)
+    columns = layout(image.arrays_of(tracker), name_bytes(tracker), room_in(tracker.profile))
     meta, sections = state_file.decode(image.saved_state(tracker, tracker))
     del meta["format"]
     meta |= {"classes": slot_names(tracker), "record": columns}
@@ -50,13 +53,30 @@ def describe_export(tracker: Tracker, folder: Path) -> dict[str, bytes]:
     return {name: made.description}
 
 
+def fitted(tracker: Tracker, room: int) -> Tracker:
+    """With as many of its spare slots as leave a record within `room`. As it is, if none do."""
+    if plan(tracker).size <= room:
+        return tracker
+    for slots in range(image.arrays_of(tracker).sizes.slots, 1, -1):
+        try:
+            smaller = within(tracker, replace(tracker.profile, clusters=slots, record_bytes=room))
+        except SlayerError:
+            break
+        if plan(smaller).size <= room:
+            return smaller
+    return tracker
+
+
 def why_no_room(tracker: Tracker) -> str:
-    """Empty unless the profile's board has an EEPROM, and that cannot hold two copies."""
-    size = plan(tracker).size
-    if tracker.profile.march != UNO or size <= ROOM[UNO]:
+    """Empty unless the record is larger than its profile has room for."""
+    size, profile = plan(tracker).size, tracker.profile
+    room = room_in(profile) or size
+    if size <= room:
         return ""
+    fault = f"the {2 * room:,} B of EEPROM cannot hold two, and nothing can be stored there"
+    if profile.record_bytes:
+        fault = f"it is over the {room:,} B that '{profile.name}' has for one"
     return (
-        f"A record of this model takes {size:,} B, so an Uno's {2 * ROOM[UNO]:,} B of EEPROM "
-        "cannot hold two, and `store` would save nothing there. Use fewer channels or classes, "
+        f"A record of this model takes {size:,} B, so {fault}. Use fewer channels or classes, "
         "shorter names, or a larger memory."
     )

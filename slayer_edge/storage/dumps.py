@@ -13,7 +13,7 @@ from slayer_edge.storage.record import Copy
 LARGEST_DUMP = 1 << 25  # a whole flash chip, or a long log
 MOST_STARTS = 1 << 16  # that are tried, so that no file takes long
 _BLANK = b"\xff"
-_INTEL_LINE = re.compile(r"(?m)^:[0-9A-Fa-f]{2}([0-9A-Fa-f]{4})0([024])((?:[0-9A-Fa-f]{2})+)\s*$")
+_INTEL_LINE = re.compile(r":[0-9A-Fa-f]{2}([0-9A-Fa-f]{4})0([024])((?:[0-9A-Fa-f]{2})+)\s*")
 _LOG_TAG = re.compile(r"\[([^\[\]]*)\]: ")
 _HEX_WORD = re.compile(r"(?:[0-9A-Fa-f]{2}[.:]?)*[0-9A-Fa-f]{2}\.?")
 
@@ -42,15 +42,16 @@ def _memories(data: bytes) -> Iterator[bytes]:
     """Each way to read it. The checksums tell which is right."""
     yield data
     text = data.replace(b"\0", b"").decode("ascii", "ignore")  # PowerShell writes UTF-16
-    yield _intel_hex(text)
     lines = re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
+    yield _intel_hex(lines)
     yield _logged_hex(lines, spaced=False)
     yield _logged_hex(lines, spaced=True)
 
 
-def _intel_hex(text: str) -> bytes:
+def _intel_hex(lines: list[str]) -> bytes:
     pieces, base = {}, 0
-    for address, kind, values in _INTEL_LINE.findall(text):
+    for line in filter(None, map(_INTEL_LINE.fullmatch, lines)):
+        address, kind, values = line.groups()
         data = bytes.fromhex(values)[:-1]
         if kind == "0":
             pieces[base + int(address, 16)] = data

@@ -17,7 +17,8 @@ def slot_names(tracker: Tracker) -> list[Any]:
 
 
 def name_bytes(tracker: Tracker) -> int:
-    least = NAME_BYTES_IF_TIGHT if tracker.profile.state_bytes < TIGHT_STATE else NAME_BYTES
+    is_tight = tracker.profile.state_bytes < TIGHT_STATE or tracker.profile.record_bytes
+    least = NAME_BYTES_IF_TIGHT if is_tight else NAME_BYTES
     return max(least, *(len(utf8(label_key(name))) + 1 for name in slot_names(tracker)))
 
 

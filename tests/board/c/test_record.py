@@ -9,7 +9,7 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.board import image, record_layout
-from slayer_edge.board.record import describe_export, plan
+from slayer_edge.board.record import describe_export, fitted, plan
 from slayer_edge.compiler.c import structs
 from slayer_edge.storage import record
 from tests.board.models import cli, pump, rattler, shaker, timed_pump
@@ -187,7 +187,14 @@ def patient_rattler():
     return tracker, x
 
 
-@pytest.mark.parametrize("model", [patient_rattler, lambda: shaker(16, 60, "esp8266")])
+def small_shaker():
+    tracker, x = shaker(16, 60)
+    small = fitted(tracker, plan(tracker).size // 5)
+    assert plan(small).size <= plan(tracker).size // 5 and fitted(tracker, 100) is tracker
+    return small, x
+
+
+@pytest.mark.parametrize("model", [patient_rattler, small_shaker])
 def test_the_host_makes_of_a_record_what_the_node_does(tmp_path, model):
     tracker, x = model()
     node, half = Library(tmp_path, tracker), len(x) // 2
