@@ -45,7 +45,7 @@ def run_example(
     command += " -hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-builder"
     command += " -prefs compiler.cpp.extra_flags=-DDECIMAL_DIG=9"  # Debian's core does not build
     built = run(folder, *command.split(), "-build-path", folder / "build", sketch)
-    *lines, spare = _simulate(folder, chip, "build/Classify.ino.elf")
+    *lines, spare = simulate(folder, chip, "build/Classify.ino.elf")
     return Sketch(lines, int(re.findall(r"Sketch uses (\d+)", built)[0]), int(spare))
 
 
@@ -67,12 +67,12 @@ def replay(
     flags += " -mmcu=atmega1284p -Os -std=c99 -Wall -Wextra -Werror -I. -o replay.elf"
     flags += f" -DTIMED={rows.shape[1] - len(tracker.channels or ())}"
     run(folder, "avr-gcc", *flags.split(), HERE / "avr_replay.c", "slayer_node.c", "-lm")
-    lines = _simulate(folder, "atmega1284p", "replay.elf")
+    lines = simulate(folder, "atmega1284p", "replay.elf")
     labels, cycles = zip(*(line.split() for line in lines[: len(rows)]), strict=True)
     return list(labels), list(map(int, cycles)), bytes.fromhex("".join(lines[len(rows) :]))
 
 
-def _simulate(folder: Path, chip: str, program: str) -> list[str]:
+def simulate(folder: Path, chip: str, program: str) -> list[str]:
     """simavr shows each line of the serial port in green, with a dot for a control character."""
     shown = run(folder, "simavr", "-m", chip, "-f", "16000000", program, errors_too=True)
     return re.findall(r"\x1b\[32m(.*?)\.\.?\n", shown)

@@ -6,7 +6,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.compiler.c import text
-from tools.c_runners.avr import _simulate as simulate
+from tools.c_runners.avr import simulate
 from tools.c_runners.machines import HERE, M0, run, write
 
 CHIP = "atmega1284p"  # it has an Uno's core and EEPROM, and RAM for the nodes to compare with

@@ -71,6 +71,7 @@ def test_each_field_has_been_given_its_width():
 @pytest.mark.parametrize("blank", [0x00, 0xFF])
 def test_copies_take_turns_and_only_changed_bytes_are_written(node, blank):
     memory, size = Eeprom(3 * node.record_bytes + 100, blank), node.record_bytes
+    memory.cells[:4] = b"SLYR"  # a cut in the very first save, which is no state file
     assert size <= 512 and node.restore(memory) == NO_STATE
     for _ in range(12):
         assert store(node, memory) == OK and comes_back(node, memory)

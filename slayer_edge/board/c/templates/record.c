@@ -121,8 +121,9 @@ static unsigned char is_copy(shelf_t *shelf, size_t at, size_t size)
         return 0;
     }
     pass_header(shelf, at, LOADING);
-    if (!at && shelf->found.mark[2] == 'Y' && shelf->found.format == 'R') {
-        shelf->has_other = 1; /* a state file, of slayer_write */
+    /* A state file has an R and then its format. A half-written R has blank bytes after it. */
+    if (!at && shelf->found.format == 'R' && (unsigned char)(shelf->found.length - 1) < 31) {
+        shelf->has_other = 1;
     }
     size_t left = (size_t)shelf->found.length - $record_overhead;
     if (left > size - at - $record_overhead) {
