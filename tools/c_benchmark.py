@@ -49,7 +49,7 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
 
 
 def _on_m0(folder: Path, tracker: Tracker, x: np.ndarray) -> tuple[str, str]:
-    node = Node(folder, tracker, M0)
+    node = Node(folder, tracker, M0, c_peers.SECTIONS)
     replies = node.track(x)
     cost, agreement = node.instructions(replies), np.mean(tracker.track(x) == names(replies.label))
     return f"{rough(cost.mean())}; the slowest step {rough(cost.max())}", f"{agreement:.2%}"

@@ -23,7 +23,8 @@ HEADS = (
 )
 SAMPLES = 20_000
 TREES = 10
-GCC = ["arm-none-eabi-gcc", *M0.flags.split(), "-std=c99", "-ffunction-sections", "-fdata-sections"]
+SECTIONS = ["-ffunction-sections", "-fdata-sections"]  # as SDKs build
+GCC = ["arm-none-eabi-gcc", *M0.flags.split(), "-std=c99", *SECTIONS]
 LENT = HERE / "lent_floats.c"
 PEER = """
 const char *classify(const float *sample)

@@ -16,5 +16,8 @@ done
 if ((${#missing[@]})); then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${missing[@]}" >/dev/null
+    install=($as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes)
+    # What qemu-user recommends would change how the whole machine starts programs.
+    "${install[@]}" --no-install-recommends qemu-user >/dev/null
+    "${install[@]}" "${missing[@]}" >/dev/null
 fi
