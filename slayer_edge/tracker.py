@@ -48,6 +48,8 @@ class Tracker(Fitter):
     ['idle', 'idle', 'running']
     """
 
+    keeps_untaught = False  # a board's state that has no class is no model
+
     def __repr__(self) -> str:
         settings = [repr(self.profile.name), repr(self.method)]
         settings += [f"window={self.window}"] * (self.window > 1) + ["freeze=True"] * self.freeze
@@ -301,10 +303,12 @@ class Tracker(Fitter):
         self._last = Latest(label, float(confidence), bool(unknown), float(distance))
         self.windows = Windows(self.window, meta.get("window_features", LEVELS), meta.get("rate"))
         self.windows.restore(arrays["window"], meta["window_labels"], len(self.channels or ()))
-        if meta["classes"]:
-            self.model = self._method().restore(meta, arrays, self.profile)
-            if self.model.width != len(self.features) or self.samples < 0:
+        if meta["classes"] or cls.keeps_untaught:
+            model = self._method().restore(meta, arrays, self.profile)
+            if model.width != len(self.features) or self.samples < 0:
                 raise ValueError("the model is for other channels")
+            self.model = model if model.classes or cls.keeps_untaught else None
+        if self.model:
             saved = self.notes.pop(BASELINE, None)
             width = self.model.width
             self.baseline = Baseline.restore(saved, width) if saved else Baseline.of(self.model)

@@ -22,6 +22,8 @@ class Sizes(NamedTuple):
     slots: int
     batch: int
     senses: int = 0
+    blank: int = 0
+    pairs: int = 0
 
     def times(self, lengths: typing.Iterable[str]) -> int:
         return math.prod(self[self._fields.index(name)] for name in lengths)

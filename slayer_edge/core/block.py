@@ -87,7 +87,7 @@ def predict(m: Memory, readings: Floats, beliefs: Floats, in_order: bool) -> Non
         measure(m)
         weigh(m)
         first = m.answer.label
-        if in_order and m.senses:
+        if in_order and m.senses and not m.view.is_clear:
             consult(m)
         for c in range(classes):
             belief = m.classes[c].belief

@@ -153,6 +153,27 @@ LONGEST_STREAK = 200  # samples for which a label that was left on may be ignore
 LABEL_DRIFTING = 2000  # samples for which a label that disagrees explains a move
 TAIL = 2.0  # times the gate, within which a new name must prove that it stands apart
 
+# Calibration, on a host and on a device
+FIRST_DOUBT = 0.02  # of a new model's places
+CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
+CHANNEL_ROOM = 0.05  # of a channel's whole spread, which is the least that it is trusted to
+CONSTANT_UNIT = 0.05  # of its level, the ordinary change in a channel that has never changed
+OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
+FEW_ROWS = 2.0  # independent ones, with which a spread may be twice what they show
+MOST_COLOUR = 40.0
+FAINT = 2.5  # spreads between classes, within which a channel may be left to better ones
+MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
+SPAN = int(2 * DEVIATION_MEMORY - 1)  # rows that the running mean of the deviation is worth
+UNLIKELY = 5.5  # spreads of that mean, which chance does not reach
+WANDERING = 40.0  # the same, for a channel that wanders
+SLOW = 0.8  # of a channel's spread, which that mean keeps if the channel wanders
+ALIKE_LIMIT = 3.5  # noises, where all classes read alike and so none can drift unseen
+FINEST = 1e-3  # noise, in values
+NEEDED_FROM = 0.025  # the view's error, from which there is a second opinion
+CONFUSED_FROM = 0.05  # its error on means of so many rows, which the belief cannot mend:
+AVERAGED = 8
+LEAST_UNREST_SPREAD = 0.1
+
 # Pace
 STRIDE = 4  # the slower checks look at one sample in so many
 CHECK_EVERY = 5  # mini-batches between density checks
@@ -172,4 +193,5 @@ HUGE = 1e30
 TINY = 1e-9  # keeps a divisor above zero, and a running mean out of slow, denormal numbers
 NEGLIGIBLE_LOG = 17.0  # of a ratio, from which the smaller term is lost in a float's sum
 LARGEST_READING = 1e30
+LARGEST_CHANGE = 1e15  # of a reading, in a lesson
 LARGEST_VALUE = 1e6  # so that squares stay finite

@@ -24,11 +24,12 @@ UNNAMED = 0  # a group that no label has named
 
 
 class View:
-    """What calibration chose to look at. It does not change afterwards."""
+    """What calibration chose to look at. Only a blank node's lessons change it afterwards."""
 
     still: int  # 0, or one of the reasons below why drift may not be followed
     seeded: int  # clusters that calibration made, which are numbered first
     confused: int  # 1 if it mistakes classes for whole runs, and not only for noisy samples
+    is_clear: int  # 1 if it has room for a second opinion, and needs none
     gate: float  # the squared distance past which a sample fits no cluster
     least_leave: float
     colour: float  # so many samples tell as much as one with independent noise
@@ -64,6 +65,7 @@ VACANT = 0
 FOUND = 1  # without labels, so the first label renames it
 HEARSAY = 2  # a name that labels have not confirmed. It gives up its slot to a new one.
 ESTABLISHED = 3
+PUPIL = 4  # being calibrated on a device, so that labels add to its lesson
 
 
 class Cluster:
@@ -108,6 +110,32 @@ class Feature:
     slope: BySlot  # of each cluster's discriminant
 
 
+class Lesson:
+    """What teaching has shown a blank node of its channels, in the readings' own units."""
+
+    kinds: int  # features for each channel of a window, the first its mean and the next its log RMS
+    is_stale: int  # 1 if the model is older than these
+    rows: float  # samples that count in the running means
+    runs: float  # times that teaching went on to another class
+    run: float  # samples since the last of those
+    chance: float  # the trend's variance, over that of noise with no colour
+    longest: CountByChannel  # repeats of one reading
+    least: ByChannel  # the least spread to assume, which the export sets
+    last: ByChannel  # reading
+    quantum: ByChannel  # the least step from one reading to the next, or 0 if there was none
+    moves: ByChannel  # steps,
+    rise: ByChannel  # and those up less those down
+    trend: ByChannel  # the mean of the run's last few readings, from the origin
+    slow: ByChannel  # the variance of that about the class's level,
+    quick: ByChannel  # that of readings about the trend,
+    steps: ByChannel  # and that of their steps
+    unrest: ByChannel  # the running mean of the steps' sizes
+    weight: ByChannel  # for any function to work in
+    noise: Annotated[Any, float, "slots", "channels"]  # of each class
+    unrests: Annotated[Any, float, "slots", "senses"]  # each class's mean unrest, and its mean root
+    products: Annotated[Any, float, "pairs"]  # the covariances within the classes, as a triangle
+
+
 class Drift:
     """What the clusters share: their motion, and the evidence for going back."""
 
@@ -132,6 +160,7 @@ class Stream:
     class_top: int  # and class slots likewise
     numbered: int  # the last cluster number that was given out
     forming: int  # the slot of the group that is forming, or NOWHERE
+    pupil: int  # the class of the last lesson, or NOWHERE; 0 if new names get no lessons
     held: int  # the label of the sample before
     streak: int  # how often it has agreed with the model while it was held
     stuck: int  # channels that are stuck
@@ -219,12 +248,15 @@ class Memory:
     slots: int  # for clusters, and for classes, UNNAMED included
     batch: int  # samples in a mini-batch
     senses: int  # features: two for each channel, or none if there is no second opinion
+    blank: int  # 1 for a node that chooses its own view
+    pairs: int  # of channels, each with itself too, if it is blank
     view: View
     drift: Drift
     stream: Stream
     answer: Answer
     settled: Settled
     notice: Notice
+    lessons: Annotated[list[Lesson], "blank"]
     classes: Annotated[list[Class], "slots"]
     clusters: Annotated[list[Cluster], "slots"]
     features: Annotated[list[Feature], "senses"]

@@ -39,7 +39,7 @@ def step(m: Memory, readings: Floats, start: int, label: int) -> int:
     measure(m)
     weigh(m)
     answer = m.answer
-    if m.senses:
+    if m.senses and not m.view.is_clear:
         consult(m)
     # Readings that fit nothing end a state slowly, unless they rest nearer to another.
     passing = answer.distance > STEP and is_settling(m)

@@ -1,5 +1,7 @@
 """Bring a reading into the view that calibration chose."""
 
+from math import sqrt
+
 from slayer_edge.core.defaults import LARGEST_VALUE
 from slayer_edge.core.records import ByChannel, ByDirection, Cluster, Memory
 from slayer_edge.core.window import Floats
@@ -42,3 +44,8 @@ def squared_distance(m: Memory, cluster: Cluster, a: ByDirection, b: ByDirection
         total += unexplained * unexplained * cluster.precision[i]
         before = gap
     return total
+
+
+def gate_for(directions: int) -> float:
+    """Past the tail of a Gaussian cluster, which has about 1 sample in 10,000 there."""
+    return 0.8 * directions + 5.0 * sqrt(2.0 * directions) + 6.5

@@ -72,6 +72,14 @@ class Windows:
             values[..., is_log] = np.exp(np.minimum(values[..., is_log], 100))
         return values
 
+    def fixed_spreads(self) -> np.ndarray:
+        """Those `least_spreads` of one channel's features that no readings are needed for."""
+        spreads = np.zeros(len(self.kinds))
+        if self.feature_set == SPECTRUM:
+            spreads[S.RMS_FEATURE :] = LOUDNESS_SPREAD
+            spreads[S.KNOCKS_FEATURE] = KNOCKS_SPREAD
+        return spreads
+
     def least_spreads(self, features: np.ndarray, one_class: bool = False) -> np.ndarray:
         """For each feature, the least standard deviation that calibration should assume.
 
@@ -87,8 +95,7 @@ class Windows:
         if self.feature_set != SPECTRUM:
             return np.zeros(features.shape[1])
         by_channel = features.reshape(len(features), -1, len(self.kinds))
-        spreads = np.full(by_channel.shape[1:], LOUDNESS_SPREAD)
-        spreads[:, S.KNOCKS_FEATURE] = KNOCKS_SPREAD
+        spreads = np.tile(self.fixed_spreads(), (by_channel.shape[1], 1))
         spreads[:, S.MEAN_FEATURE] = self._tilts(by_channel)
         if one_class:
             swing = np.exp(np.median(by_channel[..., S.RMS_FEATURE], axis=0))

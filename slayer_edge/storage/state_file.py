@@ -11,7 +11,7 @@ import numpy as np
 from slayer_edge.errors import SlayerError
 
 MAGIC = b"SLYR"
-VERSION = 4  # the newest
+VERSION = 5  # the newest
 LARGEST_FILE = 1 << 29
 HEADER = struct.Struct("<4sII")  # magic, version, bytes in the file
 SECTION = struct.Struct("<7scI")  # name, type, bytes of data

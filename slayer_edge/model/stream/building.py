@@ -3,9 +3,9 @@
 import numpy as np
 
 from slayer_edge.compiler.memory import Arrays
-from slayer_edge.compiler.schema import PARTS, Sizes
+from slayer_edge.compiler.schema import Sizes
 from slayer_edge.core import records as R
-from slayer_edge.core.defaults import LABEL_GAP
+from slayer_edge.core.defaults import FIRST_DOUBT, LABEL_GAP
 from slayer_edge.core.kmeans import refresh_priors, refresh_shape
 from slayer_edge.model.stream.seeds import Seeds
 
@@ -27,13 +27,13 @@ def from_seeds(seeds: Seeds, sizes: Sizes, standing: int) -> Arrays:
         cluster.usual = cluster.first = seed.usual
         cluster.shape, cluster.scatter = seed.shape, seed.scatter
         cluster.noise, cluster.clarity = seed.noise, seed.clarity
-        cluster.slope, cluster.doubt = seed.slope, 0.02
+        cluster.slope, cluster.doubt = seed.slope, FIRST_DOUBT
         m.told[k].number = k + 1
     m.stream.top = m.stream.numbered = m.view.seeded = len(seeds.clusters)
     m.stream.class_top, m.stream.forming = len(rows), R.NOWHERE
     m.stream.leave = seeds.leave
     m.stream.follows = not m.view.still
-    m.drift.doubt, m.drift.loudness = 0.02, 1.0
+    m.drift.doubt, m.drift.loudness = FIRST_DOUBT, 1.0
     refresh_priors(m)
     # People hold each state for about as long, whether or not the machine runs that way.
     shares = m.stream.freedom * seeds.shares + (1 - m.stream.freedom) / (len(rows) - 1)
@@ -55,7 +55,8 @@ def repack(old: Arrays, sizes: Sizes) -> Arrays:
     kept = np.sort(used[np.argsort(clusters.owner[used] == R.UNNAMED, kind="stable")][:slots])
     m = new.records
     m.clusters.owner = R.UNUSED
-    for name, part in PARTS.items():
+    for part in sizes.parts():
+        name = part.name
         rows = kept if name in ("clusters", "told") else slice(sizes.times(part.rows))
         for field, column in old.columns(part).items():
             values = column[rows]

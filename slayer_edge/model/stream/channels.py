@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from slayer_edge.core.defaults import FAINT, MOST_WANDER
 from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, WANDERS
 
 STRETCH_PARTS = 4  # of each run of a state, whose means are compared
 SHORTEST_PART = 7  # rows
 CHANCE = 5.0  # times its expected size, at which slow movement is not put down to noise
-FAINT = 2.5  # spreads between classes, within which a channel may be left to better ones
 QUIET = 5.0  # times, that two classes may be further apart in their own spreads than in all's
-MOST_WANDER = 0.02  # slow variance within the classes, over the variance between them
 FLAG_SPREAD = 0.1  # of a channel that reads only 0 or 1
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from slayer_edge.core.defaults import CHANNEL_ROOM, CONSTANT_UNIT
 from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, WANDERS
 from slayer_edge.model.stream import channels
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, Discriminant
 from slayer_edge.model.stream.modes import cut_classes, log_densities
 
-CHANNEL_ROOM = 0.05  # of a channel's whole spread, which is the least that it is trusted to
 WHOLE_VIEW = 8  # directions kept where there are no lasting differences to choose them by
 ROWS_A_DIRECTION = 20  # of the rarest class, for each direction that is kept without parting any
 WANDER_ROOM = 16.0  # times a channel's slow variance in calibration, which is expected of it later
@@ -122,4 +122,4 @@ def _discriminant(
 
 def constant_unit(level: np.ndarray) -> np.ndarray:
     """The ordinary change in a channel that has never changed, which only its level can suggest."""
-    return 0.05 * np.where(np.abs(level) > 1e-20, np.abs(level), 1)
+    return CONSTANT_UNIT * np.where(np.abs(level) > 1e-20, np.abs(level), 1)

@@ -6,8 +6,8 @@ from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import PARTS
 from slayer_edge.core.kmeans import refresh_priors, refresh_shape
 from slayer_edge.core.records import UNNAMED, UNUSED
+from slayer_edge.core.view import gate_for
 from slayer_edge.model.stream import sizing
-from slayer_edge.model.stream.seeds import gate_for
 from slayer_edge.profiles import Profile
 
 TRIES = 500  # directions to give up

@@ -10,11 +10,12 @@ import numpy as np
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
 from slayer_edge.core.defaults import LEAST_LEAVE
+from slayer_edge.core.view import gate_for
 from slayer_edge.model.stream import building, sizing
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS, discriminants
 from slayer_edge.model.stream.draft import constant_unit
 from slayer_edge.model.stream.format_2 import set_noise
-from slayer_edge.model.stream.seeds import Seed, Seeds, gate_for, shapes_with_room
+from slayer_edge.model.stream.seeds import Seed, Seeds, shapes_with_room
 from slayer_edge.profiles import Profile
 
 # In `ints`: sizes, where things start, and running state

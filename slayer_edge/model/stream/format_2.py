@@ -8,9 +8,8 @@ import numpy as np
 
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.core import records as R
-from slayer_edge.core.defaults import LARGEST_VALUE, STEP
+from slayer_edge.core.defaults import FINEST, LARGEST_VALUE, STEP
 from slayer_edge.model.stream import saving
-from slayer_edge.model.stream.steadiness import FINEST
 
 ALARM_LIMIT = 4.0  # noises, which is about where those formats found a lasting step
 DROPPED = (

@@ -14,6 +14,7 @@ from slayer_edge.compiler.schema import PARTS
 from slayer_edge.core import block
 from slayer_edge.core import records as R
 from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.lessons import get_ready
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import label_key
 from slayer_edge.model.method import (
@@ -126,6 +127,8 @@ class StreamModel:
         else:
             arrays, ring = saving.filled(*saving.read_columns(meta, saved)), saved["ring"]
         saving.check(arrays, ring)
+        if arrays.sizes.blank:  # it may have been saved in the middle of a lesson
+            plain(get_ready, arrays.sizes)(arrays.ints, arrays.floats)
         if not all(name is None or isinstance(name, Label) for name in meta["classes"]):
             raise ValueError("the class names do not fit")
         return cls(arrays, meta["classes"], profile, ring)

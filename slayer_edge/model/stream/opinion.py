@@ -4,18 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from slayer_edge.core.defaults import CALM_STEP, LEAST_RATIO, UNREST_MEMORY, VOTE_TAILS
+from slayer_edge.core.defaults import (
+    AVERAGED,
+    CALM_STEP,
+    CHANNEL_ROOM,
+    CONFUSED_FROM,
+    LEAST_RATIO,
+    LEAST_UNREST_SPREAD,
+    NEEDED_FROM,
+    UNREST_MEMORY,
+    VOTE_TAILS,
+)
 from slayer_edge.core.records import CONSTANT, TOTAL
 from slayer_edge.model.stream.channels import means
-from slayer_edge.model.stream.draft import CHANNEL_ROOM, Draft
+from slayer_edge.model.stream.draft import Draft
 
-NEEDED_FROM = 0.025  # the view's error on held-out rows
-CONFUSED_FROM = 0.05  # its error on means of so many rows, which the belief cannot mend:
-AVERAGED = 8
 KNEES = (0.3, 0.03, 0.003)  # of a channel's mean reading, below which a log scale turns linear
 KNEE_STEPS = 5  # the least knee, in the channel's least spreads
 LOG_GAIN = 0.02  # in log likelihood for each row, that a log scale must win
-LEAST_UNREST_SPREAD = 0.1
 SHRINKAGE = 0.1
 
 

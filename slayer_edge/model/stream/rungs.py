@@ -8,8 +8,9 @@ import numpy as np
 
 from slayer_edge.core.defaults import LARGEST_VALUE, LEAST_SHARE
 from slayer_edge.core.records import LEVELS, RELIED_ON, WANDERS
+from slayer_edge.core.view import gate_for
 from slayer_edge.model.method import Levels
-from slayer_edge.model.stream.seeds import Seed, Seeds, gate_for
+from slayer_edge.model.stream.seeds import Seed, Seeds
 
 NEAREST_BORDER, FARTHEST_BORDER = 3.0, 8.0  # in spreads. Past the gate, readings there are unknown.
 EVERY_SAMPLE = 0.99  # draws its class anew: one report may be all that a state ever sends

@@ -9,6 +9,7 @@ import numpy as np
 from slayer_edge.compiler.memory import DTYPES, Arrays
 from slayer_edge.compiler.schema import PARTS, Sizes, span
 from slayer_edge.core import records as R
+from slayer_edge.model.stream import sizing
 
 SAVED = [name for name in PARTS if name not in R.UNSAVED]
 Sections = dict[str, np.ndarray]
@@ -38,8 +39,9 @@ def read_columns(meta: dict[str, Any], saved: Sections) -> tuple[Sizes, Sections
     sizes, columns = Sizes(**meta["sizes"]), {}
     largest = sizes.channels * (sizes.slots + sizes.directions)
     if (
-        min(sizes._replace(senses=1)) < 1
+        min(sizes.channels, sizes.directions, sizes.slots, sizes.batch) < 1
         or sizes.senses not in (0, 2 * sizes.channels)
+        or (sizes.blank, sizes.pairs) not in ((0, 0), (1, sizing.pairs_of(sizes.channels)))
         or largest > len(saved["floats"])
         or sizes.batch > 1 << 20
     ):
@@ -88,7 +90,8 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
     sound = (
         np.isfinite(arrays.floats).all()
         and 0 < stream.top <= slots
-        and 1 < stream.class_top <= slots
+        and 0 < stream.class_top <= slots
+        and R.NOWHERE <= stream.pupil < stream.class_top
         and all(0 <= k < stream.top for k in (m.answer.cluster, m.notice.cluster))
         and all(0 <= c < stream.class_top for c in classes)
         and all(R.NOWHERE <= k < stream.top for k in (stream.forming, m.answer.group))
@@ -99,7 +102,7 @@ def check(arrays: Arrays, ring: np.ndarray) -> None:
         and np.all((m.view.role >= 0) & (m.view.role <= R.TOTAL))
         and np.all((clusters.owner >= R.FORMING) & (clusters.owner < stream.class_top))
         and not used[stream.top :].any()
-        and named.any()
+        and (named.any() or stream.pupil)
         and np.all(clusters.part[named] > 0)
         and all(np.all(column[used] > 0) for column in divisors)
         and all(np.all(column >= 0) for column in never_negative)

@@ -4,8 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slayer_edge.core.defaults import FREE_FROM, LEAST_LEAVE
+from slayer_edge.core.defaults import (
+    CLASS_ROOM,
+    FREE_FROM,
+    LEAST_LEAVE,
+    MOST_COLOUR,
+    OWN_SHAPE_ROWS,
+)
 from slayer_edge.core.records import ONE_CLASS, OVERLAP, RELIED_ON, WANDERS
+from slayer_edge.core.view import gate_for
 from slayer_edge.model.stream import channels, opinion
 from slayer_edge.model.stream.channels import means, split
 from slayer_edge.model.stream.draft import Draft
@@ -16,9 +23,6 @@ INTERLEAVED = 0.5  # the chance of a fresh draw, from which classes count as int
 LATEST_ROWS = 300  # of each class, where they interleave: more would smear a class that drifts
 HOPELESS_OVERLAP = 0.135  # the error of even the clearest class
 SLIDING = 1.15  # times that error, at which interleaved clusters have slid off their classes
-CLASS_ROOM = 0.08  # of the way to the nearest other class, which is a cluster's least spread
-OWN_SHAPE_ROWS = 40.0  # independent rows in runs, at which half of a cluster's shape is its own
-MOST_COLOUR = 40.0
 
 
 @dataclass
@@ -92,11 +96,6 @@ def make_seeds(x: np.ndarray, y: np.ndarray, least: np.ndarray, most_clusters: i
         seeds.features = opinion.features(draft, least * draft.gain)
         view["confused"] = opinion.is_confused(draft)
     return seeds
-
-
-def gate_for(directions: int) -> float:
-    """Past the tail of a Gaussian cluster, which has about 1 sample in 10,000 there."""
-    return 0.8 * directions + 5 * (2 * directions) ** 0.5 + 6.5
 
 
 def shapes_with_room(shapes: np.ndarray, centres: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -4,19 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slayer_edge.core.defaults import DEVIATION_MEMORY, STEP
+from slayer_edge.core.defaults import (
+    ALIKE_LIMIT,
+    FEW_ROWS,
+    FINEST,
+    SLOW,
+    SPAN,
+    STEP,
+    UNLIKELY,
+    WANDERING,
+)
 from slayer_edge.core.records import ALIKE, CONSTANT
 from slayer_edge.model.stream.channels import means, split
 
-SPAN = int(2 * DEVIATION_MEMORY - 1)  # rows that the core's running mean is worth
-UNLIKELY = 5.5  # spreads of that mean, which chance does not reach
-WANDERING = 40.0  # the same, for a channel that wanders
-SLOW = 0.8  # of a channel's spread, which that mean keeps if the channel wanders
-ALIKE_LIMIT = 3.5  # noises, where all classes read alike and so none can drift unseen
 WANDER_ROOM = 3.0  # values, that a channel which is left out for wandering may jump
 SMOOTHEST = 0.95  # lag-1 correlation
-FEW_ROWS = 2.0  # independent ones, with which a spread may be twice what they show
-FINEST = 1e-3  # in values
 
 
 class Steadiness(NamedTuple):

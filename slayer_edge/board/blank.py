@@ -1,0 +1,72 @@
+"""A model with no classes, which a device is taught. All of its memory is fixed here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from slayer_edge.compiler.memory import Arrays
+from slayer_edge.compiler.schema import Sizes
+from slayer_edge.core import records as R
+from slayer_edge.core.lessons import forget
+from slayer_edge.errors import SlayerError
+from slayer_edge.model.stream import sizing
+from slayer_edge.model.stream.model import StreamModel
+from slayer_edge.profiles import Profile
+from slayer_edge.tracker import Tracker
+
+MOST_DIRECTIONS = 8  # which keep nine classes apart, and often more
+CLASSES_BEFORE_OPINION = 7  # that must have room, unless a number is asked for
+
+
+class Blank(Tracker):
+    """Only an export can use it: a host calibrates from rows, and not by lessons."""
+
+    keeps_untaught = True
+
+
+def blank_tracker(
+    profile: Profile, columns: Sequence[str], window: int = 1, classes: int | None = None
+) -> Blank:
+    """With room for so many classes, or for as many as the profile allows."""
+    tracker = Blank(profile, channels=columns, window=window)
+    profile.check("channels", len(columns), profile.channels, "Use fewer --columns")
+    width = len(tracker.features)
+    arrays = Arrays.empty(_sizes(profile, width, classes))
+    m = arrays.records
+    m.clusters.owner = R.UNUSED
+    m.clusters[0].shape = m.view.limit = m.view.least_noise = m.view.gate = 1.0
+    m.features.scale = 1.0
+    m.stream.top = m.stream.class_top = 1
+    m.stream.power, m.stream.forming = m.directions, R.NOWHERE
+    m.lessons[0].least = np.tile(tracker.windows.fixed_spreads(), len(columns))
+    m.lessons[0].kinds = len(tracker.windows.kinds) if tracker.windows.bands() else 0
+    forget(m, 0)
+    tracker.model = StreamModel(arrays, [], profile)
+    return tracker
+
+
+def _sizes(profile: Profile, width: int, classes: int | None) -> Sizes:
+    """A class has one cluster, and the slots beyond those are for groups."""
+    if classes:
+        profile.check("classes", classes, profile.clusters - 1, "Ask for fewer --classes")
+    least = classes + 1 if classes else 3
+    wanted = classes + 1 + sizing.SPARE_SLOTS if classes else profile.clusters
+    choices = []
+    for slots in range(min(wanted, profile.clusters), least - 1, -1):
+        most = classes or slots - 1
+        directions = min(width, MOST_DIRECTIONS, max(most - 1, 2))
+        plain = Sizes(width, directions, slots, profile.batch, 0, 1, sizing.pairs_of(width))
+        if profile.second_opinion and (classes or most >= CLASSES_BEFORE_OPINION):
+            choices.append(plain._replace(senses=2 * width))
+        choices.append(plain)
+    fitting = [
+        sizes for sizes in choices if sizing.total_bytes(sizes, profile) <= profile.state_bytes
+    ]
+    if not fitting:
+        needed = sizing.total_bytes(choices[-1], profile)
+        raise SlayerError(
+            f"A blank node for {least - 1} classes needs {needed:,} B of state here, but "
+            f"'{profile.name}' has {profile.state_bytes:,} B. Use fewer --columns or --classes, "
+            "a shorter --window, or a larger --profile."
+        )
+    return max(fitting, key=lambda sizes: (sizes.senses, sizes.slots))

@@ -1,0 +1,280 @@
+"""A blank node's model, from what its lessons have noted: the view, and the second opinion."""
+
+from math import exp, log, sqrt
+
+from slayer_edge.core.defaults import (
+    AVERAGED,
+    CALM_STEP,
+    CHANNEL_ROOM,
+    CONFUSED_FROM,
+    FREE_FROM,
+    LEAST_LEAVE,
+    LEAST_UNREST_SPREAD,
+    MOST_COLOUR,
+    MOST_LEAVE,
+    NEEDED_FROM,
+    OWN_SHAPE_ROWS,
+    TINY,
+    VOTE_TAILS,
+)
+from slayer_edge.core.kmeans import refresh_priors
+from slayer_edge.core.pupils import count_classes, error_at, nearest_rival, shape_pupils
+from slayer_edge.core.records import (
+    CONSTANT,
+    ONE_CLASS,
+    OVERLAP,
+    TOTAL,
+    UNNAMED,
+    WANDERS,
+    ByChannel,
+    Memory,
+)
+from slayer_edge.core.roles import (
+    choose_limit,
+    choose_roles,
+    choose_unit,
+    least_variance,
+    noise_in,
+    within,
+)
+from slayer_edge.core.traits import colour_of, product_of, slow_share
+from slayer_edge.core.view import gate_for, project
+
+DISTRUST = 0.1  # variance added to each channel: correlations may not outlast drift
+SWEEPS = 10  # of Gauss-Seidel, there and back
+NO_DIRECTION = 1e-3  # the squared gap in a direction that is not worth having
+SLOW_COLOUR = 1.4  # times the colour that the trend's movement shows
+HOPELESS_GAP = 1.8  # from even the clearest class to the next, under which drift is not followed
+CALM_ROOT = 5.0  # times CALM_STEP, under which restlessness hardly varies on its log scale
+
+
+def choose_model(m: Memory) -> None:
+    lesson = m.lessons[0]
+    classes = count_classes(m)
+    choose_roles(m, classes)
+    for j in range(m.channels):
+        choose_unit(m, j, classes)
+    for j in range(m.channels):
+        choose_limit(m, j, classes)
+        variance = product_of(m, j, j)  # which weighs the classes by their samples, and not alike
+        lesson.weight[j] = sqrt(within(m, j) / variance) * m.view.gain[j] if variance else 0.0
+    # Both start again from 0 with a new model, so until then they are free to work in.
+    target = m.stream.deviation
+    solved = m.drift.shown
+    used = choose_directions(m, classes, target, solved)
+    m.view.gate = gate_for(max(used, 1))
+    place_clusters(m, used, classes)
+    choose_manner(m, classes)
+    if m.senses:
+        choose_opinion(m, target, solved)
+    for j in range(m.channels):
+        target[j] = solved[j] = 0.0
+    m.view.seeded = m.stream.numbered
+    m.drift.misfit = m.drift.proven_misfit = m.drift.home_misfit = 0.0
+    m.drift.swapped = m.drift.drifting = lesson.is_stale = 0
+    m.drift.loudness = 1.0
+    m.stream.leave = max(FREE_FROM, m.view.least_leave)
+    refresh_priors(m)
+    shape_pupils(m, used)
+    for i in range(m.directions):
+        m.stream.mean[i] = m.clusters[m.answer.cluster].centre[i]
+
+
+def covariance(m: Memory, i: int, j: int) -> float:
+    """Of two channels' values. Few samples make correlations look stronger than they are."""
+    lesson = m.lessons[0]
+    if i == j:
+        return 1.0 + DISTRUST + m.channels / (2.0 * lesson.rows)
+    return product_of(m, i, j) * lesson.weight[i] * lesson.weight[j]
+
+
+def solve(m: Memory, last_role: int, target: ByChannel, solved: ByChannel) -> None:
+    """Divide by the covariance of the channels up to that role, with no matrix to work in."""
+    for j in range(m.channels):
+        solved[j] = 0.0
+    for turn in range(2 * SWEEPS * m.channels):
+        place = turn % (2 * m.channels)
+        j = min(place, 2 * m.channels - 1 - place)
+        if m.view.role[j] <= last_role:
+            rest = target[j]
+            for i in range(m.channels):
+                rest -= covariance(m, i, j) * solved[i]
+            solved[j] += rest / covariance(m, j, j)
+
+
+def covariance_along(m: Memory, row: int, axis: ByChannel) -> float:
+    """Of a direction of the view with another."""
+    total = 0.0
+    for j in range(m.channels):
+        if axis[j]:
+            for i in range(m.channels):
+                total += m.view.axes[row * m.channels + i] * covariance(m, i, j) * axis[j]
+    return total
+
+
+def add_direction(m: Memory, used: int, axis: ByChannel) -> int:
+    """What is new in `axis` becomes a direction of spread 1. Returns how many there are then."""
+    if used == m.directions:
+        return used
+    for i in range(used):
+        shared = covariance_along(m, i, axis)
+        for j in range(m.channels):
+            axis[j] -= shared * m.view.axes[i * m.channels + j]
+    for j in range(m.channels):
+        m.view.axes[used * m.channels + j] = axis[j]
+    variance = covariance_along(m, used, axis)
+    is_new = variance > NO_DIRECTION
+    for j in range(m.channels):
+        m.view.axes[used * m.channels + j] = axis[j] / sqrt(variance) if is_new else 0.0
+    return used + is_new
+
+
+def choose_directions(m: Memory, classes: int, target: ByChannel, axis: ByChannel) -> int:
+    """Fisher's discriminants or, for one class, the channels. Returns how many are in use."""
+    for at in range(m.directions * m.channels):
+        m.view.axes[at] = 0.0
+    used = 0
+    before = -1
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED:
+            if before >= 0 and classes > 1:
+                for j in range(m.channels):
+                    target[j] = m.clusters[k].usual[j] - m.clusters[before].usual[j]
+                solve(m, CONSTANT, target, axis)
+                used = add_direction(m, used, axis)
+            before = k
+    for i in range(m.channels if classes == 1 else 0):
+        for j in range(m.channels):
+            axis[j] = 1.0 if i == j and m.view.role[j] <= CONSTANT else 0.0
+        used = add_direction(m, used, axis)
+    return used
+
+
+def place_clusters(m: Memory, used: int, classes: int) -> None:
+    """Set each cluster's centre and scatter, and the colour of the noise along the view."""
+    lesson = m.lessons[0]
+    weights = quick = slow = TINY
+    for at in range(used * m.channels):
+        j = at % m.channels
+        weight = (m.view.axes[at] * m.view.gain[j]) ** 2 * within(m, j)
+        weights += weight
+        quick += weight * 2.0 / (colour_of(m, j) + 1.0)
+        slow += weight * slow_share(m, j)
+    colour = max(2.0 * weights / quick - 1.0, 1.0)
+    m.view.colour = min(
+        max(colour, SLOW_COLOUR * (slow - TINY) / (weights * lesson.chance)), MOST_COLOUR
+    )
+    for k in range(m.stream.top):
+        cluster = m.clusters[k]
+        if cluster.owner > UNNAMED:
+            project(m, cluster.usual, cluster.centre)
+            trust = cluster.samples / (cluster.samples + OWN_SHAPE_ROWS * colour)
+            for i in range(m.directions):
+                cluster.scatter[i] = TINY
+                if i < used:
+                    cluster.scatter[i] = scatter_along(m, k, i, trust) if classes > 1 else 1.0
+
+
+def scatter_along(m: Memory, k: int, row: int, trust: float) -> float:
+    """All classes' variance, by the cluster's loudness as far as its samples can be trusted."""
+    pooled = 0.0
+    own = usual = blur = TINY
+    for j in range(m.channels):
+        axis = m.view.axes[row * m.channels + j]
+        gain = m.view.gain[j] * axis
+        own += (gain * noise_in(m, k, j)) ** 2
+        usual += gain * gain * within(m, j)
+        blur += gain * gain * least_variance(m, j)
+        for i in range(j):
+            pooled += 2.0 * axis * m.view.axes[row * m.channels + i] * covariance(m, i, j)
+    pooled = max(pooled + usual, 0.0)
+    ratio = (pooled * own / usual + blur) / (pooled + blur)
+    return (pooled + blur) * exp(trust * log(ratio))
+
+
+def choose_manner(m: Memory, classes: int) -> None:
+    """Whether drift can be followed, and whether the view alone confuses the classes."""
+    lesson = m.lessons[0]
+    averaged = m.view.colour / (m.view.colour + AVERAGED - 1.0)
+    widest = error = lasting_error = count = 0.0
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED:
+            gap = nearest_rival(m, m.clusters[k])
+            widest = max(widest, gap)
+            error += error_at(gap)
+            lasting_error += error_at(gap / averaged)
+            count += 1.0
+    m.view.still = ONE_CLASS if classes == 1 else OVERLAP * (widest < HOPELESS_GAP**2)
+    m.stream.follows = int(not m.view.still)
+    m.view.is_clear = int(error < NEEDED_FROM * count)
+    m.view.confused = int(
+        m.senses > 0 and not m.view.is_clear and lasting_error > CONFUSED_FROM * count
+    )
+    m.view.least_leave = LEAST_LEAVE
+    if m.view.still == OVERLAP:  # then the samples alone say too little of how long a state lasts
+        leave = (lesson.runs - classes) * classes / (lesson.rows * (classes - 1))
+        m.view.least_leave = min(max(leave, LEAST_LEAVE), MOST_LEAVE)
+
+
+def choose_opinion(m: Memory, target: ByChannel, solved: ByChannel) -> None:
+    """As model/stream/opinion.py does, but with no log scale."""
+    most = TINY
+    for j in range(m.channels):
+        level = m.features[2 * j]
+        unrest = m.features[2 * j + 1]
+        level.scale = 1.0
+        level.value = m.stream.values[j]
+        choose_unrest(m, j)
+        for k in range(m.stream.top):
+            level.mean[k] = m.clusters[k].usual[j]
+        tells = m.view.role[j] != CONSTANT and m.view.role[j] != TOTAL
+        apart = variance_of(m, 2 * j) * tells
+        level.vote = apart / (apart + 1.0)
+        apart = variance_of(m, 2 * j + 1) * tells
+        unrest.vote = apart / (apart + 1.0)
+        most = max(most, level.vote, unrest.vote)
+    for f in range(m.senses):
+        m.features[f].vote *= (VOTE_TAILS + 1.0) / (2.0 * most)
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED and not m.view.is_clear:
+            for j in range(m.channels):
+                target[j] = m.clusters[k].usual[j]
+            solve(m, WANDERS, target, solved)
+            for j in range(m.channels):
+                unrest = m.features[2 * j + 1]
+                m.features[2 * j].slope[k] = solved[j]
+                unrest.slope[k] = unrest.mean[k] / (1.0 + DISTRUST) if unrest.vote else 0.0
+
+
+def choose_unrest(m: Memory, j: int) -> None:
+    """Its mean and that of its root give the mean and variance of its log, if that is Gaussian."""
+    lesson = m.lessons[0]
+    unrest = m.features[2 * j + 1]
+    gain = m.view.gain[j]
+    variance = count = 0.0
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED:
+            at = m.clusters[k].owner * m.senses + 2 * j
+            mean = lesson.unrests[at] * gain
+            by_root = lesson.unrests[at + 1] ** 2 * gain
+            own = 4.0 * log(1.0 + max(mean - by_root, 0.0) / (by_root + CALM_ROOT * CALM_STEP))
+            unrest.mean[k] = log(mean + CALM_STEP) - own / 2.0
+            count += 1.0
+            variance += (own - variance) / count
+    variance += LEAST_UNREST_SPREAD**2 + CHANNEL_ROOM**2 * variance_of(m, 2 * j + 1)
+    unrest.scale = 1.0 / sqrt(variance)
+    unrest.value = unrest.scale * log(lesson.unrest[j] * gain + CALM_STEP)
+    for k in range(m.stream.top):
+        unrest.mean[k] *= unrest.scale * (m.clusters[k].owner > UNNAMED)
+
+
+def variance_of(m: Memory, f: int) -> float:
+    """Of a feature's means."""
+    mean = variance = count = 0.0
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED:
+            count += 1.0
+            gap = m.features[f].mean[k] - mean
+            mean += gap / count
+            variance += (gap * (m.features[f].mean[k] - mean) - variance) / count
+    return max(variance, 0.0)
