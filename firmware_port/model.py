@@ -2,6 +2,7 @@
 
 FAST: bool  # keep the state in lists, as reading a float from an array allocates
 NATIVE: bool  # whether the export has slayer_native
+LESSONS: bool  # whether the heap has room for the code of core/lessons.py
 CHANNELS: tuple[str, ...]
 CHANNEL_COUNT: int
 WINDOW: int

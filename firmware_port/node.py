@@ -15,6 +15,7 @@ from firmware_port.model import (
     FLOAT_COUNT,
     FLOATS_AT,
     INT_COUNT,
+    LESSONS,
     META_AT,
     META_LENGTH,
     NAMES,
@@ -43,10 +44,19 @@ from firmware_port.storage import (
     section_of,
     write_state,
 )
-from slayer_edge.board.bridge import is_listed, report
+from slayer_edge.board.bridge import has_lessons, is_held, is_listed, report
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.lessons import (
+    TOO_ALIKE,
+    forget,
+    get_ready,
+    is_lesson,
+    learn,
+    lesson_of,
+    too_alike,
+)
 from slayer_edge.core.patience import RULE_LENGTH, STATE
 from slayer_edge.core.records import Memory
 from slayer_edge.core.spectrum import (
@@ -161,6 +171,40 @@ class Tracker:
         check_sample(sample)
         return self._step(sample, label)
 
+    def forget(self, label: Any = None) -> bool:
+        """A class, or all for None. Returns False if there is no such class.
+
+        From then on, `step` with a label calibrates each new name, as it does on a blank node.
+        """
+        if LESSONS:
+            code = 0 if label is None else self._code_of(label_key(label))
+            if label is not None and not (code > 0 and is_held(self._memory, code)):
+                return False
+            forget(self._memory, code)
+            report(self._memory, self, self._names)
+            self.discard_window()
+            if PATIENT:  # noqa: SIM102  (export drops the branch)
+                if self._watch:
+                    if not code or self._watch[STATE] == code:
+                        self._watch = [0.0] * BOARD_WATCH_LENGTH
+                    self.state = self._names[int(self._watch[STATE])]
+            return True
+        else:
+            raise MemoryError("no heap for lessons")
+
+    if LESSONS:
+
+        @property
+        def lesson(self) -> Any:
+            """How the class that was last taught stands, or None if a label only corrected it."""
+            return (None, "needs_more", "enough", "alike")[lesson_of(self._memory)]
+
+        @property
+        def alike(self) -> Any:
+            """The class that it cannot be told from, or None."""
+            is_alike = lesson_of(self._memory) == TOO_ALIKE
+            return self._names[too_alike(self._memory)] if is_alike else None
+
     def discard_window(self) -> None:
         """Drop the rows and the label of the open window, as when a FIFO has overrun."""
         if WINDOW > 1:
@@ -238,6 +282,14 @@ class Tracker:
         if PATIENT:  # the answer from before a restart must not count for the next `wait`
             self.label = self.state = None
 
+    def _code_of(self, key: str) -> int:
+        """A name that was forgotten is still found, so that it keeps its patience."""
+        code = NEW_NAME
+        for c in range(1, len(self._names)):
+            if key and label_key(self._names[c]) == key:
+                code = c
+        return code
+
     def _step(self, sample: Any, label: Any) -> Any:
         """`sample` is None for rows that are in the window already."""
         names, code = self._names, 0
@@ -264,11 +316,18 @@ class Tracker:
                 return self.label
             sample, label, self._window_label = self._features, self._window_label, None
         if label is not None and (key := label_key(label)):
-            code = NEW_NAME
-            for c in range(1, len(names)):
-                if label_key(names[c]) == key:
-                    code = c
-        taken = ((self._native or step) if NATIVE else step)(self._memory, sample, 0, code)
+            code = self._code_of(key)
+        run = (self._native or step) if NATIVE else step
+        if LESSONS and has_lessons(self._memory):
+            calibrates = code and is_lesson(self._memory, code)
+            taken = calibrates and learn(self._memory, sample, code, 0)
+            if not taken:
+                if not get_ready(self._memory):
+                    self.label = None
+                    return None
+                taken = run(self._memory, sample, 0, 0 if calibrates else code)
+        else:
+            taken = run(self._memory, sample, 0, code)
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]
             if PATIENT:  # the name that had this slot leaves neither its rule nor its state

@@ -308,7 +308,7 @@ class Tracker(Fitter):
             if model.width != len(self.features) or self.samples < 0:
                 raise ValueError("the model is for other channels")
             self.model = model if model.classes or cls.keeps_untaught else None
-        if self.model:
+        if self.model and self.model.classes:
             saved = self.notes.pop(BASELINE, None)
             width = self.model.width
             self.baseline = Baseline.restore(saved, width) if saved else Baseline.of(self.model)

@@ -1,19 +1,24 @@
 """A model with no classes, which a device is taught. All of its memory is fixed here."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from slayer_edge.compiler.engine import plain
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import Sizes
 from slayer_edge.core import records as R
-from slayer_edge.core.lessons import forget
+from slayer_edge.core.labels import NEW_NAME
+from slayer_edge.core.lessons import forget, learn
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.stream import sizing
 from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.profiles import Profile
 from slayer_edge.tracker import Tracker
 
+MADE_UP_STATES = "idle", "running", "fault"  # for the examples, and for trying a module out
+REHEARSAL = 15  # samples of each
 MOST_DIRECTIONS = 8  # which keep nine classes apart, and often more
 CLASSES_BEFORE_OPINION = 7  # that must have room, unless a number is asked for
 
@@ -43,6 +48,31 @@ def blank_tracker(
     forget(m, 0)
     tracker.model = StreamModel(arrays, [], profile)
     return tracker
+
+
+def made_up_levels(channels: int) -> tuple[tuple[tuple[float, float], ...], ...]:
+    """For each of MADE_UP_STATES, a level and a noise for each channel."""
+    states = range(len(MADE_UP_STATES))
+    return tuple(
+        tuple((10.0 * ((c + j) % 3), 1.0 + c / 2) for j in range(channels)) for c in states
+    )
+
+
+def rehearsed(tracker: Tracker) -> Tracker:
+    """The same model if it has classes, and otherwise a copy that was taught made-up ones."""
+    if tracker.classes:
+        return tracker
+    copy, rng = Blank.from_bytes(tracker.to_bytes()), np.random.default_rng(0)
+    model = cast(StreamModel, copy.model)
+    arrays, teach = model.arrays, plain(learn, model.arrays.sizes)
+    states = zip(MADE_UP_STATES, made_up_levels(len(tracker.channels or ())), strict=True)
+    for c, (name, by_channel) in zip(range(1, arrays.sizes.slots), states, strict=False):
+        level, noise = np.transpose(by_channel)
+        rows = rng.normal(level, noise, (REHEARSAL * tracker.window, len(level)))
+        for i, sample in enumerate(tracker.windows.fresh().cut(rows, None, tracker.profile)[0]):
+            teach(arrays.ints, arrays.floats, sample, c if i else NEW_NAME, 0)
+        model.names[c] = name
+    return Tracker.from_bytes(copy.to_bytes())
 
 
 def _sizes(profile: Profile, width: int, classes: int | None) -> Sizes:

@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from slayer_edge.core.records import ESTABLISHED, Memory
+from slayer_edge.core.records import ESTABLISHED, VACANT, Memory
 
 
 def report(m: Memory, node: Any, names: Any) -> None:
+    if m.blank:  # forgetting all frees their numbers
+        while len(names) > m.stream.class_top:
+            names.pop()
     while len(names) < m.stream.class_top:
         names.append("cluster-" + str(len(names)))
     if m.answer.label and names[m.answer.label] is None:  # in the slot of a deleted class
@@ -19,6 +22,14 @@ def report(m: Memory, node: Any, names: Any) -> None:
         node.unknown = m.answer.unknown > 0
     node.confidence = m.answer.confidence
     node.distance = m.answer.distance
+
+
+def has_lessons(m: Memory) -> bool:
+    return m.stream.pupil != 0
+
+
+def is_held(m: Memory, c: int) -> bool:
+    return m.classes[c].standing != VACANT
 
 
 def is_listed(m: Memory, c: int) -> bool:

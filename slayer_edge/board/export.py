@@ -8,10 +8,11 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from slayer_edge.board import image
+from slayer_edge.board.blank import Blank, blank_tracker, rehearsed
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.marks import MARK, RELEASE, VERSION, sealed
 from slayer_edge.board.native import ARCHITECTURE, native_source, why_no_native
@@ -24,6 +25,7 @@ from slayer_edge.compiler.optimiser import optimise
 from slayer_edge.compiler.optimiser.shrinking import shrink
 from slayer_edge.errors import SlayerError, require_extra
 from slayer_edge.model.stream import sizing
+from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.model.stream.record import read_state
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
 from slayer_edge.storage import state_file
@@ -38,6 +40,7 @@ HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
 FAST_HEAP = 20_000, 350  # about what that form's code takes: bytes, and more for each feature
 NATIVE_HEAP = 56_000  # with the bytecode beside it
+HEAP_FOR_LESSONS = 48_000  # under which a .mpy has no `forget`
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = f"# {MARK} To change it, export again.\n# {RELEASE}\n"
 UPGRADE = (
@@ -60,6 +63,7 @@ def target_for(profile: Profile, asked: str | None) -> str:
 
 
 ANY_C = "cortex-m4f"
+ANY_BOARD = {"micropython": "pico", "c": ANY_C, "esphome": "esp32"}
 
 
 def load_for_board(
@@ -71,9 +75,7 @@ def load_for_board(
     if target == "c" and not profile and wanted.kind != "board":
         wanted = load_profile(ANY_C)
         tell(f"Using the '{ANY_C}' profile. The C builds anywhere; --profile sets its limits.")
-    if wanted.kind != "board":
-        boards = ", ".join(p.name for p in builtin_profiles() if p.kind == "board")
-        raise SlayerError(f"'{wanted.name}' is not a board. Choose a --profile from {boards}.")
+    _refuse_gateway(wanted)
     if saved.method != "stream":
         raise SlayerError("Boards run the stream method only. Calibrate without --method paper.")
     try:
@@ -101,18 +103,54 @@ def load_for_board(
     return tracker
 
 
+def blank_for_board(
+    columns: Sequence[str],
+    window: int,
+    classes: int | None,
+    profile: str | None,
+    tell: Callable[[str], None],
+    target: str | None,
+) -> Tracker:
+    wanted = load_profile(profile or ANY_BOARD[target or "micropython"])
+    _refuse_gateway(wanted)
+    if target_for(wanted, target) == "micropython" and wanted.heap_bytes < HEAP_FOR_LESSONS:
+        raise SlayerError(
+            f"'{wanted.name}' has too little heap for a blank node in MicroPython. Use "
+            "--target c or esphome."
+        )
+    tracker = blank_tracker(wanted, columns, window, classes)
+    room = classes or image.arrays_of(tracker).sizes.slots - 1
+    tell(f"Under the '{wanted.name}' profile, this node has room for {room} classes.")
+    return tracker
+
+
+def _refuse_gateway(profile: Profile) -> None:
+    if profile.kind != "board":
+        boards = ", ".join(p.name for p in builtin_profiles() if p.kind == "board")
+        raise SlayerError(f"'{profile.name}' is not a board. Choose a --profile from {boards}.")
+
+
 def within(saved: Tracker, profile: Profile) -> Tracker:
     """A copy that keeps to the profile's limits. A state can outgrow its own in a new format."""
     tracker = Tracker.from_bytes(saved.to_bytes(), profile)
-    if tracker.model and tracker.state_bytes > profile.state_bytes:
+    if isinstance(tracker.model, StreamModel):
+        tracker.model.end_lessons()
+    if tracker.model and (tracker.state_bytes > profile.state_bytes or _has_lessons(tracker)):
         tracker.model = tracker.model.refit(profile)
         tracker.freeze = saved.freeze
     return tracker
 
 
-def is_upgrade(state: Path, folder: Path) -> bool:
+def _has_lessons(tracker: Tracker) -> bool:
+    """What a blank node was taught is exported as any other model is."""
+    return tracker.method == "stream" and image.is_blank(tracker)
+
+
+def is_upgrade(state: Path | None, folder: Path) -> bool:
     """Whether the state, or an export in the folder, has a format that this export cannot load."""
-    formats = [state_file.decode(read_state(state))[0]["format"]] if state.is_file() else []
+    formats = (
+        [state_file.decode(read_state(state))[0]["format"]] if state and state.is_file() else []
+    )
     for path in filter(Path.is_file, [folder / f"{NODE}.py", *folder.glob("*_node.c")]):
         found = re.search(rb"%s\\(?:x0|00)(\d)" % state_file.MAGIC, path.read_bytes())
         formats += [int(found[1])] if found else []
@@ -202,21 +240,23 @@ def modules(tracker: Tracker, mpy: bool) -> Files:
 
 def sources(tracker: Tracker, mpy: bool) -> dict[str, str]:
     """A board that compiles source itself gets the small form, as that takes heap enough."""
-    return _sources(tracker.to_bytes(), mpy, mpy and wants_native(tracker) and not why_no_native())
+    native = mpy and wants_native(tracker) and not why_no_native()
+    return _sources(tracker.to_bytes(), mpy, native)
 
 
 @functools.lru_cache(maxsize=16)  # it takes a second or two, and `profile` asks three times
 def _sources(state: bytes, mpy: bool, native: bool) -> dict[str, str]:
-    tracker = Tracker.from_bytes(state)
+    tracker = Blank.from_bytes(state)  # which opens any model
     sizes, form = image.arrays_of(tracker).sizes, form_of(tracker) if mpy else Form.SMALL
     fast = form is Form.FAST
     constants = image.constants(tracker)
     constants |= {"FAST": fast, "NATIVE": native, "APPENDED": mpy and not fast}
+    constants["LESSONS"] = not mpy or has_heap_for_lessons(tracker)
     linker = Linker(constants, sizes, image.folded(tracker) | image.calibration_constants(tracker))
     node = linker.link("firmware_port.node")
     ulab = linker.link("firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3
-    hot = hot_functions(node, tracker) if fast else frozenset()
+    hot = hot_functions(node, rehearsed(tracker)) if fast else frozenset()
     node = optimise(node, sizes, hot)
     texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
     texts[NODE] += f"VERSION = {VERSION!r}\nRATE = {known_rate(tracker)!r}\n"
@@ -233,6 +273,10 @@ def form_of(tracker: Tracker) -> Form:
     room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
     least, each = FAST_HEAP
     return Form.FAST if room >= least + each * len(tracker.features) else Form.SMALL
+
+
+def has_heap_for_lessons(tracker: Tracker) -> bool:
+    return tracker.profile.heap_bytes >= HEAP_FOR_LESSONS
 
 
 def wants_native(tracker: Tracker) -> bool:

@@ -31,6 +31,16 @@ def arrays_of(tracker: Tracker) -> Arrays:
     return saving.filled(*saving.read_columns(*state_file.decode(tracker.to_bytes())))
 
 
+def is_blank(tracker: Tracker) -> bool:
+    """Whether its node chooses the view as it is taught, so that nothing of that is constant."""
+    return bool(arrays_of(tracker).sizes.blank)
+
+
+def is_untaught(arrays: Arrays) -> bool:
+    """Whether its classes were all found without labels. A node never goes back to that."""
+    return not (arrays.sizes.blank or ESTABLISHED in arrays.records.classes.standing)
+
+
 def origin(tracker: Tracker) -> bytes:
     """Tells one calibration from another. Learning, a refit and a new format leave it as it is."""
     return arrays_of(tracker).records.view.origin.astype("<f4").tobytes()
@@ -38,16 +48,16 @@ def origin(tracker: Tracker) -> bytes:
 
 def folded(tracker: Tracker) -> dict[Name, float]:
     """The fields that a module has as constants. Another float would take more heap as one."""
-    fixed = fixed_values(arrays_of(tracker))
+    fixed = {} if is_blank(tracker) else fixed_values(arrays_of(tracker))
     return {name: value for name, value in fixed.items() if isinstance(value, int) or not value}
 
 
 def calibration_constants(tracker: Tracker) -> dict[Name, float]:
     """What stays so on a node: a role that all channels have, and that a label has come."""
-    m = arrays_of(tracker).records
-    first, *others = np.unique(m.view.role).tolist()
-    constants: dict[Name, float] = {} if others else {("view", "role"): first}
-    return constants | ({(CALL, "is_untaught"): 0} if ESTABLISHED in m.classes.standing else {})
+    arrays = arrays_of(tracker)
+    first, *others = np.unique(arrays.records.view.role).tolist()
+    constants: dict[Name, float] = {} if others or arrays.sizes.blank else {("view", "role"): first}
+    return constants | ({} if is_untaught(arrays) else {(CALL, "is_untaught"): 0})
 
 
 def shape(tracker: Tracker) -> tuple[object, ...]:
@@ -61,7 +71,7 @@ def names(tracker: Tracker) -> list[Any]:
 
 
 def fixed_names(tracker: Tracker) -> list[Any]:
-    """The first few, which no label on a board can change."""
+    """The first few, which only `forget` can change on a board."""
     standings = arrays_of(tracker).records.classes.standing[1:]
     return names(tracker)[: np.cumprod(standings == ESTABLISHED).sum()]
 
@@ -73,7 +83,7 @@ def is_patient(tracker: Tracker) -> bool:
 
 def longest_rule(tracker: Tracker) -> float:
     """In seconds, and at least 1."""
-    return max(1.0, *tracker.timing.rules(names(tracker)))
+    return max([1.0, *tracker.timing.rules(names(tracker))])
 
 
 def ticks_per_second(tracker: Tracker) -> int:
@@ -155,7 +165,7 @@ def _positions(tracker: Tracker, array: str) -> tuple[int, ...]:
     arrays.floats[:] = range(len(arrays.floats))
     first = len(arrays.sizes)
     arrays.ints[first:] = range(first, len(arrays.ints))
-    for part, field in ("view", "origin"), *folded(tracker):
+    for part, field in [("view", "origin")] * (not arrays.sizes.blank) + [*folded(tracker)]:
         if PARTS[part].fields[field].array == array:
             found += map(int, arrays.columns(PARTS[part])[field].flat)
     return tuple(found)

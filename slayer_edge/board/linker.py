@@ -97,7 +97,8 @@ def _lowered(function: FunctionType, sizes: Sizes | None, fixed: Fixed) -> str:
         key = getattr(node, "field", ("", ""))
         if isinstance(node, ast.Call):
             key = CALL, ast.unparse(node.func)
-        return code(values[key]) if key in values else node
+        is_written = isinstance(getattr(node, "ctx", None), ast.Store)  # only on a blank node
+        return code(values[key]) if key in values and not is_written else node
 
     return ast.unparse(rewrite(lowering.lower(function, sizes), as_constant))
 

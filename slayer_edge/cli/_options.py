@@ -42,7 +42,7 @@ def given() -> list[click.Parameter]:
     return [p for p in ctx.command.params if ctx.get_parameter_source(p.name or "") is typed]
 
 
-def _split_columns(ctx: click.Context, param: click.Parameter, text: str | None) -> object:
+def split_columns(ctx: click.Context, param: click.Parameter, text: str | None) -> object:
     if text is None:
         return None
     names = tuple(name.strip() for name in text.split(","))
@@ -62,7 +62,7 @@ def reader_options(command: Command) -> Command:
     return click.option(
         "--columns",
         metavar="A,B,...",
-        callback=_split_columns,
+        callback=split_columns,
         help="The channels to use, by name or by position from 1. "
         "Where the input has no names, these name its columns.",
     )(command)

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from slayer_edge.cli._board import board_option, state_option, target_option
+from slayer_edge.cli._board import board_option, model_for_board, model_options, target_option
 
 
 @click.command()
-@state_option
+@model_options
 @board_option
 @target_option
 @click.option(
@@ -31,25 +31,25 @@ from slayer_edge.cli._board import board_option, state_option, target_option
     help="The rows a second at which the model was calibrated, if it does not know them.",
 )
 def command(
-    state: Path,
     profile: str | None,
     target: str | None,
     out: Path,
     mpy: bool,
     name: str | None,
     rate: float | None,
+    **model: Any,
 ) -> None:
     """Write the model as a MicroPython module or a C library, with an example."""
     from slayer_edge.board import export
     from slayer_edge.board.rate import needs_rate, state_rate
     from slayer_edge.messages import say
 
-    tracker = export.load_for_board(state, profile, say, target)
+    tracker = model_for_board(profile, target, **model)
     if rate is not None:
         state_rate(tracker, rate)
     if needs_rate(tracker):
         say("The model's rate is not known, so the example will read no real sensor. Give --rate.")
-    if export.is_upgrade(state, out):
+    if export.is_upgrade(model["state"], out):
         say(export.UPGRADE)
     if export.target_for(tracker.profile, target) == "c":
         return _export_c(tracker, out, mpy, name)
@@ -64,6 +64,8 @@ def command(
         say(f"Kept the {export.PACKAGE} that was there. Delete it to get one for these modules.")
     profile = tracker.profile.name
     say(f"State: {tracker.state_bytes:,} of the {tracker.profile.state_bytes:,} B of '{profile}'.")
+    if mpy and not export.has_heap_for_lessons(tracker):
+        say(f"The .mpy has no `forget`, as '{profile}' lacks the heap for it.")
     if mpy:
         export.tell_if_no_native(tracker, say)
         say("Copy the .mpy files to the board without the .py modules, which it would prefer.")

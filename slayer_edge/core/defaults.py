@@ -192,6 +192,7 @@ REQUEST_BURST = 3  # after this many at once
 HUGE = 1e30
 TINY = 1e-9  # keeps a divisor above zero, and a running mean out of slow, denormal numbers
 NEGLIGIBLE_LOG = 17.0  # of a ratio, from which the smaller term is lost in a float's sum
+LARGEST_EXPONENT = 30.0
 LARGEST_READING = 1e30
 LARGEST_CHANGE = 1e15  # of a reading, in a lesson
 LARGEST_VALUE = 1e6  # so that squares stay finite

@@ -176,10 +176,11 @@ def review(m: Memory, cluster: Cluster) -> None:
     lacks = samples_lacking(m, cluster)
     if lacks > 0.0:
         m.classes[cluster.owner].unlabelled = 0.0
-    if not m.blank:
+    if m.blank:
+        if lacks > -1.0 and (lacks <= 0.0 or int(cluster.samples) % REVIEW_EVERY == 0):
+            choose_model(m)
+    else:
         shape_pupils(m, m.directions)
-    elif lacks > -1.0 and (lacks <= 0.0 or int(cluster.samples) % REVIEW_EVERY == 0):
-        choose_model(m)
 
 
 def samples_lacking(m: Memory, cluster: Cluster) -> float:
@@ -239,8 +240,9 @@ def forget(m: Memory, label: int) -> None:
         if c == label or not label:
             m.classes[c].standing = VACANT
             m.classes[c].belief = m.classes[c].share = 0.0
-    if m.settled.state == label or not label:
+    if m.settled.state == label or not count_classes(m):
         change_state(m.settled, 0)
+    m.settled.before = m.notice.other = 0
     m.settled.rival = m.settled.last = m.answer.label = m.answer.changed = m.answer.unknown = 0
     m.answer.confidence = m.answer.distance = 0.0
     m.stream.pupil = m.answer.group = NOWHERE
@@ -264,5 +266,8 @@ def start_afresh(m: Memory) -> None:
         for f in range(m.senses):
             for k in range(m.slots):
                 m.features[f].mean[k] = m.features[f].slope[k] = 0.0
-    if m.blank:
+    if m.blank:  # it has no numbers to keep, so they start from 1 again
+        for c in range(m.stream.class_top):
+            m.classes[c].standing = VACANT
+        m.stream.class_top = 1
         clear_traits(m)

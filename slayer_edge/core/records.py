@@ -110,7 +110,7 @@ class Feature:
     slope: BySlot  # of each cluster's discriminant
 
 
-class Lesson:
+class Traits:
     """What teaching has shown a blank node of its channels, in the readings' own units."""
 
     kinds: int  # features for each channel of a window, the first its mean and the next its log RMS
@@ -256,7 +256,7 @@ class Memory:
     answer: Answer
     settled: Settled
     notice: Notice
-    lessons: Annotated[list[Lesson], "blank"]
+    lessons: Annotated[list[Traits], "blank"]
     classes: Annotated[list[Class], "slots"]
     clusters: Annotated[list[Cluster], "slots"]
     features: Annotated[list[Feature], "senses"]

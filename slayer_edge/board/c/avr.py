@@ -2,7 +2,7 @@
 
 from slayer_edge.compiler.c.bytecode.linking import Bytecode
 from slayer_edge.compiler.c.program import Program
-from slayer_edge.compiler.c.structs import IN_RAM
+from slayer_edge.compiler.c.structs import in_ram
 from slayer_edge.compiler.c.values import INT, spell
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.profiles import Profile
@@ -28,7 +28,7 @@ def narrowing(program: Program, arrays: Arrays) -> int:
     """The bytes by which the memory is smaller for having ints of 16 bits."""
     return sum(
         2 * arrays.sizes.times(part.rows + field.lengths)
-        for part in IN_RAM
+        for part in in_ram(arrays)
         for field in part.fields.values()
         if spell(program.fields[part.record, field.name].type) == INT
     )

@@ -24,7 +24,10 @@ _SAVING = ["slayer_store", "slayer_restore"]
 def node_bytes(tracker: Tracker) -> int:
     """sizeof(slayer_node_t) to within its padding."""
     arrays, channels = arrays_of(tracker), len(tracker.channels or ())
-    words = sum(structs.count(arrays, structs.IN_RAM, array) for array in ("ints", "floats")) + 4
+    words = (
+        sum(structs.count(arrays, structs.in_ram(arrays), array) for array in ("ints", "floats"))
+        + 4
+    )
     words += BOARD_WATCH_LENGTH * is_patient(tracker)
     names = arrays.sizes.slots - 1
     if tracker.window > 1:

@@ -26,7 +26,7 @@ from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.values import VIEW
 from slayer_edge.compiler.fixed import fixed_fields
 from slayer_edge.compiler.memory import Arrays
-from slayer_edge.core import labels, records
+from slayer_edge.core import labels, lessons, records
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.resume import resume
 from slayer_edge.core.spectrum import slide_spectrum
@@ -52,6 +52,8 @@ TEMPLATES = {
     "examples/cmake/main.c": "example.c",
     "examples/cmake/CMakeLists.txt": "example.cmake",
 }
+LESSONS = lessons.is_lesson, lessons.learn, lessons.get_ready, lessons.lesson_of, lessons.forget
+BLANK = "m.blank"  # as the core asks it
 ROWS = "rows"  # a model with no window
 Values = dict[str, Any]
 
@@ -69,6 +71,7 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     kinds += ["rated"] * bool(known_rate(tracker)) + ["needs_rate"] * needs_rate(tracker)
     arrays = _arrays(tracker)
     program = translated(kind, patient, _never(arrays))
+    kinds += ["blank" if arrays.sizes.blank else "exported"]
     kinds += ["opinion"] * (arrays.sizes.senses > 0)
     kinds += ["bytecode"] * is_avr(tracker.profile)
     code = core_values(program, arrays, tracker.profile) | {
@@ -100,24 +103,31 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
 
 
 @cache
-def translated(kind: str, patient: bool = False, never: tuple[str, ...] = ()) -> Program:
+def translated(kind: str, patient: bool = False, never: tuple[str, ...] = (BLANK,)) -> Program:
     slide = slide_levels if kind == LEVELS else slide_spectrum
-    entries = [step, resume, *[slide] * (kind != ROWS), *[hold_answer] * patient]
-    program = Program(entries, ["plan", "tables", "rules"], fixed_fields(), never)
+    entries: list[Any] = [
+        step,
+        resume,
+        *LESSONS,
+        *[slide] * (kind != ROWS),
+        *[hold_answer] * patient,
+    ]
+    fixed = fixed_fields() if BLANK in never else ()
+    program = Program(entries, ["plan", "tables", "rules"], fixed, never)
     for module, constant in (labels, "NEW_NAME"), (records, "VACANT"), (records, "ESTABLISHED"):
         program.constant(constant, module)
     return program
 
 
 def _never(arrays: Arrays) -> tuple[str, ...]:
-    """The core's conditions that cannot hold. On a node, an established class stays so."""
-    is_taught = records.ESTABLISHED in arrays.records.classes.standing
-    roles = arrays.records.view.role
+    """The core's conditions that cannot hold."""
+    blank, roles = arrays.sizes.blank, arrays.records.view.role
     possible = {
+        BLANK: blank,
         "m.senses": arrays.sizes.senses,
-        "is_untaught(m)": not is_taught,
-        "m.view.role[j] == ALIKE": records.ALIKE in roles,
-        "m.view.role[j]": roles.any(),
+        "is_untaught(m)": image.is_untaught(arrays),
+        "m.view.role[j] == ALIKE": blank or records.ALIKE in roles,
+        "m.view.role[j]": blank or roles.any(),
     }
     return tuple(condition for condition, holds in possible.items() if not holds)
 
@@ -192,6 +202,7 @@ def _window(tracker: Tracker) -> Values:
 def _patience(tracker: Tracker) -> Values:
     rows = [", ".join(text.number(float(value)) for value in row) for row in image.rules(tracker)]
     return {
+        "ruled_classes": np.flatnonzero(np.any(image.rules(tracker), axis=1)).max(initial=0),
         "rules": text.rows(rows),
         "ticks": text.number(float(image.ticks_per_second(tracker))),
         "watch_length": BOARD_WATCH_LENGTH,

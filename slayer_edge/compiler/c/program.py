@@ -90,6 +90,7 @@ class Program:
     """`in_flash` names the entry points' parameters that are constant tables.
 
     The `fixed` fields are read from constants, which `structs.constants` defines for a model.
+    With any of those the view is a constant too.
     The conditions in `never` are false for the model, so what needs one of them is left out.
     """
 
@@ -104,13 +105,14 @@ class Program:
             (PARTS[part].record, name): f"{part}_{name}" for part, name in fixed
         }
         self.fixed_in_use: set[str] = set()
+        self.constant_part = VIEW if fixed else None
         trees = _needed(entries, never)
         in_order = sorted(trees, key=lambda f: (f.__module__, f.__code__.co_firstlineno))
         self.trees = {function: trees[function] for function in in_order}
         self.entries = list(entries)
         self.calls = {function: _called(function, tree) for function, tree in self.trees.items()}
         self.fields: dict[tuple[object, str], Variable] = {
-            (part.record, name): field_variable(part, field)
+            (part.record, name): field_variable(part, field, part is self.constant_part)
             for part in PARTS.values()
             for name, field in part.fields.items()
         }
@@ -231,7 +233,7 @@ def _variable(hint: Any, written: str) -> Variable | None:
     if element in (int, float):
         return Variable(FLOAT if element is float else LONG, is_array=True)
     if is_record(hint):
-        return Variable(hint, in_flash=hint is VIEW.record)
+        return Variable(hint)
     kind = {bool: BOOL, int: INT, float: FLOAT}.get(hint)
     return Variable(kind, widest=FLOAT if hint is float else LONG) if kind else None
 

@@ -16,13 +16,16 @@ from slayer_edge.compiler.schema import PARTS, Lengths, Part
 from slayer_edge.core.records import HOST_ONLY, UNSAVED, Memory
 
 ON_DEVICE = [part for name, part in PARTS.items() if name not in HOST_ONLY]
-IN_RAM = [part for part in ON_DEVICE if part is not VIEW]
 SAVED = [part for part in ON_DEVICE if part.name not in UNSAVED]
 CLUSTERS = PARTS["clusters"]
 
 
+def in_ram(arrays: Arrays) -> list[Part]:
+    return [part for part in present(arrays, ON_DEVICE) if part is not VIEW or arrays.sizes.blank]
+
+
 def memory_types(program: Program, arrays: Arrays) -> str:
-    parts = present(arrays, IN_RAM)
+    parts = in_ram(arrays)
     lines = [line for part in parts for line in [*struct(program, part), ""]]
     members = [f"{spell(part.record)} {part.name}{_bounds(part.rows)};" for part in parts]
     return text.join([*lines, "typedef struct {", *text.indent(members), f"}} {spell(Memory)};"])
@@ -44,14 +47,14 @@ def constants(program: Program, arrays: Arrays) -> str:
     for (part, name), value in fixed_values(arrays).items():
         key = PARTS[part].record, name
         kind = spell(program.fields[key].type)
-        if program.fixed[key] in program.fixed_in_use:
+        if program.fixed.get(key) in program.fixed_in_use:
             lines.append(f"FIXED {kind} {program.fixed[key]} = {text.number(value)};")
     return text.join(lines)
 
 
 def exported(arrays: Arrays) -> list[tuple[Part, int]]:
     """The rows of each part that an export holds. The rest of the memory starts as 0 or UNUSED."""
-    parts = [part for part in present(arrays, IN_RAM) if part in SAVED]
+    parts = [part for part in in_ram(arrays) if part in SAVED]
     rows = [(part, arrays.sizes.times(part.rows)) for part in parts]
     if parts[-1] is CLUSTERS:
         rows[-1] = CLUSTERS, int(arrays.records.stream.top)
@@ -97,13 +100,15 @@ def passes(program: Program, arrays: Arrays, array: str) -> str:
     """The calls that take each value of the section `ints` or `floats` to or from a state file."""
     lines = []
     for part in present(arrays, SAVED):
-        record = "view" if part is VIEW else f"m->{part.name}{'[i]' * bool(part.rows)}"
+        record = (
+            "view" if part is program.constant_part else f"m->{part.name}{'[i]' * bool(part.rows)}"
+        )
         calls = []
         for field in part.row(array):
             place = f"{'&' * (not field.lengths)}{record}.{text.identifier(field.name)}"
             kind = spell(program.fields[part.record, field.name].type)
             count = _product(field.lengths) or "1"
-            if part is VIEW:
+            if part is program.constant_part:
                 calls.append(f"pass_constants(file, {place}, {count}, sizeof({kind}));")
             elif kind == INT:  # arrays are long
                 calls.append(f"pass_int(file, {place});")

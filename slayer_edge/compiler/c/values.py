@@ -11,7 +11,7 @@ from slayer_edge.compiler.schema import PARTS, Field, Part
 from slayer_edge.core.records import Memory
 
 BOOL, INT, KEPT, LONG, FLOAT = NUMBERS = "bool", "int", "an int from a field", "long", "float"
-VIEW = PARTS["view"]  # it never changes, so it stays in flash
+VIEW = PARTS["view"]  # only a blank node changes it, so that of any other stays in flash
 BOUNDED = {
     "stream": ("fill", "batches", "top", "class_top", "streak", "power"),
     "drift": ("drifting",),
@@ -74,8 +74,8 @@ def size_name(size: str) -> str:
     return "SLAYER_FEATURES" if size == "channels" else f"SLAYER_{size.upper()}"
 
 
-def field_variable(part: Part, field: Field) -> Variable:
-    is_array, in_flash = bool(field.lengths), part is VIEW
+def field_variable(part: Part, field: Field, in_flash: bool) -> Variable:
+    is_array = bool(field.lengths)
     if field.array == "floats":
         return Variable(FLOAT, is_array, in_flash)
     if field.name in BOUNDED.get(part.name, ()):

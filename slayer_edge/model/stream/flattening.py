@@ -30,6 +30,13 @@ def within(arrays: Arrays, profile: Profile) -> Arrays:
     return _turned(arrays, turns[np.argmax(margins)]) if max(margins) >= 1 else arrays
 
 
+def without_idle(arrays: Arrays) -> Arrays:
+    """A blank node has room for more directions than its classes need."""
+    sizes = arrays.sizes
+    used = int(arrays.records.view.axes.reshape(sizes.directions, -1).any(axis=1).sum())
+    return _turned(arrays, np.eye(max(used, 1), sizes.directions)) if sizes.blank else arrays
+
+
 def _gaps(arrays: Arrays, turn: np.ndarray) -> np.ndarray:
     """Squared, in spreads, for each pair of clusters of different classes."""
     clusters = arrays.records.clusters

@@ -137,15 +137,22 @@ class StreamModel:
         meta = {"classes": self._heard()[1:]} | saving.listing(self.arrays.sizes)
         return meta, saving.sections(self.arrays) | {"ring": self.ring}
 
+    def end_lessons(self) -> None:
+        """What a board was being taught is taken as it stands."""
+        standing = self.records.classes.standing
+        standing[standing == R.PUPIL] = R.ESTABLISHED
+        self.records.stream.pupil = 0
+
     def refit(self, profile: Profile) -> Self:
-        arrays = flattening.within(self.arrays, profile)
+        arrays = flattening.within(flattening.without_idle(self.arrays), profile)
         m = arrays.records
         clusters = int(np.sum(m.clusters.owner > R.UNNAMED))
         least = sizing.least_sizes(
             profile, m.channels, m.directions, clusters, m.stream.class_top - 1
         )
         sizing.check_fits(least, clusters, profile)
-        arrays = building.repack(arrays, sizing.roomiest(least, profile, m.senses > 0))
+        opinion = m.senses > 0 and not m.view.is_clear
+        arrays = building.repack(arrays, sizing.roomiest(least, profile, opinion))
         return type(self)(arrays, self._heard()[1:], profile)
 
     @property

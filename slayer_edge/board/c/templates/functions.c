@@ -35,10 +35,12 @@ static int is_blank(const char *label)
     return !*label;
 }
 
+/* A name that was forgotten is still found, so that it keeps its number and its patience. */
 static int class_named(const slayer_node_t *node, const char *label)
 {
-    for (int c = 1; c < SLAYER_SLOTS; c++) {
-        if (node->memory.classes[c].standing != VACANT && !strcmp(node->names[c - 1], label)) {
+    for (int c = 1; c < node->memory.stream.class_top; c++) {
+        int is_held = node->memory.classes[c].standing != VACANT || node->memory.stream.pupil;
+        if (is_held && !strcmp(node->names[c - 1], label)) {
             return c;
         }
     }
@@ -52,8 +54,18 @@ static const char *name_of(const slayer_node_t *node, int c)
 
 static void classify(slayer_node_t *node, const float *features, const char *label)
 {
+    slayer_memory_t *m = &node->memory;
     int c = label ? class_named(node, label) : 0;
-    long taken = step(&node->memory, features, 0, c);
+    int calibrates = c && is_lesson(m, c);
+    long taken = calibrates ? learn(m, features, c, $ruled_classes) : 0;
+    if (!taken && m->stream.pupil && !get_ready(m)) {
+        node->status = c ? SLAYER_NO_ROOM : SLAYER_UNTAUGHT;
+        node->has_answer = 0;
+        return;
+    }
+    if (!taken) {
+        taken = step(m, features, 0, calibrates ? 0 : c);
+    }
     if (c == NEW_NAME && taken) {
         memmove(node->names[taken - 1], label, strlen(label) + 1);
 @if patient
@@ -62,10 +74,10 @@ static void classify(slayer_node_t *node, const float *features, const char *lab
         }
 @end
     }
-    node->memory.notice.kind = 0; /* events are for hosts */
+    m->notice.kind = 0; /* events are for hosts */
     node->status = c == NEW_NAME && !taken ? SLAYER_NO_ROOM : SLAYER_OK;
     if (!node->has_answer) { /* the state was NULL until now, even if it had settled before */
-        node->memory.answer.changed = node->memory.settled.state != 0;
+        m->answer.changed = m->settled.state != 0;
     }
     node->has_answer = 1;
     node->samples++;
@@ -230,7 +242,7 @@ int slayer_state_changed(const slayer_node_t *node)
     }
 @end
     int is_new = node->status == SLAYER_OK || node->status == SLAYER_NO_ROOM;
-    return is_new && node->memory.answer.changed;
+    return is_new && node->has_answer && node->memory.answer.changed;
 }
 
 /* A name that has had no cluster, as a slip of the finger has not, is no class yet. */

@@ -16,6 +16,7 @@
 
 /* ==== The exported model ==== */
 
+@if exported
 $view_type
 
 static const slayer_view_t view IN_FLASH = {
@@ -25,6 +26,7 @@ $view
 /* No step changes these, so the compiler can leave out what this model never runs. */
 $constants
 
+@end
 /* The start of slayer_memory_t, as far as it is in use. */
 static const struct {
 $exported_members
@@ -71,6 +73,8 @@ $core
 /* ==== The node ==== */
 
 @include functions.c
+
+@include teaching.c
 
 /* ==== The state file ==== */
 

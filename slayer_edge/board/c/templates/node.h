@@ -25,6 +25,7 @@ extern "C" {
 @else
 /* There is no SLAYER_RATE_HZ, as the calibration's rate is not known. Export with --rate for one. */
 @end
+#define SLAYER_BLANK $blank /* 1 if it starts with no classes, and is taught on the device */
 #define SLAYER_SLOTS $slots /* classes are numbered from 1, and stay below this */
 #define SLAYER_NAME_BYTES $name_bytes /* for a class's name in UTF-8, with the 0 that ends it */
 #define SLAYER_STATE_BYTES $state_bytes /* of a saved state */
@@ -44,7 +45,8 @@ typedef enum {
     SLAYER_NO_ROOM, /* there is a new answer, but no slot for the label's class */
     SLAYER_NO_STATE, /* the bytes are not a whole state: blank, cut short or damaged */
     SLAYER_OTHER_MODEL, /* the state was saved by another export */
-    SLAYER_NOT_WRITTEN /* the memory did not keep the record; the one before still stands */
+    SLAYER_NOT_WRITTEN, /* the memory did not keep the record; the one before still stands */
+    SLAYER_UNTAUGHT /* no answer: the node has no class yet */
 } slayer_status_t;
 
 /* Start from the exported model. */
@@ -105,6 +107,8 @@ int slayer_state_changed(const slayer_node_t *node);
 /* The name of the class with this number, or NULL if there is none. */
 const char *slayer_class(const slayer_node_t *node, int number);
 
+@include teaching.h
+
 @include saving.h
 
 /* ---- The rest is here only so that a node can be declared. It changes between releases. ---- */
@@ -112,7 +116,10 @@ const char *slayer_class(const slayer_node_t *node, int number);
 #define SLAYER_FEATURES $features /* what the model sees: the channels, or their features in a window */
 #define SLAYER_DIRECTIONS $directions /* of the view that calibration chose */
 #define SLAYER_BATCH $batch /* samples in a mini-batch */
-@if opinion
+@if blank
+#define SLAYER_PAIRS $pairs /* of features, for their covariances */
+@end
+@if opinion or blank
 #define SLAYER_SENSES $senses /* what the second opinion looks at */
 @end
 

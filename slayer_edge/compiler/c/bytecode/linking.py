@@ -11,7 +11,7 @@ from slayer_edge.compiler.c.bytecode.functions import FunctionCompiler
 from slayer_edge.compiler.c.bytecode.instructions import FIELD, JUMPS, LOCAL, Code, Operand, literal
 from slayer_edge.compiler.c.expressions import Untranslatable
 from slayer_edge.compiler.c.program import Program
-from slayer_edge.compiler.c.structs import IN_RAM, present
+from slayer_edge.compiler.c.structs import in_ram
 from slayer_edge.compiler.c.values import FLOAT, Variable, size_name, spell
 from slayer_edge.compiler.fixed import fixed_values
 from slayer_edge.compiler.memory import Arrays
@@ -60,7 +60,7 @@ class Bytecode:
         functions = [*written.values(), *map(self._entrance, self.entrances)]
         if max(len(self._numbers), len(self._fields)) > POOL:
             raise Untranslatable("The bytecode has too many numbers or fields for its operands.")
-        tables = [part for part in present(self.arrays, IN_RAM) if part.rows]
+        tables = [part for part in in_ram(self.arrays) if part.rows]
         return {
             "bytecode_numbers": "\n".join(text.listed([f"{n.key}L" for n in self._numbers])),
             "bytecode_fields": text.rows(
