@@ -90,6 +90,11 @@ int main(void)
             save();
         } else if (order.job == 'i') {
             slayer_init(&node);
+        } else if (order.job == 'f') {
+            reply.waits = slayer_forget(&node, order.text[0] ? order.text : NULL);
+        } else if (order.job == 'l') {
+            reply.waits = (int32_t)slayer_lesson(&node);
+            label = slayer_alike(&node);
         } else if (order.job == 'c') {
             label = slayer_class(&node, atoi(order.text));
         }

@@ -16,6 +16,16 @@ _SIZES = """
 const size_t sizes[] = {
     sizeof(slayer_node_t), SLAYER_RECORD_BYTES, SLAYER_STATE_BYTES, SLAYER_COPY_BYTES
 };
+void slayer_replay(slayer_node_t *node, const float *rows, size_t count, const char *label,
+                   int *numbers, float *confidences, int *unknowns)
+{
+    for (size_t i = 0; i < count; i++) {
+        slayer_teach(node, rows + i * SLAYER_CHANNELS, label);
+        numbers[i] = slayer_label_number(node);
+        confidences[i] = slayer_confidence(node);
+        unknowns[i] = slayer_unknown(node);
+    }
+}
 """
 
 
@@ -56,13 +66,30 @@ class Library:
             self._node, *(ctypes.c_size_t(a) if type(a) is int else a for a in arguments)
         )
 
+    def classify(self, rows: Any, label: str | None = None) -> tuple[np.ndarray, ...]:
+        """Each row's answer by the names that there are after the last, its confidence, and
+        whether it was unknown."""
+        rows = np.ascontiguousarray(rows, np.float32)
+        numbers, confidence, unknown = (np.zeros(len(rows), kind) for kind in ("i4", "f4", "i4"))
+        outputs = numbers.ctypes, confidence.ctypes, unknown.ctypes
+        self.call("replay", rows.ctypes, len(rows), label and label.encode(), *outputs)
+        names = [self.text("class", c) for c in range(numbers.max(initial=0) + 1)]
+        return np.array(names, object)[numbers], confidence, unknown > 0
+
+    def teach(self, rows: Any, labels: Any) -> None:
+        """As `track`, but quickly."""
+        starts = np.flatnonzero(np.r_[True, np.asarray(labels[1:]) != np.asarray(labels[:-1])])
+        for start, run_of_rows in zip(starts, np.split(np.asarray(rows), starts[1:]), strict=True):
+            self.classify(run_of_rows, labels[start])
+
+    def text(self, name: str, *arguments: Any) -> str | None:
+        answer = self.call(name, *arguments, gives=ctypes.c_char_p)
+        return answer and answer.decode()
+
     def track(self, rows: Any, labels: Any = None) -> list[str | None]:
-        answers = []
-        for i, row in enumerate(np.asarray(rows, np.float32)):
-            label = labels[i].encode() if labels is not None and labels[i] else None
-            answer = self.call("teach", row.tobytes(), label, gives=ctypes.c_char_p)
-            answers.append(answer and answer.decode())
-        return answers
+        labels = [None] * len(rows) if labels is None else labels
+        pairs = zip(np.asarray(rows, np.float32), labels, strict=False)
+        return [self.text("teach", row.tobytes(), (label or "").encode()) for row, label in pairs]
 
     def record(self) -> bytes:
         return self._saved("save_record", self.record_bytes)

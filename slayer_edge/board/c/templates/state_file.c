@@ -112,6 +112,7 @@ static void pass_constant(file_t *file, const void *data, size_t size)
     }
 }
 
+@if exported
 /* Four bytes of each, though a long may have eight. */
 static void pass_constants(file_t *file, const void *values, size_t count, size_t size)
 {
@@ -120,6 +121,7 @@ static void pass_constants(file_t *file, const void *values, size_t count, size_
     }
 }
 
+@end
 static void write_name(file_t *file, const slayer_node_t *node, int i)
 {
     char exported_name[SLAYER_NAME_BYTES];
