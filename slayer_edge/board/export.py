@@ -70,7 +70,7 @@ def load_for_board(
     path: Path, profile: str | None, tell: Callable[[str], None], target: str | None = "micropython"
 ) -> Tracker:
     """The saved model within a board's limits. `tell` hears what it had to give up."""
-    saved = Tracker.load(path)
+    saved = _out_of_lessons(Tracker.load(path))
     wanted = load_profile(profile or saved.profile)
     if target == "c" and not profile and wanted.kind != "board":
         wanted = load_profile(ANY_C)
@@ -132,18 +132,20 @@ def _refuse_gateway(profile: Profile) -> None:
 
 def within(saved: Tracker, profile: Profile) -> Tracker:
     """A copy that keeps to the profile's limits. A state can outgrow its own in a new format."""
-    tracker = Tracker.from_bytes(saved.to_bytes(), profile)
-    if isinstance(tracker.model, StreamModel):
-        tracker.model.end_lessons()
-    if tracker.model and (tracker.state_bytes > profile.state_bytes or _has_lessons(tracker)):
+    tracker = _out_of_lessons(Tracker.from_bytes(saved.to_bytes(), profile))
+    if tracker.model and tracker.state_bytes > profile.state_bytes:
         tracker.model = tracker.model.refit(profile)
         tracker.freeze = saved.freeze
     return tracker
 
 
-def _has_lessons(tracker: Tracker) -> bool:
-    """What a blank node was taught is exported as any other model is."""
-    return tracker.method == "stream" and image.is_blank(tracker)
+def _out_of_lessons(tracker: Tracker) -> Tracker:
+    """What a node was taught is exported as any other model is."""
+    if isinstance(tracker.model, StreamModel):
+        tracker.model.end_lessons()
+        if image.is_blank(tracker):
+            tracker.model = tracker.model.refit(tracker.profile)
+    return tracker
 
 
 def is_upgrade(state: Path | None, folder: Path) -> bool:

@@ -56,7 +56,8 @@ _ROUGH = _each(
     drift="doubt loudness misfit proven_misfit home_misfit drifting shown",
     stream="numbered streak stuck power leave freedom alarm strain distance deviation",
     settled="doubt votes false_starts",
-    lessons="runs chance least quantum slow quick steps unrest noise unrests products",
+    lessons="runs chance least quantum slow quick steps unrest noise products",
+    unrests="mean",
     classes="prior belief share unlabelled",
     clusters="number votes samples part clarity doubt coupling velocity_doubt count "
     "velocity own shape scatter slope residuals noise missed",

@@ -7,6 +7,7 @@ from slayer_edge.core.defaults import (
     CALM_STEP,
     CHANNEL_ROOM,
     CONFUSED_FROM,
+    FINEST,
     FREE_FROM,
     LEAST_LEAVE,
     LEAST_UNREST_SPREAD,
@@ -31,6 +32,7 @@ from slayer_edge.core.records import (
 )
 from slayer_edge.core.roles import (
     choose_limit,
+    choose_origin,
     choose_roles,
     choose_unit,
     least_variance,
@@ -53,11 +55,12 @@ def choose_model(m: Memory) -> None:
     classes = count_classes(m)
     choose_roles(m, classes)
     for j in range(m.channels):
+        choose_origin(m, j)
         choose_unit(m, j, classes)
     for j in range(m.channels):
         choose_limit(m, j, classes)
         variance = product_of(m, j, j)  # which weighs the classes by their samples, and not alike
-        lesson.weight[j] = sqrt(within(m, j) / variance) * m.view.gain[j] if variance else 0.0
+        lesson.weight[j] = sqrt(within(m, j)) * m.view.gain[j] / sqrt(variance) if variance else 0.0
     # Both start again from 0 with a new model, so until then they are free to work in.
     target = m.stream.deviation
     solved = m.drift.shown
@@ -178,7 +181,8 @@ def place_clusters(m: Memory, used: int, classes: int) -> None:
 def scatter_along(m: Memory, k: int, row: int, trust: float) -> float:
     """All classes' variance, by the cluster's loudness as far as its samples can be trusted."""
     pooled = 0.0
-    own = usual = blur = TINY
+    own = usual = TINY
+    blur = FINEST * FINEST
     for j in range(m.channels):
         axis = m.view.axes[row * m.channels + j]
         gain = m.view.gain[j] * axis
@@ -254,9 +258,8 @@ def choose_unrest(m: Memory, j: int) -> None:
     variance = count = 0.0
     for k in range(m.stream.top):
         if m.clusters[k].owner > UNNAMED:
-            at = m.clusters[k].owner * m.senses + 2 * j
-            mean = lesson.unrests[at] * gain
-            by_root = lesson.unrests[at + 1] ** 2 * gain
+            mean = m.unrests[2 * j].mean[m.clusters[k].owner] * gain
+            by_root = m.unrests[2 * j + 1].mean[m.clusters[k].owner] ** 2 * gain
             own = 4.0 * log(1.0 + max(mean - by_root, 0.0) / (by_root + CALM_ROOT * CALM_STEP))
             unrest.mean[k] = log(mean + CALM_STEP) - own / 2.0
             count += 1.0

@@ -18,7 +18,7 @@ from slayer_edge.core.defaults import (
 from slayer_edge.core.groups import adopt, count_clusters, found, retire
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.core.opinion import sense, teach_opinion
-from slayer_edge.core.pupils import count_classes, gap_to, shape_pupils
+from slayer_edge.core.pupils import count_classes, gap_to, reclaim, shape_pupils
 from slayer_edge.core.records import (
     ESTABLISHED,
     FORMING,
@@ -32,7 +32,7 @@ from slayer_edge.core.records import (
 )
 from slayer_edge.core.settle import change_state, settle
 from slayer_edge.core.steady import is_apart
-from slayer_edge.core.traits import clear_traits, note_reading, note_residuals
+from slayer_edge.core.traits import clear_traits, in_units, limited, note_reading, note_residuals
 from slayer_edge.core.view import project
 from slayer_edge.core.window import Floats
 
@@ -92,6 +92,8 @@ def learn(m: Memory, readings: Floats, label: int, reserved: int) -> int:
     if cluster.owner == FORMING and cluster.samples >= FEWEST:
         adopt(m, k, c)
         m.classes[c].standing = PUPIL
+        cluster.part = 1.0
+        reclaim(m, cluster)
     if cluster.owner == c:
         review(m, cluster)
     answer_with(m, c, k)
@@ -132,16 +134,15 @@ def enrol(m: Memory, c: int, is_new: bool) -> int:
 def take_reading(m: Memory, cluster: Cluster, j: int, reading: float, rate: float) -> None:
     """Welford's update of `usual` and `noise`, from the calmest pair of the first few readings."""
     most = LARGEST_CHANGE if m.blank else LARGEST_VALUE
-    change = min(max(reading - m.view.origin[j], -LARGEST_CHANGE), LARGEST_CHANGE)
-    value = min(max(change * m.view.gain[j], -most), most)
+    change = limited(reading - m.view.origin[j], LARGEST_CHANGE)
+    value = limited(change * m.view.gain[j], most)
     noise = cluster.noise[j]
-    at = m.stream.pupil * m.channels + j
     if m.blank:  # the cluster's own has floors in it
-        noise = m.lessons[0].noise[at] * m.view.gain[j]
+        noise = m.lessons[0].noise[m.stream.pupil * m.channels + j] * m.view.gain[j]
     if rate < 1.0:
         gap = value - cluster.usual[j]
         if noise:
-            gap = min(max(gap, -WILDEST * noise), WILDEST * noise)
+            gap = limited(gap, WILDEST * noise)
         value = cluster.usual[j] + gap
         cluster.usual[j] += rate * gap
         noise = sqrt((1.0 - rate) * (noise * noise + rate * gap * gap))
@@ -152,7 +153,7 @@ def take_reading(m: Memory, cluster: Cluster, j: int, reading: float, rate: floa
             value = 0.0
         cluster.usual[j] = value
     if m.blank:
-        m.lessons[0].noise[at] = noise / m.view.gain[j]
+        m.lessons[0].noise[m.stream.pupil * m.channels + j] = in_units(m, j, noise)
         note_reading(m, cluster, j, reading, value, rate)
     cluster.noise[j] = max(noise, m.view.least_noise[j])
     cluster.first[j] = cluster.usual[j]

@@ -2,9 +2,19 @@
 
 from math import exp, sqrt
 
-from slayer_edge.core.defaults import CLASS_ROOM, FEW_ROWS, FIRST_DOUBT, HUGE, LARGEST_EXPONENT
+from slayer_edge.core.defaults import (
+    APART,
+    CLASS_ROOM,
+    FEW_ROWS,
+    FIRST_DOUBT,
+    HUGE,
+    LARGEST_EXPONENT,
+    LARGEST_VALUE,
+)
 from slayer_edge.core.kmeans import refresh_shape
-from slayer_edge.core.records import PUPIL, UNNAMED, Cluster, Memory
+from slayer_edge.core.places import prove
+from slayer_edge.core.records import ALIKE, PUPIL, UNNAMED, ByChannel, Cluster, Memory
+from slayer_edge.core.view import project
 
 IDLE_SHAPE = 0.1  # in a direction that is not in use, the same for all so that it favours none
 ERROR_SLOPE = 0.85  # of a logistic curve that is near the Gaussian's, with longer tails
@@ -42,6 +52,46 @@ def nearest_rival(m: Memory, cluster: Cluster) -> float:
 def error_at(gap: float) -> float:
     """The share of samples that lie nearer to a rival at this squared gap."""
     return 1.0 / (1.0 + exp(min(ERROR_SLOPE * sqrt(gap), LARGEST_EXPONENT)))
+
+
+def reclaim(m: Memory, pupil: Cluster) -> None:
+    """Before its lesson, a state may have passed for a class's drift. That class goes back."""
+    for k in range(m.stream.top):
+        other = m.clusters[k]
+        if UNNAMED < other.owner != pupil.owner:
+            now = gap_by_channel(m, other, pupil.usual, other.usual)
+            before = gap_by_channel(m, other, pupil.usual, other.first)
+            if now < APART * APART + m.channels and before > 2.0 * now + APART * APART:
+                undo_drift(m, other, pupil)
+
+
+def gap_by_channel(m: Memory, cluster: Cluster, a: ByChannel, b: ByChannel) -> float:
+    """Squared, in the cluster's noise."""
+    total = 0.0
+    for j in range(m.channels):
+        if m.view.role[j] <= ALIKE:
+            total += min(abs(a[j] - b[j]) / cluster.noise[j], LARGEST_VALUE) ** 2
+    return total
+
+
+def undo_drift(m: Memory, cluster: Cluster, pupil: Cluster) -> None:
+    """All but what the other classes have shown too. They were carried along, and go back."""
+    for j in range(m.channels):
+        shared = count = 0.0
+        for k in range(m.stream.top):
+            other = m.clusters[k]
+            other.missed[j] = 0.0
+            if (
+                other.owner > UNNAMED
+                and other.owner != cluster.owner
+                and other.owner != pupil.owner
+            ):
+                count += 1.0
+                shared += (other.usual[j] - other.first[j] - shared) / count
+        cluster.usual[j] = cluster.first[j] + shared
+    for k in range(m.stream.top):
+        project(m, m.clusters[k].usual, m.clusters[k].centre)
+    prove(m)
 
 
 def shape_pupils(m: Memory, used: int) -> None:

@@ -132,8 +132,13 @@ class Traits:
     unrest: ByChannel  # the running mean of the steps' sizes
     weight: ByChannel  # for any function to work in
     noise: Annotated[Any, float, "slots", "channels"]  # of each class
-    unrests: Annotated[Any, float, "slots", "senses"]  # each class's mean unrest, and its mean root
     products: Annotated[Any, float, "pairs"]  # the covariances within the classes, as a triangle
+
+
+class Unrest:
+    """For a blank node's second opinion. Row 2j is of channel j's unrest, the next of its root."""
+
+    mean: BySlot  # in each class
 
 
 class Drift:
@@ -257,6 +262,7 @@ class Memory:
     settled: Settled
     notice: Notice
     lessons: Annotated[list[Traits], "blank"]
+    unrests: Annotated[list[Unrest], "blank", "senses"]
     classes: Annotated[list[Class], "slots"]
     clusters: Annotated[list[Cluster], "slots"]
     features: Annotated[list[Feature], "senses"]
@@ -267,4 +273,5 @@ class Memory:
 
 
 UNSAVED = ("scratch", "fits")
+BLANK_ONLY = ("lessons", "unrests")
 HOST_ONLY = ("lookout", "told")  # last in `Memory`, so that a board can leave them off

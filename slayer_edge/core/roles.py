@@ -23,8 +23,16 @@ from slayer_edge.core.defaults import (
     UNLIKELY,
     WANDERING,
 )
-from slayer_edge.core.records import ALIKE, CONSTANT, RELIED_ON, TOTAL, UNNAMED, WANDERS, Memory
-from slayer_edge.core.traits import colour_of, slow_share
+from slayer_edge.core.records import (
+    ALIKE,
+    CONSTANT,
+    RELIED_ON,
+    TOTAL,
+    UNNAMED,
+    WANDERS,
+    Memory,
+)
+from slayer_edge.core.traits import colour_of, in_units, limited, slow_share
 
 BEYOND_CHANCE = 3.0  # times its expected size, at which slow movement is not put down to noise
 QUICK_COLOUR = 20.0  # the most that noise about the trend is taken to have
@@ -40,7 +48,7 @@ LEAST_PATIENCE = 12
 
 def level_in(m: Memory, k: int, j: int) -> float:
     """In the reading's units, from the origin."""
-    return (m.clusters[k].usual[j] + m.clusters[k].missed[j]) / m.view.gain[j]
+    return in_units(m, j, m.clusters[k].usual[j] + m.clusters[k].missed[j])
 
 
 def noise_in(m: Memory, k: int, j: int) -> float:
@@ -161,6 +169,20 @@ def rely_on_best(m: Memory, k: int, n: int) -> None:
             m.view.role[j] = RELIED_ON
 
 
+def choose_origin(m: Memory, j: int) -> None:
+    """At a class, as the one that it began at may have been forgotten."""
+    before = m.view.origin[j]
+    for k in range(m.stream.top):
+        if m.clusters[k].owner > UNNAMED:
+            m.view.origin[j] += level_in(m, k, j)
+            break
+    shift = m.view.origin[j] - before
+    m.lessons[0].trend[j] = limited(m.lessons[0].trend[j] - shift, LARGEST_CHANGE)
+    m.stream.values[j] -= shift * m.view.gain[j]
+    for k in range(m.stream.top):
+        m.clusters[k].usual[j] -= shift * m.view.gain[j]
+
+
 def choose_unit(m: Memory, j: int, classes: int) -> None:
     """Set the gain to one over the change that is still ordinary, and each cluster to match."""
     variance = within(m, j)
@@ -176,12 +198,12 @@ def choose_unit(m: Memory, j: int, classes: int) -> None:
     m.view.least_noise[j] = max(least * gain, FINEST)
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        cluster.usual[j] = cluster.first[j] = level_in(m, k, j) * gain
+        cluster.usual[j] = cluster.first[j] = limited(level_in(m, k, j) * gain, LARGEST_VALUE)
         cluster.missed[j] = 0.0
         if cluster.owner > UNNAMED:  # on the high side of what so few samples can show
             noise = noise_in(m, k, j) * gain * (1.0 + 2.0 / sqrt(cluster.samples))
             cluster.noise[j] = max(noise, m.view.least_noise[j])
-    m.stream.values[j] = m.stream.values[j] / m.view.gain[j] * gain
+    m.stream.values[j] = limited(in_units(m, j, m.stream.values[j]) * gain, LARGEST_VALUE)
     m.view.gain[j] = gain
 
 

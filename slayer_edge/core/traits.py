@@ -10,6 +10,15 @@ TREND_PARTS = 8.0  # of the run so far, the last of which its trend follows
 SHORTEST_TREND = 4.0  # samples
 
 
+def limited(x: float, most: float) -> float:
+    return min(max(x, -most), most)
+
+
+def in_units(m: Memory, j: int, value: float) -> float:
+    """Those of the reading, but small enough to be squared."""
+    return limited(value / m.view.gain[j], LARGEST_CHANGE)
+
+
 def clear_traits(m: Memory) -> None:
     """The running means need no clearing, as the first row counts for all in them."""
     lesson = m.lessons[0]
@@ -36,18 +45,19 @@ def note_reading(
     lesson.last[j] = reading
     if m.senses and lesson.runs:
         lesson.unrest[j] += (step - lesson.unrest[j]) / UNREST_MEMORY
-        at = m.stream.pupil * m.senses + 2 * j
-        lesson.unrests[at] += rate * (lesson.unrest[j] - lesson.unrests[at])
-        lesson.unrests[at + 1] += rate * (sqrt(lesson.unrest[j]) - lesson.unrests[at + 1])
-    gain = m.view.gain[j]
+        plain = m.unrests[2 * j]
+        root = m.unrests[2 * j + 1]
+        plain.mean[m.stream.pupil] += rate * (lesson.unrest[j] - plain.mean[m.stream.pupil])
+        root.mean[m.stream.pupil] += rate * (sqrt(lesson.unrest[j]) - root.mean[m.stream.pupil])
+    usual, now = in_units(m, j, cluster.usual[j]), in_units(m, j, value)
     if rate == 1.0 or not lesson.run:
-        lesson.trend[j] = cluster.usual[j] / gain
+        lesson.trend[j] = usual
     if rate < 1.0:
         part = 1.0 / min(lesson.rows + 1.0, TRAIT_MEMORY)
-        lesson.trend[j] += trend_rate(m) * (value / gain - lesson.trend[j])
-        slow = lesson.trend[j] - cluster.usual[j] / gain
-        quick = value / gain - lesson.trend[j]
-        step = (value - m.stream.values[j]) / gain if lesson.run else 0.0
+        lesson.trend[j] += trend_rate(m) * (now - lesson.trend[j])
+        slow = lesson.trend[j] - usual
+        quick = now - lesson.trend[j]
+        step = now - in_units(m, j, m.stream.values[j]) if lesson.run else 0.0
         lesson.slow[j] += part * (slow * slow - lesson.slow[j])
         lesson.quick[j] += part * (quick * quick - lesson.quick[j])
         lesson.steps[j] += part * (step * step - lesson.steps[j])
@@ -67,7 +77,7 @@ def note_residuals(m: Memory, cluster: Cluster, rate: float) -> None:
         gaps = lesson.weight
         at = 0
         for j in range(m.channels):
-            gaps[j] = (m.stream.values[j] - cluster.usual[j]) / m.view.gain[j]
+            gaps[j] = in_units(m, j, m.stream.values[j] - cluster.usual[j])
             for i in range(j + 1):
                 lesson.products[at] += part * (gaps[i] * gaps[j] - lesson.products[at])
                 at += 1

@@ -202,7 +202,9 @@ def exported(tmp_path_factory):
 def weaker_unit():
     """Its lessons, last class first, and then its readings."""
     _, x, truth = pump("pico", 6000, drift=1.0)
-    order = np.concatenate([np.flatnonzero(truth == c)[:100] for c in ("fault", "running", "idle")])
+    order = np.concatenate(
+        [np.flatnonzero(truth == c)[:100] for c in ("blocked", "pumping", "idle")]
+    )
     return x[order] / 2, truth[order], x / 2, truth
 
 
@@ -221,13 +223,13 @@ def test_an_exported_node_that_forgets_suits_a_unit_with_half_the_gain(exported)
 def test_one_class_is_forgotten_and_taught_again_and_no_other_name_takes_its_number(exported):
     exported.call("init")
     _, x, truth = pump("pico", 3000, drift=0.0)
-    number = [exported.text("class", c) for c in range(5)].index("fault")
-    assert exported.call("forget", b"fault") and not exported.call("forget", b"typo")
-    assert exported.classify(x[truth == "fault"][:100])[2].mean() > 0.9
-    exported.classify(x[truth == "fault"][:100] * 2, "flood")
+    number = [exported.text("class", c) for c in range(5)].index("blocked")
+    assert exported.call("forget", b"blocked") and not exported.call("forget", b"typo")
+    assert exported.classify(x[truth == "blocked"][:100])[2].mean() > 0.9
+    exported.classify(x[truth == "blocked"][:100] * 2, "flood")
     assert exported.text("class", number) is None
-    exported.classify(x[truth == "fault"][:100], "fault")
-    assert exported.text("class", number) == "fault" and shares(exported, x, truth)[0] > 0.95
+    exported.classify(x[truth == "blocked"][:100], "blocked")
+    assert exported.text("class", number) == "blocked" and shares(exported, x, truth)[0] > 0.95
 
 
 SCRIPT = """
@@ -265,8 +267,8 @@ def in_both(folder, library, tracker, mpy, rows):
 
 
 def a_day(machine):
-    truth = np.r_[machine.rounds(1, 90), ["idle"] * 70]
-    labels = [*truth[:-70], *["twin"] * 70]
+    truth = np.r_[machine.rounds(1, 90), ["idle"] * 100]
+    labels = [*truth[:-100], *["twin"] * 100]
     lessons = list(zip(machine.read(truth).tolist(), map(str, labels), strict=True))
     rest = [(row, None) for row in drifting(machine)[0][:600].tolist()]
     return [*rest[:3], *lessons[-70:], (None, None), *lessons, (None, "twin"), *rest]

@@ -161,7 +161,7 @@ class Expressions:
         if owner.of.type is Memory and name in PARTS and name not in HOST_ONLY:
             part = PARTS[name]
             record = Variable(part.record, bool(part.rows), part is self.program.constant_part)
-            return Value(name if record.in_flash else f"{owner.text}->{name}", record)
+            return Value(name if record.in_flash else spelled, record)
         if owner.of.is_array or (owner.of.type, name) not in self.program.fields:
             self.refuse(node, "is no field of a record that a device has")
         field = self.program.fields[owner.of.type, name]

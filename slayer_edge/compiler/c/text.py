@@ -16,7 +16,7 @@ LARGEST_INT = 32767  # on an 8-bit processor
 _RESERVED = re.compile(
     "auto|case|char|const|default|delete|do|double|enum|explicit|far|friend|goto|index|inline|long"
     "|near|new|operator|private|public|register|short|signed|static|struct|switch|template|this"
-    "|union|unsigned|view|virtual|void"
+    "|union|unsigned|virtual|void"
 )
 
 

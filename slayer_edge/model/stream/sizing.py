@@ -1,7 +1,7 @@
 """How many clusters a profile has room for, and what each part of a model then takes."""
 
 from slayer_edge.compiler.schema import ARRAYS, PARTS, Sizes, span
-from slayer_edge.core.records import HOST_ONLY
+from slayer_edge.core.records import BLANK_ONLY, HOST_ONLY
 from slayer_edge.model.stream.directions import MOST_DIRECTIONS
 from slayer_edge.profiles import Profile
 
@@ -26,7 +26,7 @@ def bytes_by_part(sizes: Sizes, profile: Profile) -> dict[str, int]:
     """But for a blank node's lessons, which a board finds room for as it does for a window."""
     parts = dict.fromkeys(_TITLES.values(), 0) | {"running state": 4 * len(sizes)}
     for name, part in PARTS.items():
-        if name != "lessons" and not (name in HOST_ONLY and profile.kind == "board"):
+        if name not in BLANK_ONLY and not (name in HOST_ONLY and profile.kind == "board"):
             spans = (span(sizes, part, array) for array in ARRAYS.values())
             parts[_TITLES.get(name, "running state")] += sum(4 * (s.stop - s.start) for s in spans)
     return parts | {"late-label ring": 4 * ring_length(sizes, profile)}
