@@ -2,7 +2,6 @@
 
 FAST: bool  # keep the state in lists, as reading a float from an array allocates
 NATIVE: bool  # whether the export has slayer_native
-LESSONS: bool  # whether the heap has room for the code of core/lessons.py
 CHANNELS: tuple[str, ...]
 CHANNEL_COUNT: int
 WINDOW: int
@@ -34,4 +33,4 @@ FILE_START: bytes  # a state file's magic and version
 BEFORE_TIMING: bytes  # it ends the line, so that the classes can be read alone
 TIMING: bytes  # as JSON
 SAME: tuple[int, ...]  # the start and the end of each piece of DATA that a state must have
-STAMP: int  # tells whether slayer_node and slayer_ulab come from one export
+STAMP: int  # tells whether the modules come from one export

@@ -15,7 +15,6 @@ from firmware_port.model import (
     FLOAT_COUNT,
     FLOATS_AT,
     INT_COUNT,
-    LESSONS,
     META_AT,
     META_LENGTH,
     NAMES,
@@ -44,19 +43,10 @@ from firmware_port.storage import (
     section_of,
     write_state,
 )
-from slayer_edge.board.bridge import has_lessons, is_held, is_listed, report
+from slayer_edge.board.bridge import is_listed, report, wants_tutor
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH, hold_answer
 from slayer_edge.core.defaults import LARGEST_READING
 from slayer_edge.core.labels import NEW_NAME
-from slayer_edge.core.lessons import (
-    TOO_ALIKE,
-    forget,
-    get_ready,
-    is_lesson,
-    learn,
-    lesson_of,
-    too_alike,
-)
 from slayer_edge.core.patience import RULE_LENGTH, STATE
 from slayer_edge.core.records import Memory
 from slayer_edge.core.spectrum import (
@@ -118,6 +108,14 @@ def load_native() -> Any:
     return slayer_native.new_step() if slayer_native.STAMP == STAMP else None
 
 
+def load_tutor() -> Any:
+    import slayer_lessons
+
+    if slayer_lessons.STAMP != STAMP:
+        raise ImportError("slayer_lessons is another export's")
+    return slayer_lessons.Tutor
+
+
 class Tracker:
     """Classifies samples and follows their drift, starting from the exported model."""
 
@@ -176,34 +174,27 @@ class Tracker:
 
         From then on, `step` with a label calibrates each new name, as it does on a blank node.
         """
-        if LESSONS:
-            code = 0 if label is None else self._code_of(label_key(label))
-            if label is not None and not (code > 0 and is_held(self._memory, code)):
-                return False
-            forget(self._memory, code)
-            report(self._memory, self, self._names)
-            self.discard_window()
-            if PATIENT:  # noqa: SIM102  (export drops the branch)
-                if self._watch:
-                    if not code or self._watch[STATE] == code:
-                        self._watch = [0.0] * BOARD_WATCH_LENGTH
-                    self.state = self._names[int(self._watch[STATE])]
-            return True
-        else:
-            raise MemoryError("no heap for lessons")
+        code = 0 if label is None else self._code_of(label_key(label))
+        if not load_tutor().drop(self, code):
+            return False
+        report(self._memory, self, self._names)
+        self.discard_window()
+        if PATIENT:  # noqa: SIM102  (export drops the branch)
+            if self._watch:
+                if not code or self._watch[STATE] == code:
+                    self._watch = [0.0] * BOARD_WATCH_LENGTH
+                self.state = self._names[int(self._watch[STATE])]
+        return True
 
-    if LESSONS:
+    @property
+    def lesson(self) -> Any:
+        """How the class that was last taught stands, or None if a label only corrected it."""
+        return load_tutor().verdict(self)[0]
 
-        @property
-        def lesson(self) -> Any:
-            """How the class that was last taught stands, or None if a label only corrected it."""
-            return (None, "needs_more", "enough", "alike")[lesson_of(self._memory)]
-
-        @property
-        def alike(self) -> Any:
-            """The class that it cannot be told from, or None."""
-            is_alike = lesson_of(self._memory) == TOO_ALIKE
-            return self._names[too_alike(self._memory)] if is_alike else None
+    @property
+    def alike(self) -> Any:
+        """The class that it cannot be told from, or None."""
+        return load_tutor().verdict(self)[1]
 
     def discard_window(self) -> None:
         """Drop the rows and the label of the open window, as when a FIFO has overrun."""
@@ -318,16 +309,11 @@ class Tracker:
         if label is not None and (key := label_key(label)):
             code = self._code_of(key)
         run = (self._native or step) if NATIVE else step
-        if LESSONS and has_lessons(self._memory):
-            calibrates = code and is_lesson(self._memory, code)
-            taken = calibrates and learn(self._memory, sample, code, 0)
-            if not taken:
-                if not get_ready(self._memory):
-                    self.label = None
-                    return None
-                taken = run(self._memory, sample, 0, 0 if calibrates else code)
-        else:
+        if not wants_tutor(self._memory, code):
             taken = run(self._memory, sample, 0, code)
+        elif (taken := load_tutor().take(self, run, sample, code)) is None:
+            self.label = None
+            return None
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]
             if PATIENT:  # the name that had this slot leaves neither its rule nor its state

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slayer_edge.core.records import ESTABLISHED, VACANT, Memory
+from slayer_edge.core.records import ESTABLISHED, UNNAMED, VACANT, Memory
 
 
 def report(m: Memory, node: Any, names: Any) -> None:
@@ -24,8 +24,13 @@ def report(m: Memory, node: Any, names: Any) -> None:
     node.distance = m.answer.distance
 
 
-def has_lessons(m: Memory) -> bool:
-    return m.stream.pupil != 0
+def wants_tutor(m: Memory, label: int) -> bool:
+    """False for most samples, so that they need not import slayer_lessons."""
+    if not m.stream.pupil:
+        return False
+    if m.blank and m.lessons[0].is_stale:
+        return True
+    return label != 0 or m.clusters[m.answer.cluster].owner <= UNNAMED
 
 
 def is_held(m: Memory, c: int) -> bool:

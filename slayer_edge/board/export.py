@@ -32,15 +32,18 @@ from slayer_edge.storage import state_file
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
 
-NODE, ULAB, NATIVE = "slayer_node", "slayer_ulab", "slayer_native"
+NODE, ULAB, NATIVE, LESSONS = "slayer_node", "slayer_ulab", "slayer_native", "slayer_lessons"
 PROBE, EXAMPLE, PACKAGE = "slayer_probe", "main.py", "package.json"
-MODULE_FILES = (f"{NODE}.py", f"{ULAB}.py", f"{NODE}.mpy", f"{ULAB}.mpy", f"{NATIVE}.mpy")
+MODULE_FILES = (
+    *(f"{name}.py" for name in (NODE, ULAB, LESSONS)),
+    *(f"{name}.mpy" for name in (NODE, ULAB, LESSONS, NATIVE)),
+)
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
 FAST_HEAP = 20_000, 350  # about what that form's code takes: bytes, and more for each feature
 NATIVE_HEAP = 56_000  # with the bytecode beside it
-HEAP_FOR_LESSONS = 48_000  # under which a .mpy has no `forget`
+HEAP_FOR_BLANK = 48_000
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = f"# {MARK} To change it, export again.\n# {RELEASE}\n"
 UPGRADE = (
@@ -113,7 +116,7 @@ def blank_for_board(
 ) -> Tracker:
     wanted = load_profile(profile or ANY_BOARD[target or "micropython"])
     _refuse_gateway(wanted)
-    if target_for(wanted, target) == "micropython" and wanted.heap_bytes < HEAP_FOR_LESSONS:
+    if target_for(wanted, target) == "micropython" and wanted.heap_bytes < HEAP_FOR_BLANK:
         raise SlayerError(
             f"'{wanted.name}' has too little heap for a blank node in MicroPython. Use "
             "--target c or esphome."
@@ -253,16 +256,19 @@ def _sources(state: bytes, mpy: bool, native: bool) -> dict[str, str]:
     fast = form is Form.FAST
     constants = image.constants(tracker)
     constants |= {"FAST": fast, "NATIVE": native, "APPENDED": mpy and not fast}
-    constants["LESSONS"] = not mpy or has_heap_for_lessons(tracker)
-    linker = Linker(constants, sizes, image.folded(tracker) | image.calibration_constants(tracker))
+    fixed = image.folded(tracker) | image.calibration_constants(tracker)
+    linker = Linker(constants, sizes, fixed)
     node = linker.link("firmware_port.node")
     ulab = linker.link("firmware_port.blocks", library=NODE)
     stamp = zlib.crc32((node + ulab).encode()) >> 3
     hot = hot_functions(node, rehearsed(tracker)) if fast else frozenset()
     node = optimise(node, sizes, hot)
-    texts = {ULAB: f"{ulab}\nSTAMP = {stamp}\n", NODE: f"{node}\nSTAMP = {stamp}\n"}
+    lessons = optimise(Linker(constants, sizes, fixed).link("firmware_port.lessons"), sizes)
+    texts = {ULAB: ulab, LESSONS: lessons, NODE: node}
+    texts = {name: f"{text}\nSTAMP = {stamp}\n" for name, text in texts.items()}
     texts[NODE] += f"VERSION = {VERSION!r}\nRATE = {known_rate(tracker)!r}\n"
     if mpy:
+        texts[LESSONS] = shrink(texts[LESSONS], to_the_least=not fast)
         gap = 0 if fast else 4 * constants["FLOAT_COUNT"]  # for the node's longest array
         texts[NODE] = shrink(
             texts[NODE], to_the_least=not fast, gap=gap, shared=re.findall(r"\w+", ulab)
@@ -275,10 +281,6 @@ def form_of(tracker: Tracker) -> Form:
     room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
     least, each = FAST_HEAP
     return Form.FAST if room >= least + each * len(tracker.features) else Form.SMALL
-
-
-def has_heap_for_lessons(tracker: Tracker) -> bool:
-    return tracker.profile.heap_bytes >= HEAP_FOR_LESSONS
 
 
 def wants_native(tracker: Tracker) -> bool:

@@ -54,7 +54,7 @@ _ROUGH = _each(
     2,
     view="seeded gate least_leave colour limit least_noise",
     drift="doubt loudness misfit proven_misfit home_misfit drifting shown",
-    stream="numbered streak stuck power leave freedom alarm strain distance deviation",
+    stream="fill numbered streak stuck power leave freedom alarm strain distance deviation",
     settled="doubt votes false_starts",
     lessons="runs chance least quantum slow quick steps unrest noise products",
     unrests="mean",
@@ -67,7 +67,7 @@ _PLACES = _each(WHOLE, clusters="centre proven home usual first")
 _EXACT = _each(
     WHOLE,
     view="origin gain axes patience",
-    stream="fill values mean repeats",
+    stream="values mean repeats",
     settled="age lasted doubted",
     lessons="rows run longest last moves rise trend",
     features="bend scale vote value mean slope",

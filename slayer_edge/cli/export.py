@@ -64,8 +64,6 @@ def command(
         say(f"Kept the {export.PACKAGE} that was there. Delete it to get one for these modules.")
     profile = tracker.profile.name
     say(f"State: {tracker.state_bytes:,} of the {tracker.profile.state_bytes:,} B of '{profile}'.")
-    if mpy and not export.has_heap_for_lessons(tracker):
-        say(f"The .mpy has no `forget`, as '{profile}' lacks the heap for it.")
     if mpy:
         export.tell_if_no_native(tracker, say)
         say("Copy the .mpy files to the board without the .py modules, which it would prefer.")

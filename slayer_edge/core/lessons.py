@@ -66,7 +66,7 @@ def is_lesson(m: Memory, label: int) -> bool:
 
 def get_ready(m: Memory) -> bool:
     """Call it before a `step` once there is a pupil. Returns whether there is any class."""
-    ready = count_classes(m) > 0
+    ready = m.clusters[m.answer.cluster].owner > UNNAMED or count_classes(m) > 0
     if m.blank and ready and m.lessons[0].is_stale:
         choose_model(m)
     return ready

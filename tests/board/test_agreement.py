@@ -99,7 +99,7 @@ def test_a_model_with_no_second_opinion_carries_none_of_it():
     for tracker, has_it in (rattler()[0], True), (pump("pico")[0], False):
         c = sources(tracker)
         assert ("slayer_feature_t" in c["slayer_node.h"]) == has_it
-        assert ("expf" in c["slayer_node.c"]) == has_it
+        assert ("consult" in c["slayer_node.c"]) == has_it
         assert ("exp(" in export.sources(tracker, mpy=False)[export.NODE]) == has_it
 
 

@@ -55,7 +55,7 @@ def function(tmp_path, monkeypatch):
 )
 def test_what_it_does_not_know_is_refused_with_its_file_and_line(function, body, line, reason):
     with pytest.raises(Untranslatable, match=rf"mine\.py:{line}: .*{reason}"):
-        Program([function(body)]).source()
+        Program([function(body)], fixed=[("view", "still")]).source()
 
 
 @needs_gcc

@@ -25,7 +25,7 @@ def sealed(data):
 
 
 def test_the_documented_layout_reads_it():
-    assert struct.unpack_from("<4sII", SAVED) == (b"SLYR", 4, len(SAVED))
+    assert struct.unpack_from("<4sII", SAVED) == (b"SLYR", 5, len(SAVED))
     names, at = [], 12
     while at < len(SAVED) - 4:
         name, kind, length = struct.unpack_from("<7scI", SAVED, at)
@@ -98,7 +98,7 @@ def test_nonsense_in_the_meta_is_refused_or_harmless(changes):
 
 def test_a_newer_format_is_not_called_damage():
     with pytest.raises(SlayerError, match="newer slayer-edge") as raised:
-        Tracker.from_bytes(sealed(SAVED[:4] + b"\5" + SAVED[5:]))
+        Tracker.from_bytes(sealed(SAVED[:4] + b"\6" + SAVED[5:]))
     assert not isinstance(raised.value, DamagedState)
 
 
