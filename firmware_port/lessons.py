@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from slayer_edge.board.bridge import is_held
+from firmware_port.model import PATIENT
+from slayer_edge.board.bridge import is_held, report
+from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.core.lessons import (
     TOO_ALIKE,
     forget,
@@ -12,6 +14,7 @@ from slayer_edge.core.lessons import (
     lesson_of,
     too_alike,
 )
+from slayer_edge.core.patience import STATE
 
 
 class Tutor:
@@ -29,6 +32,13 @@ class Tutor:
         if code < 0 or (code and not is_held(node._memory, code)):
             return False
         forget(node._memory, code)
+        report(node._memory, node, node._names)
+        node.discard_window()
+        if PATIENT:  # noqa: SIM102  (export drops the branch)
+            if node._watch:
+                if not code or node._watch[STATE] == code:
+                    node._watch = [0.0] * BOARD_WATCH_LENGTH
+                node.state = node._names[int(node._watch[STATE])]
         return True
 
     @staticmethod

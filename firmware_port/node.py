@@ -174,17 +174,7 @@ class Tracker:
 
         From then on, `step` with a label calibrates each new name, as it does on a blank node.
         """
-        code = 0 if label is None else self._code_of(label_key(label))
-        if not load_tutor().drop(self, code):
-            return False
-        report(self._memory, self, self._names)
-        self.discard_window()
-        if PATIENT:  # noqa: SIM102  (export drops the branch)
-            if self._watch:
-                if not code or self._watch[STATE] == code:
-                    self._watch = [0.0] * BOARD_WATCH_LENGTH
-                self.state = self._names[int(self._watch[STATE])]
-        return True
+        return load_tutor().drop(self, 0 if label is None else self._code_of(label_key(label)))
 
     @property
     def lesson(self) -> Any:

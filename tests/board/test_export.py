@@ -75,6 +75,7 @@ def test_mpy_comes_beside_the_source_never_stale_and_a_users_main_is_kept(export
     assert sorted(os.listdir(out)) == [
         "main.py",
         "package.json",
+        "slayer_lessons.py",
         "slayer_node.py",
         "slayer_ulab.py",
     ]
@@ -237,4 +238,8 @@ def test_export_says_when_it_cannot_make_the_machine_code(export, tmp_path, monk
     monkeypatch.setitem(sys.modules, "slayer_edge.compiler.thumb.machine_code", None)
     result = export(pump("pico")[0], "--mpy")
     assert "slayer_native.mpy is left out, as it takes numba" in result.stderr
-    assert {p.stem for p in tmp_path.rglob("*.mpy")} == {"slayer_node", "slayer_ulab"}
+    assert {p.stem for p in tmp_path.rglob("*.mpy")} == {
+        "slayer_node",
+        "slayer_ulab",
+        "slayer_lessons",
+    }

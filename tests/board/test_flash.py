@@ -53,7 +53,12 @@ def test_flash_installs_and_tests_within_an_esp8266s_heap(flash, drive):
         assert result.exit_code == 0, result.output
     assert "100.0% agreement" in result.stdout
     assert "Free heap" in result.stdout and "ms a sample" in result.stdout
-    assert sorted(os.listdir(drive)) == ["main.py", "slayer_node.mpy", "slayer_ulab.mpy"]
+    assert sorted(os.listdir(drive)) == [
+        "main.py",
+        "slayer_lessons.mpy",
+        "slayer_node.mpy",
+        "slayer_ulab.mpy",
+    ]
     assert classes(drive) == NEW_CLASSES
 
 
@@ -122,7 +127,7 @@ def test_firmware_with_another_mpy_version_gets_source(flash, drive, monkeypatch
     with PtyBoard(drive, heap=300 * 1024) as board:  # a Pico's, at 64 bits
         result = flash(board.port)
     assert "gets source" in result.stdout and "100.0% agreement" in result.stdout, result.stderr
-    assert sorted(os.listdir(drive)) == ["slayer_node.py", "slayer_ulab.py"]
+    assert sorted(os.listdir(drive)) == ["slayer_lessons.py", "slayer_node.py", "slayer_ulab.py"]
 
 
 @needs_micropython

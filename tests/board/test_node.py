@@ -204,4 +204,4 @@ def test_it_imports_only_what_micropython_and_circuitpython_share():
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = getattr(node, "module", node.names[0].name)
-                assert name in shared | {export.NODE, export.ULAB}
+                assert name in shared | {export.NODE, export.ULAB, export.LESSONS}

@@ -16,7 +16,7 @@ BUSY = ("step", "slide_levels", "slide_spectrum")
 SELDOM = (
     *("finish_batch", "gather", "teach", "settle"),
     *("compare_places", "follow_channels", "follow_loudness"),  # at one sample in four
-    *("find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
+    *("excess", "find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
 )
 
 
