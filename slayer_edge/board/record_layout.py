@@ -112,7 +112,7 @@ def layout(arrays: Arrays, name_bytes: int, room: int | None) -> list[Column]:
 
 def _columns(sizes: Sizes, name_bytes: int, widths: Widths) -> Iterator[Column]:
     yield Column(SAMPLES, 1, 1, UNSIGNED, widths[SAMPLES])
-    left_off = UNSAVED + HOST_ONLY + ("view",) * (not getattr(sizes, "blank", 0))
+    left_off = UNSAVED + HOST_ONLY + ("view",) * (not sizes.blank)
     for part in sizes.parts():
         for field in () if part.name in left_off else part.fields.values():
             name, length = f"{part.name}.{field.name}", sizes.times(field.lengths)

@@ -3,16 +3,19 @@
 import ctypes
 import struct
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.board import image, record_layout
+from slayer_edge.board.blank import blank_tracker
 from slayer_edge.board.record import describe_export, fitted, plan
 from slayer_edge.compiler.c import structs
+from slayer_edge.core.lessons import ENOUGH
 from slayer_edge.storage import record
-from tests.board.models import cli, pump, rattler, shaker, timed_pump
+from tests.board.models import cli, plain, pump, rattler, shaker, timed_pump
 from tests.board.parts import needs_gcc
 from tools import restarts
 from tools.c_runners.library import Eeprom, Library
@@ -65,7 +68,7 @@ def resealed(data, **changes):
 def test_each_field_has_been_given_its_width():
     """One that has not is kept whole, which may leave an Uno no room."""
     fields = {f"{part.name}.{name}" for part in structs.SAVED for name in part.fields}
-    assert fields <= set(record_layout.WIDTHS) - {record.SAMPLES, record.NAMES}
+    assert fields == set(record_layout.WIDTHS) - {record.SAMPLES, record.NAMES}
 
 
 @pytest.mark.parametrize("blank", [0x00, 0xFF])
@@ -213,6 +216,40 @@ def test_the_host_makes_of_a_record_what_the_node_does(tmp_path, model):
     answers = node.track(x[half:])
     node.call("load", unbroken, len(unbroken))
     assert answers == node.track(x[half:])
+
+
+def teach_in_turn(node, machine, restarts_at):
+    """Four states at half the gain. Returns the answers that follow, and how each lesson ended."""
+    ends, states = [], np.arange(4).repeat(90)
+    for i, row in enumerate(machine.read(states) / 2):
+        if i % 90 in restarts_at:
+            assert node.load(node.record()) == OK
+        node.track([row], [restarts.NAMES[states[i]]])
+        ends += [node.call("lesson")] * (i % 90 == 89)
+    assert node.load(node.record()) == OK
+    rows, truth, _ = machine.stream(100, 3, 1000)
+    return np.mean(node.track(rows / 2) == truth), ends
+
+
+@pytest.mark.parametrize("is_blank", [False, True])
+def test_lessons_go_on_after_a_restart_and_the_host_opens_what_they_taught(
+    built, tmp_path, is_blank
+):
+    node, folder = built
+    if is_blank:
+        profile = replace(plain("esp8266"), record_bytes=100)  # the barest record
+        tracker, folder = blank_tracker(profile, "xyz", classes=4), tmp_path
+        node = Library(folder, tracker)
+        describe_export(tracker, folder)
+    node.call("init")
+    node.call("forget", None)
+    untaught = node.record()
+    assert node.load(untaught) == OK and node.track([[1, 2, 3]]) == [None]
+    right, ends = teach_in_turn(node, restarts.Machine(1), (0, 3, 30, 70))
+    assert right > 0.995 and ends == [ENOUGH] * 4
+    for data, classes in (untaught, []), (node.record(), [*restarts.NAMES[:4]]):
+        (folder / "dump").write_bytes(data)
+        assert sorted(Tracker.load(folder / "dump").classes) == sorted(classes)
 
 
 def test_export_says_when_an_uno_cannot_hold_two(tmp_path):
