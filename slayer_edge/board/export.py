@@ -65,8 +65,7 @@ def target_for(profile: Profile, asked: str | None) -> str:
     return asked or ("c" if profile.march in C_ONLY else "micropython")
 
 
-ANY_C = "cortex-m4f"
-ANY_BOARD = {"micropython": "pico", "c": ANY_C, "esphome": "esp32"}
+ANY_BOARD = {"micropython": "pico", "c": "cortex-m4f", "esphome": "esp32"}
 
 
 def load_for_board(
@@ -75,9 +74,11 @@ def load_for_board(
     """The saved model within a board's limits. `tell` hears what it had to give up."""
     saved = _out_of_lessons(Tracker.load(path))
     wanted = load_profile(profile or saved.profile)
-    if target == "c" and not profile and wanted.kind != "board":
-        wanted = load_profile(ANY_C)
-        tell(f"Using the '{ANY_C}' profile. The C builds anywhere; --profile sets its limits.")
+    if target in ("c", "esphome") and not profile and wanted.kind != "board":
+        wanted = load_profile(ANY_BOARD[target])
+        tell(
+            f"Using the '{wanted.name}' profile. The C builds anywhere; --profile sets its limits."
+        )
     _refuse_gateway(wanted)
     if saved.method != "stream":
         raise SlayerError("Boards run the stream method only. Calibrate without --method paper.")
@@ -89,7 +90,7 @@ def load_for_board(
     tracker.finish_calibration()
     if not tracker.calibrated:
         raise SlayerError(f"{path} has no model yet. Make one with `slayer-edge calibrate`.")
-    is_c = target_for(wanted, target) == "c"
+    is_c = target_for(wanted, target) != "micropython"
     check_precision(tracker, 1 if is_c else SHORT_FLOATS.get(wanted.march, 1))
     if image.arrays_of(saved).sizes.senses > image.arrays_of(tracker).sizes.senses:
         tell(

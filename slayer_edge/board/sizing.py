@@ -8,6 +8,7 @@ from typing import Any
 
 from slayer_edge.board import estimates, export, simulator
 from slayer_edge.board.c import report as c_report
+from slayer_edge.board.esphome import platforms
 from slayer_edge.board.image import arrays_of
 from slayer_edge.board.samples import stand_in
 from slayer_edge.compiler import engine
@@ -100,7 +101,9 @@ def _finish(
 ) -> Report:
     profile = tracker.profile
     report["computed"] = _computed(arrays_of(tracker).sizes, profile)
-    if export.target_for(profile, target) == "c":
+    if target == "esphome" and profile.kind == "board":
+        report["notes"].append(platforms.describe_saving(tracker))
+    if export.target_for(profile, target) != "micropython":
         return c_report.judge(report, tracker)
     if profile.kind == "board":
         needed = _heap_on_board(report, tracker, interpreter)

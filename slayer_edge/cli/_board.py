@@ -44,8 +44,8 @@ board_option = click.option(
 )
 target_option = click.option(
     "--target",
-    type=click.Choice(["micropython", "c"], case_sensitive=False),
-    help="The board's language.  [default: micropython, if the board can run it]",
+    type=click.Choice(["micropython", "c", "esphome"], case_sensitive=False),
+    help="What the board runs.  [default: micropython, if the board can run it]",
 )
 
 

@@ -22,7 +22,8 @@ from slayer_edge.cli._board import board_option, model_for_board, model_options,
     "--mpy", is_flag=True, help="Also write the modules as .mpy, which needs far less heap."
 )
 @click.option(
-    "--name", help="For C: the start of every name, to tell two models apart.  [default: slayer]"
+    "--name",
+    help="For C and ESPHome: the start of every name, to tell two models apart.  [default: slayer]",
 )
 @click.option(
     "--rate",
@@ -39,7 +40,7 @@ def command(
     rate: float | None,
     **model: Any,
 ) -> None:
-    """Write the model as a MicroPython module or a C library, with an example."""
+    """Write the model for MicroPython, C or ESPHome, with an example."""
     from slayer_edge.board import export
     from slayer_edge.board.rate import needs_rate, state_rate
     from slayer_edge.messages import say
@@ -51,10 +52,10 @@ def command(
         say("The model's rate is not known, so the example will read no real sensor. Give --rate.")
     if export.is_upgrade(model["state"], out):
         say(export.UPGRADE)
-    if export.target_for(tracker.profile, target) == "c":
-        return _export_c(tracker, out, mpy, name)
+    if export.target_for(tracker.profile, target) != "micropython":
+        return _export_c(tracker, out, mpy, name, target)
     if name is not None:
-        raise click.UsageError("--name is for --target c.")
+        raise click.UsageError("--name is for --target c or esphome.")
     written = export.export(tracker, out, mpy)
     for path, data in written.items():
         click.echo(f"{out / path}  {len(data):,} B")
@@ -71,20 +72,24 @@ def command(
         say(f"'{profile}' may lack the heap to compile source. Export with --mpy.")
 
 
-def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None) -> None:
+def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None, target: str | None) -> None:
     from slayer_edge.board.c.avr import why_no_wire
     from slayer_edge.board.c.export import export
     from slayer_edge.board.c.footprint import node_bytes
+    from slayer_edge.board.esphome import export as esphome
     from slayer_edge.board.record import why_no_room
     from slayer_edge.messages import say
 
     if mpy:
         raise click.UsageError("--mpy is for MicroPython.")
-    written, kept = export(tracker, out, name)
+    advice = esphome.advice(tracker, out, name) if target == "esphome" else []
+    written, kept = (esphome.export if target == "esphome" else export)(tracker, out, name)
     for path, data in written.items():
         click.echo(f"{out / path}  {len(data):,} B")
     for path in kept:
         say(f"Kept the {path} that was there. Delete it to get this model's.")
+    if advice:
+        return say("\n".join(advice))
     for why in why_no_room(tracker), why_no_wire(tracker.profile, node_bytes(tracker)):
         if why:
             say(why)

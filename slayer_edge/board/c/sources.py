@@ -37,7 +37,7 @@ from slayer_edge.model.inputs import label_key
 from slayer_edge.model.windows import LEVELS
 from slayer_edge.tracker import Tracker
 
-DEFAULT_NAME = "slayer"
+DEFAULT_NAME, LONGEST_NAME = "slayer", 31
 TEMPLATES = {
     "slayer_node.h": "node.h",
     "slayer_node.c": "node.c",
@@ -60,11 +60,7 @@ Values = dict[str, Any]
 
 def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     """For a tracker that is within a board's profile. `name` starts each name that C can see."""
-    if not re.fullmatch("[a-z][a-z0-9_]{0,30}", name):
-        raise SlayerError(
-            f"{name!r} cannot start a name in C. Use up to 31 small letters, digits and "
-            "underscores, with a letter first."
-        )
+    check_name(name)
     kind = tracker.windows.feature_set if tracker.window > 1 else ROWS
     patient = image.is_patient(tracker)
     kinds = [kind] + ["window"] * (kind != ROWS) + [PATIENT] * patient
@@ -85,11 +81,11 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
     own = " ".join([*code.values(), _template("node.c", kinds), _template("node.h", kinds)])
     _refuse_clash(name, own)
     # Renamed before the user's own text goes in, so that a class called slayer_x stays so.
-    values = {key: _renamed(value, name) for key, value in code.items()}
+    values = {key: renamed(value, name) for key, value in code.items()}
     values |= (
         _model(tracker, arrays) | _window(tracker) | _patience(tracker) | example_values(tracker)
     )
-    taken = set(re.findall(r"\w+", _renamed(own, name)))
+    taken = set(re.findall(r"\w+", renamed(own, name)))
     values["capitals"] = name.upper()
     values["class_enum"] = enumerators(_lasting(tracker, arrays), f"{name.upper()}_CLASS_", taken)
     values |= record_values(plan(tracker))
@@ -97,9 +93,17 @@ def sources(tracker: Tracker, name: str = DEFAULT_NAME) -> dict[str, str]:
         tracker, arrays, zlib.crc32(f"{values['view']}{values['memory']}".encode())
     )
     return {
-        _renamed(path, name): Template(_renamed(_template(source, kinds), name)).substitute(values)
+        renamed(path, name): Template(renamed(_template(source, kinds), name)).substitute(values)
         for path, source in TEMPLATES.items()
     }
+
+
+def check_name(name: str, longest: int = LONGEST_NAME) -> None:
+    if not re.fullmatch("[a-z][a-z0-9_]*", name) or len(name) > longest:
+        raise SlayerError(
+            f"{name!r} cannot start a name in C. Use up to {longest} small letters, digits and "
+            "underscores, with a letter first."
+        )
 
 
 @cache
@@ -156,13 +160,13 @@ def _lasting(tracker: Tracker, arrays: Arrays) -> dict[int, str]:
     }
 
 
-def _renamed(code: str, name: str) -> str:
+def renamed(code: str, name: str) -> str:
     return re.sub(r"\bslayer_", f"{name}_", re.sub(r"\bSLAYER_", f"{name.upper()}_", code))
 
 
 def _refuse_clash(name: str, code: str) -> None:
     words = set(re.findall(r"\w+", code))
-    if clashes := {_renamed(word, name) for word in words if _renamed(word, name) != word} & words:
+    if clashes := {renamed(word, name) for word in words if renamed(word, name) != word} & words:
         raise SlayerError(f"The C already has a `{min(clashes)}`, so choose another --name.")
 
 

@@ -1,0 +1,1 @@
+"""`export --target esphome`: the C library, wrapped as an external component."""
