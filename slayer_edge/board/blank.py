@@ -5,6 +5,8 @@ from typing import cast
 
 import numpy as np
 
+from slayer_edge.board.c.names import NAME_BYTES_IF_TIGHT
+from slayer_edge.board.record_layout import layout, room_in
 from slayer_edge.compiler.engine import plain
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import Sizes
@@ -15,6 +17,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.model.stream import sizing
 from slayer_edge.model.stream.model import StreamModel
 from slayer_edge.profiles import Profile
+from slayer_edge.storage.record import record_bytes
 from slayer_edge.tracker import Tracker
 
 MADE_UP_STATES = "idle", "running", "fault"  # for the examples, and for trying a module out
@@ -99,4 +102,7 @@ def _sizes(profile: Profile, width: int, classes: int | None) -> Sizes:
             f"'{profile.name}' has {profile.state_bytes:,} B. Use fewer --columns or --classes, "
             "a shorter --window, or a larger --profile."
         )
+    if classes and (room := room_in(profile)):  # spare slots matter less than saving
+        lengths = {s: record_bytes(layout(s, NAME_BYTES_IF_TIGHT, room)) for s in fitting}
+        fitting = [sizes for sizes in fitting if lengths[sizes] <= room] or fitting
     return max(fitting, key=lambda sizes: (sizes.senses, sizes.slots))

@@ -7,14 +7,11 @@ from typing import NamedTuple
 from slayer_edge.board import image
 from slayer_edge.board.c.names import name_bytes, slot_names
 from slayer_edge.board.export import refuse_foreign, within
-from slayer_edge.board.record_layout import layout
+from slayer_edge.board.record_layout import layout, lies_far, room_in
 from slayer_edge.errors import SlayerError
-from slayer_edge.profiles import Profile
 from slayer_edge.storage import record, state_file
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
-
-EEPROM_BYTES = {"atmega328p": 1024}  # by a profile's `march`
 
 
 class Plan(NamedTuple):
@@ -31,12 +28,9 @@ class Plan(NamedTuple):
         return record.record_bytes(self.layout)
 
 
-def room_in(profile: Profile) -> int | None:
-    return profile.record_bytes or EEPROM_BYTES.get(profile.march, 0) // 2 or None
-
-
 def plan(tracker: Tracker) -> Plan:
-    columns = layout(image.arrays_of(tracker), name_bytes(tracker), room_in(tracker.profile))
+    arrays = image.arrays_of(tracker)
+    columns = layout(arrays.sizes, name_bytes(tracker), room_in(tracker.profile), lies_far(arrays))
     meta, sections = state_file.decode(image.saved_state(tracker, tracker))
     del meta["format"]
     meta |= {"classes": slot_names(tracker), "record": columns}

@@ -11,6 +11,7 @@ import numpy as np
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.compiler.schema import Sizes
 from slayer_edge.core.records import HOST_ONLY, UNSAVED, UNUSED
+from slayer_edge.profiles import Profile
 from slayer_edge.storage.record import (
     FLOAT,
     NAMES,
@@ -23,6 +24,7 @@ from slayer_edge.storage.record import (
 
 Widths = dict[str, int]  # in bytes, by the name of a column
 WHOLE = 4
+EEPROM_BYTES = {"atmega328p": 1024}  # by a profile's `march`
 
 
 def _each(width: int, **parts: str) -> Widths:
@@ -52,28 +54,29 @@ _SLOTS = _each(
 # Counts that stay small, and floats of which two or three digits are enough.
 _ROUGH = _each(
     2,
-    view="seeded gate least_leave colour limit least_noise",
+    view="seeded gate least_leave colour limit least_noise patience",
     drift="doubt loudness misfit proven_misfit home_misfit drifting shown",
     stream="fill numbered streak stuck power leave freedom alarm strain distance deviation",
     settled="doubt votes false_starts",
-    lessons="runs chance least quantum slow quick steps unrest noise products",
+    lessons="rows runs run chance longest least quantum moves rise slow quick steps unrest "
+    "noise products",
     unrests="mean",
     classes="prior belief share unlabelled",
     clusters="number votes samples part clarity doubt coupling velocity_doubt count "
     "velocity own shape scatter slope residuals noise missed",
 )
-# These may lie thousands of spreads from 0.
-_PLACES = _each(WHOLE, clusters="centre proven home usual first")
+# A cluster may lie thousands of spreads from 0.
+_PLACES = _each(WHOLE, view="gain axes", clusters="centre proven home usual first")
 _EXACT = _each(
     WHOLE,
-    view="origin gain axes patience",
+    view="origin",
     stream="values mean repeats",
     settled="age lasted doubted",
-    lessons="rows run longest last moves rise trend",
+    lessons="last trend",
     features="bend scale vote value mean slope",
 )
-# Were these signed, half of all clusters would count as calibrated.
-_WRAPPING = ("view.seeded", "stream.numbered", "clusters.number")
+# These wrap. Were they signed, half of all clusters would count as calibrated.
+_WRAPPING = ("view.seeded", "stream.numbered", "clusters.number", "lessons.longest")
 WIDTHS = _NEVER | _SLOTS | _ROUGH | _PLACES | _EXACT | {SAMPLES: 6, NAMES: 1}
 
 # What a small board does without, in any case: the last few samples, and the open mini-batch.
@@ -85,6 +88,7 @@ _RECENT = _each(
     classes="belief share",
     clusters="claimant count residuals",
 )
+_FOR_OPINION = _each(0, lessons="last unrest")  # which nothing else then needs
 _SHORT_PLACES = dict.fromkeys(_PLACES, 3)
 SHORT_REACH = 4000.0  # spreads from 0, within which three bytes place a cluster to 0.06 of one
 # And then of these, in this order, as many as it must.
@@ -97,17 +101,23 @@ _ECONOMIES = [
 ]
 
 
-def layout(arrays: Arrays, name_bytes: int, room: int | None) -> list[Column]:
+def room_in(profile: Profile) -> int | None:
+    return profile.record_bytes or EEPROM_BYTES.get(profile.march, 0) // 2 or None
+
+
+def layout(sizes: Sizes, name_bytes: int, room: int | None, is_far: bool = False) -> list[Column]:
     """The fullest that fits in `room`, or else the smallest."""
-    widths = WIDTHS if room is None else WIDTHS | _RECENT
-    if arrays.sizes.slots > 127:
+    widths = WIDTHS
+    if room:
+        widths = widths | _RECENT | ({} if sizes.senses else _FOR_OPINION)
+    if sizes.slots > 127:
         widths = widths | {name: 2 for name in _SLOTS if widths[name]}
     for economy in _ECONOMIES:
-        if room is None or record_bytes([*_columns(arrays.sizes, name_bytes, widths)]) <= room:
+        if not room or record_bytes([*_columns(sizes, name_bytes, widths)]) <= room:
             break
-        if economy is not _SHORT_PLACES or _reach(arrays) < SHORT_REACH:
+        if not (is_far and economy is _SHORT_PLACES):
             widths = widths | economy
-    return [*_columns(arrays.sizes, name_bytes, widths)]
+    return [*_columns(sizes, name_bytes, widths)]
 
 
 def _columns(sizes: Sizes, name_bytes: int, widths: Widths) -> Iterator[Column]:
@@ -123,10 +133,10 @@ def _columns(sizes: Sizes, name_bytes: int, widths: Widths) -> Iterator[Column]:
     yield Column(NAMES, sizes.slots - 1, name_bytes - 1, UNSIGNED, widths[NAMES])
 
 
-def _reach(arrays: Arrays) -> float:
-    """How far from 0 a cluster lies, at most, in its own spreads or noises."""
+def lies_far(arrays: Arrays) -> bool:
+    """Whether three bytes would misplace a cluster, in its own spreads or noises."""
     clusters = arrays.records.clusters
     used = clusters.owner != UNUSED
     in_view = np.abs(clusters.centre[used]) / np.sqrt(clusters.shape[used])
     by_channel = np.abs(clusters.usual[used]) / clusters.noise[used]
-    return max(in_view.max(initial=0), by_channel.max(initial=0))
+    return bool(max(in_view.max(initial=0), by_channel.max(initial=0)) > SHORT_REACH)

@@ -76,7 +76,7 @@ def test_micropython_does_so_on_littlefs(tmp_path):
     small = replace(plain("esp32"), clusters=3)
     tracker = Tracker(small).fit(noise[:60], ["idle"] * 60)
     install(tmp_path, tracker, noise[60:] + np.repeat([0, 30], 20)[:, None])
-    outcomes = run_firmware(tmp_path, READ + ON_LITTLEFS).splitlines()
+    outcomes = run_firmware(tmp_path, READ + ON_LITTLEFS, heap=1 << 19).splitlines()
     before, taught = f"{tracker.samples + 20} 1", f"{tracker.samples + 40} 2"
     first = outcomes.index(taught)
     assert first > 1500 and set(outcomes[:first]) == {before} and set(outcomes[first:]) == {taught}

@@ -262,6 +262,20 @@ def test_export_says_when_an_uno_cannot_hold_two(tmp_path):
     assert len([*tmp_path.glob("exports/*")]) == 2  # boards of the first are still in the field
 
 
+@pytest.mark.parametrize("classes", [None, 2, 3])
+def test_a_blank_uno_of_three_channels_can_save(classes):
+    assert plan(blank_tracker(plain("uno"), "xyz", classes=classes)).size <= 512
+
+
+def test_places_keep_four_bytes_where_three_would_misplace_a_class():
+    noise = np.random.default_rng(0).normal(size=(200, 1))
+    for apart, width in (100, 3), (100_000, 4):
+        states = np.repeat(["off", "on"], 100)
+        x = noise + apart * (states == "on")[:, None]
+        tracker = Tracker(replace(plain("uno"), record_bytes=100)).fit(x, states)
+        assert {c.name: c.width for c in plan(tracker).layout}["clusters.usual"] == width
+
+
 def test_inspect_finds_a_taught_class(built, node):
     rows, _, labels = restarts.Machine(0).stream(200, 0, 300, 5)
     node.track(rows, labels)
