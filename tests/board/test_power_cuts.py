@@ -38,12 +38,13 @@ def restart():
     restarted._names = []
     restarted.load("/chip/state")
     return restarted._samples[0], len(restarted.classes)
+written = bytearray(4096 * 8)  # now, as the log will leave the heap no gap so long
 chip, read, restarted = Chip(), set(), slayer_node.Tracker()
 vfs.VfsLfs2.mkfs(chip); mount()
 for i, sample in enumerate(rows()):
     if i in (10, 20): node.save("/chip/state")
     node.step(sample, "taught" if i >= 20 else None)
-written, chip.log = bytearray(chip.cells), []
+written[:], chip.log = chip.cells, []
 node.save("/chip/state")
 log, outcome = chip.log, restart()
 for at, data in log:
