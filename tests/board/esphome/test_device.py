@@ -153,6 +153,18 @@ def test_a_reading_holds_until_the_next(boot):
     assert run.values("Pump alarm") == ["0"]
 
 
+def test_a_spike_at_the_end_of_a_burst_is_no_state(boot):
+    run = boot().wait(1)
+    for seed in range(5):
+        run.feed(PUMP, [*rows(OFF, 20, seed), *rows(RUNNING, 1, seed)], 0).wait(2)
+    assert run.play().values("Pump state") == ["unknown", OFF]
+
+
+def test_a_lesson_goes_on_while_a_reading_holds(boot):
+    run = boot().feed(BLANK, [[0, 0, 0]]).press("Slayer", "teach", OFF).wait(600).play()
+    assert run.values("Slayer lesson")[-1] == "Taught off: enough"
+
+
 @pytest.mark.parametrize("last", [[], [np.nan], [np.inf]])
 def test_a_dead_sensor_leaves_no_stale_state(boot, last):
     run = boot().feed(PUMP, rows(OFF, 30))

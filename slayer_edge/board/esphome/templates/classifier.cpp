@@ -58,10 +58,11 @@ void Classifier::end_round_() {
 
 // The node counts samples, and a sensor that reports only on change may give no second one.
 void Classifier::repeat_if_held_() {
-  if (SLAYER_WINDOW > 1 || this->since_round_.seconds() < SETTLING_GAPS * this->pace_())
+  float pace = std::max(this->pace_(), 1.0f);  // a lull between two bursts is no held reading
+  if (SLAYER_WINDOW > 1 || this->since_round_.seconds() < SETTLING_GAPS * pace)
     return;
   if (this->is_teaching()) {
-    if (this->since_step_.seconds() >= std::min(this->pace_(), LOOKS_EVERY))
+    if (this->since_step_.seconds() >= std::min(pace, LOOKS_EVERY))
       this->step_();
     return;
   }

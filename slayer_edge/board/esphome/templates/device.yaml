@@ -32,6 +32,7 @@ $component:
   id: ${name}_model
   channels:$literal  # the model's name for each, and the id of your sensor
 $channels
+  # silent_after: never  # if a sensor reports only when its reading changes
   state:
     name: $title state
   confidence:
