@@ -8,9 +8,10 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.board import estimates
+from slayer_edge.board.blank import blank_tracker
 from slayer_edge.board.c import footprint, toolchains
 from slayer_edge.profiles import Profile, builtin_profiles, load_profile
-from tests.board.models import cli, pump, shaker
+from tests.board.models import cli, plain, pump, shaker
 from tests.board.parts import needs, needs_arm
 from tools.c_runners.esp8266 import Esp8266Node
 from tools.c_runners.machines import M0, OK, STRICT, names, run, steps, write
@@ -36,6 +37,17 @@ def check_floats_stay_in_their_file(folder, flags):
 @needs_arm
 def test_the_quick_floats_build_with_lto_and_pic_and_replace_nobodys(tmp_path):
     check_floats_stay_in_their_file(tmp_path, ["-Os", "-flto", "-fPIC"])
+
+
+@needs_arm
+@needs_esp8266
+def test_no_name_in_the_core_clashes_with_a_processors_own_code(tmp_path):
+    """A blank node with a window and a second opinion has nearly all of the core."""
+    write(tmp_path, blank_tracker(plain("pico"), "x", window=64, classes=3))
+    for board in "pico", "esp8266":
+        gcc = toolchains.find(load_profile(board)).command
+        for language in "c", "c++":
+            run(tmp_path, *gcc, *STRICT, "-fsyntax-only", "-x", language, "slayer_node.c")
 
 
 @needs_esp8266

@@ -58,7 +58,7 @@ ROUTINE bits_t untied(bits_t rounded_up, bits_t lost)
 /* A float's bits are nearly its logarithm, so their sum is nearly the product. For fractions f and g
  * it falls short by fg, or by (1 - f)(1 - g) / 2 if that is less.
  */
-INLINE bits_t product_of(bits_t a, bits_t b)
+INLINE bits_t rounded_product(bits_t a, bits_t b)
 {
     bits_t from_a = a - HALF_BIAS, from_b = b - HALF_BIAS, sum = from_a + from_b;
     if (IS_EXTREME(from_a | from_b | (sum - HALF_BIAS))) {
@@ -74,12 +74,12 @@ INLINE bits_t product_of(bits_t a, bits_t b)
 
 ROUTINE bits_t quick_multiply(bits_t a, bits_t b)
 {
-    return product_of(a, b);
+    return rounded_product(a, b);
 }
 
 ROUTINE bits_t quick_square(bits_t a)
 {
-    return product_of(a, a);
+    return rounded_product(a, a);
 }
 
 /* Long division in digits of 12 bits. Each is guessed from a reciprocal that is a little too small. */
