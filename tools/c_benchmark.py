@@ -74,7 +74,7 @@ def uno(folder: Path) -> Iterator[Row]:
     for n, (title, model) in enumerate(others.items()):
         yield f"... with Wire and {title}", _room_for(folder / f"other{n}", model), ""
     for title, flags in ("at 16 MHz", ""), ("with no bytecode", "-DSLAYER_NO_BYTECODE"):
-        ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags)[1]) / UNO_HERTZ
+        ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags).cycles) / UNO_HERTZ
         figure = f"{ms.mean():.1f} ms; the slowest step {ms.max():.0f} ms"
         yield f"... time a sample {title}", figure, ""
 

@@ -90,7 +90,7 @@ def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None, target: str 
         say(f"Kept the {path} that was there. Delete it to get this model's.")
     if advice:
         return say(" ".join(advice))
-    for why in why_no_room(tracker), why_no_wire(tracker.profile, node_bytes(tracker)):
+    for why in why_no_room(tracker), why_no_wire(tracker, node_bytes(tracker)):
         if why:
             say(why)
     say(f"A sample is {', '.join(tracker.channels)}, in that order.")

@@ -23,6 +23,13 @@ class Sketch(NamedTuple):
     spare_bytes: int  # of RAM, that neither a variable nor the stack ever touched
 
 
+class Replay(NamedTuple):
+    labels: list[str]
+    cycles: list[int]
+    state: bytes  # saved at the end
+    stack_bytes: int  # the node's own, at its deepest
+
+
 def with_wire(source: str) -> str:
     """The sketch with a driver that reads over I2C."""
     source = source.replace("void read_sensor(", "void made_up_sensor(")
@@ -55,8 +62,8 @@ def replay(
     rows: np.ndarray,
     taught: Sequence[str | None] = (),
     flags: str = "",
-) -> tuple[list[str], list[int], bytes]:
-    """Each row's label and cycles, and the state that is then saved. The chip has room for both.
+) -> Replay:
+    """On a chip with room for the rows. To be `taught` "-name" or "-" is to forget.
 
     If each row ends with the seconds that it held, the node's state takes the label's place.
     """
@@ -69,7 +76,8 @@ def replay(
     run(folder, "avr-gcc", *flags.split(), HERE / "avr_replay.c", "slayer_node.c", "-lm")
     lines = simulate(folder, "atmega1284p", "replay.elf")
     labels, cycles = zip(*(line.split() for line in lines[: len(rows)]), strict=True)
-    return list(labels), list(map(int, cycles)), bytes.fromhex("".join(lines[len(rows) :]))
+    stack, *state = lines[len(rows) :]
+    return Replay(list(labels), list(map(int, cycles)), bytes.fromhex("".join(state)), int(stack))
 
 
 def simulate(folder: Path, chip: str, program: str) -> list[str]:

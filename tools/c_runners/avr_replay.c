@@ -1,6 +1,7 @@
-/* Prints the label and the cycles of each row in rows.h, and then the saved state in hex.
+/* Prints the label and the cycles of each row in rows.h, the deepest stack, and the state in hex.
  * With TIMED, a row ends with the seconds that it held, and the state is printed for the label.
- * lessons.h has the number of each row that is taught, and its label.
+ * lessons.h has the number of each row that is taught, and its label. After a `-`, that class, or
+ * else every one, is forgotten.
  */
 #include <avr/interrupt.h>
 #include <avr/pgmspace.h>
@@ -10,6 +11,8 @@
 #include "slayer_node.h"
 
 #define WIDTH (SLAYER_CHANNELS + TIMED)
+#define PAINT 0xC5
+#define PAINTED 1000
 
 static const float rows[] PROGMEM = {
 #include "rows.h"
@@ -41,6 +44,10 @@ int main(void)
     TCCR1B = 3; /* a tick for every 64 cycles */
     fdevopen(put, NULL);
     slayer_init(&node);
+    volatile unsigned char *deepest = (unsigned char *)SP - PAINTED;
+    for (int i = 0; i < PAINTED; i++) {
+        deepest[i] = PAINT;
+    }
     for (size_t i = 0, n = 0; i < count; i++) {
         float sample[WIDTH];
         memcpy_P(sample, rows + i * WIDTH, sizeof sample);
@@ -49,8 +56,13 @@ int main(void)
             slayer_init(&node);
             slayer_load(&node, state, sizeof state);
         }
+        const char *label = lessons[n].row == i ? lessons[n++].label : NULL;
+        if (label && *label == '-') {
+            slayer_forget(&node, label[1] ? label + 1 : NULL);
+            label = NULL;
+        }
         unsigned before = TCNT1;
-        const char *label = slayer_teach(&node, sample, lessons[n].row == i ? lessons[n++].label : NULL);
+        label = slayer_teach(&node, sample, label);
         if (TIMED) {
             slayer_wait(&node, sample[WIDTH - 1]);
             label = slayer_state(&node);
@@ -58,6 +70,10 @@ int main(void)
         unsigned long cycles = 64UL * (TCNT1 - before);
         printf("%s %lu\n", label ? label : "None", cycles);
     }
+    while (*deepest == PAINT) {
+        deepest++;
+    }
+    printf("%u\n", SP - (unsigned)deepest + 1);
     slayer_save(&node, state, sizeof state);
     for (size_t i = 0; i < sizeof state; i++) {
         printf(i % 32 == 31 || i == sizeof state - 1 ? "%02x\n" : "%02x", state[i]);

@@ -1,14 +1,17 @@
 """What an export for an 8-bit AVR has that others do not."""
 
+from slayer_edge.board.image import is_blank
 from slayer_edge.compiler.c.bytecode.linking import Bytecode
 from slayer_edge.compiler.c.program import Program
 from slayer_edge.compiler.c.structs import in_ram
 from slayer_edge.compiler.c.values import INT, spell
 from slayer_edge.compiler.memory import Arrays
 from slayer_edge.profiles import Profile
+from slayer_edge.tracker import Tracker
 
 # Of RAM, as measured under simavr
 STACK_BYTES = 290  # for a sketch that steps, teaches and stores, with an interrupt
+BLANK_STACK_BYTES = 340  # as a blank node also chooses its view
 WIRE_BYTES = 220  # for the buffers of Arduino's I2C library
 
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
@@ -34,9 +37,15 @@ def narrowing(program: Program, arrays: Arrays) -> int:
     )
 
 
-def why_no_wire(profile: Profile, node_bytes: int) -> str:
+def stack_bytes(tracker: Tracker) -> int:
+    """What must stay free of the node's RAM. Other boards' profiles have left it out already."""
+    return is_avr(tracker.profile) * (BLANK_STACK_BYTES if is_blank(tracker) else STACK_BYTES)
+
+
+def why_no_wire(tracker: Tracker, node_bytes: int) -> str:
     """Empty if there is room. Arduino would build the sketch all the same."""
-    left = profile.heap_bytes - node_bytes - STACK_BYTES
+    profile = tracker.profile
+    left = profile.heap_bytes - node_bytes - stack_bytes(tracker)
     if not is_avr(profile) or not 0 <= left < WIRE_BYTES:
         return ""
     return (

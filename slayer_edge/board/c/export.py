@@ -27,7 +27,7 @@ def write_files(
     """Each export replaces its `own` paths, and keeps any other that has been edited."""
     profile, files, kept = tracker.profile, {}, []
     remedy = "Use a shorter window or fewer channels"
-    ram = node_bytes(tracker) + avr.STACK_BYTES * avr.is_avr(profile)
+    ram = node_bytes(tracker) + avr.stack_bytes(tracker)
     profile.check("bytes of RAM", ram, profile.heap_bytes, remedy)
     for path, text in texts.items():
         if path in own:

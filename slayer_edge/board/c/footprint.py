@@ -18,6 +18,7 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
 _STEPPING = ["slayer_init", "slayer_step", "slayer_teach", "slayer_wait"]
+_STEPPING += ["slayer_forget", "slayer_lesson", "slayer_alike"]
 _SAVING = ["slayer_store", "slayer_restore"]
 
 

@@ -19,8 +19,8 @@ def judge(report: Report, tracker: Tracker) -> Report:
     report["target"] = "c"
     ram = report["computed"]["node_bytes"] = footprint.node_bytes(tracker)
     report["computed"]["record_bytes"] = record.plan(tracker).size
-    report["notes"] += filter(None, [avr.why_no_wire(profile, ram), record.why_no_room(tracker)])
-    ram += avr.STACK_BYTES * avr.is_avr(profile)
+    report["notes"] += filter(None, [avr.why_no_wire(tracker, ram), record.why_no_room(tracker)])
+    ram += avr.stack_bytes(tracker)
     flash, room = 0, None
     try:
         tools = toolchains.find(profile)

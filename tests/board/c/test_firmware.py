@@ -79,7 +79,7 @@ def test_an_avr_agrees_with_the_host_and_counts_past_16_bits(tmp_path):
     tracker, x, _ = pump("uno", samples=600)
     tracker.track(x[:20])
     tracker.model.records.settled.age = tracker.samples = 65_530
-    labels, _, state = avr.replay(tmp_path, tracker, x[20:60])
+    labels, _, state, _ = avr.replay(tmp_path, tracker, x[20:60])
     assert labels == tracker.track(x[20:60]).tolist()
     saved = Tracker.from_bytes(state)
     assert saved.model.records.settled.age == saved.samples == 65_570

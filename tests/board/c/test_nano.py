@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.board.blank import blank_tracker
 from slayer_edge.board.c import footprint
+from slayer_edge.board.c.avr import stack_bytes
 from slayer_edge.errors import SlayerError
 from tests.board.models import blobs, cli, plain, pump
 from tests.board.parts import needs_avr
@@ -16,6 +18,7 @@ from tools.c_runners import avr
 
 FLASH = 30_720
 SPARE_RAM = 32  # for an interrupt that comes at a worse moment than any did
+SKETCH_STACK = 50  # for loop()'s own frame, and an interrupt
 FOUR = ("idle", "running", "blocked", "dry")
 
 # Teaches a state of its own, stores, loses its RAM, restores, and then sees that state again.
@@ -68,24 +71,41 @@ def test_a_fourth_class_is_taught_on_the_board_and_outlasts_a_reset(tmp_path):
 
 
 def eventful():
-    """Drift, a new state, a wrong label and a jump, then classes that interleave."""
+    """Drift, a new state, a wrong label and a jump, classes that interleave, and a lesson."""
     tracker, x, truth = pump("nano", 900)
     taught = np.where(np.arange(len(x)) % 40 == 0, truth, None)
     x[150:300, 1] -= 30
     taught[150:300] = None
     taught[240:260], taught[330:340] = "dry", "blocked"
     x[400:, 2] += 3
-    order = np.r_[:700, 700 + np.random.default_rng(0).permutation(200)]
+    x[820:, 0] += 9
+    taught[820], taught[821:890] = "-dry", "flood"
+    order = np.r_[:700, 700 + np.random.default_rng(0).permutation(120), 820:900]
     return tracker, x[order], taught[order]
+
+
+def check_bytecode(folder, tracker, x, taught):
+    found = avr.replay(folder, tracker, x, taught)
+    in_c = avr.replay(folder, tracker, x, taught, "-DSLAYER_NO_BYTECODE")
+    assert (found.labels, found.state) == (in_c.labels, in_c.state)
+    assert 200 < found.stack_bytes <= stack_bytes(tracker) - SKETCH_STACK
+    return found, in_c
 
 
 @needs_avr
 def test_bytecode_gives_the_state_that_the_c_does_to_the_bit(tmp_path):
-    tracker, x, taught = eventful()
-    labels, cycles, state = avr.replay(tmp_path, tracker, x, taught)
-    in_c = avr.replay(tmp_path, tracker, x, taught, "-DSLAYER_NO_BYTECODE")
-    assert (labels, state) == (in_c[0], in_c[2]) and "dry" in labels
-    assert sum(in_c[1]) < sum(cycles) < 1.3 * sum(in_c[1])
+    found, in_c = check_bytecode(tmp_path, *eventful())
+    assert {"dry", "flood"} < set(found.labels)
+    assert 1 < sum(found.cycles[:820]) / sum(in_c.cycles[:820]) < 1.3  # before the lesson
+
+
+@needs_avr
+def test_a_blank_nodes_lessons_are_the_same_in_bytecode_and_keep_within_its_stack(tmp_path):
+    names = np.repeat(list("abcabc"), [70, 70, 70, 20, 20, 20])
+    x = 9 * (names[:, None] == list("abc")) + np.random.default_rng(0).normal(size=(270, 3))
+    taught = [*names[:9], "-", *names[10:210], *[None] * 60]
+    labels = check_bytecode(tmp_path, blank_tracker(plain("nano"), "xyz"), x, taught)[0].labels
+    assert labels[9] == "None" and labels[10:] == list(names[10:])
 
 
 @needs_avr

@@ -30,11 +30,13 @@ from slayer_edge.core.records import Memory
 Place = tuple[Code, Operand]  # what points the row and the index at an operand, and the operand
 
 # The operations for floats and for whole numbers
-_OPS: dict[Any, tuple[str, str | None]] = {
+_OPS: dict[Any, tuple[str | None, str | None]] = {
     ast.Add: ("ADD", "PLUS"),
     ast.Sub: ("SUBTRACT", "MINUS"),
     ast.Mult: ("MULTIPLY", "TIMES"),
     ast.Div: ("DIVIDE", None),
+    ast.FloorDiv: (None, "QUOTIENT"),
+    ast.Mod: (None, "REMAINDER"),
     min: ("MIN", "LEAST"),
     max: ("MAX", "MOST"),
 }
@@ -233,6 +235,10 @@ class ExpressionCompiler(Expressions):
             case ast.BinOp(left, ast.Pow(), ast.Constant(2)):
                 self.load(left)
                 self.emit("SQUARE")
+            case ast.BinOp(left, ast.Pow(), right):
+                power = self.operand(right)
+                self.load(left)
+                self.emit("POWER", power)
             case ast.BinOp(_, sign) if type(sign) in _OPS:
                 left, sign, right = self._as_in_c(node)
                 is_float = self.is_float(node)

@@ -1,6 +1,5 @@
 """Chooses the functions that become bytecode, and writes their tables and their ties to the C."""
 
-import contextlib
 from collections.abc import Collection
 from types import FunctionType
 from typing import Any
@@ -25,7 +24,8 @@ POOL = 256  # numbers or fields that an operand's byte can tell apart
 class Bytecode:
     """The `busy` functions stay in C, with all that they call but the `seldom` ones.
 
-    So does a function that the interpreter has no operation for. The rest becomes bytecode.
+    The rest becomes bytecode. The interpreter never runs within itself, which would double its
+    stack: bytecode has its own copy of any C function that would call it back.
     """
 
     def __init__(
@@ -38,17 +38,21 @@ class Bytecode:
         in_c = [f for f in program.trees if f.__name__ in busy]
         for caller in in_c:
             in_c += [f for f in program.calls[caller] if f not in in_c and f.__name__ not in seldom]
+        from_c = {*program.entries, *(called for f in in_c for called in program.calls[f])}
+        self.entrances = [f for f in program.trees if f in from_c and f not in in_c]
+
+        def runs_bytecode(function: FunctionType) -> bool:
+            return function not in in_c or any(map(runs_bytecode, program.calls[function]))
+
         self.code: dict[FunctionType, Code] = {}
         self._frames: dict[FunctionType, int] = {}
-        for function in program.trees:
-            with contextlib.suppress(Untranslatable):
-                compiler = FunctionCompiler(program, function, known)
-                code = compiler.compiled()
-                if function not in in_c or len(code) <= BRIEF:
-                    self.code[function], self._frames[function] = code, compiler.frame_bytes
-        in_c += [f for f in program.trees if f not in self.code]
-        from_c = {*program.entries, *(called for f in in_c for called in program.calls[f])}
-        self.entrances = [f for f in self.code if f in from_c and f not in in_c]
+        reached = list(self.entrances)
+        for function in reached:
+            compiler = FunctionCompiler(program, function, known)
+            code = compiler.compiled()
+            if runs_bytecode(function) or len(code) <= BRIEF:
+                self.code[function], self._frames[function] = code, compiler.frame_bytes
+                reached += [f for f in program.calls[function] if f not in reached]
         self._numbers: dict[Operand, int] = {}
         self._fields: dict[Operand, int] = {}
 
