@@ -31,6 +31,7 @@ class Probe:
         live("imported")
         self.node = node = slayer_node.Tracker()
         self.width = len(slayer_node.CHANNELS)
+        print("native", int(bool(getattr(node, "_native", None))))
         live("live")
         node.save(folder + "/start.bin")
         replay(node, folder, self.width, "step", 1)

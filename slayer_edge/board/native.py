@@ -12,7 +12,10 @@ from slayer_edge.errors import SlayerError
 
 ARCHITECTURE = "armv6m"  # every Cortex-M runs it
 LINE_BYTES = 32
+STACK_BYTES = 1500  # the deepest step takes 1,350 to 1,400, by LLVM 15 to 22
 # A `bl` reaches farther than a `b`, and the function has saved its own way back.
+# Only calls of bytecode check the stack, so `descend` tries it for the machine code. A thread's
+# lies in the heap. Firmware with no assembler would take the machine code for bytecode.
 MODULE = """
 from array import array
 STAMP = {stamp}
@@ -23,9 +26,21 @@ def run(r0, r1, r2, r3):
     align(4)
     {code}
     label(END)
+@micropython.asm_thumb
+def stack_pointer():
+    mov(r0, r13)
+def descend(to):
+    if stack_pointer() > to:
+        descend(to)
+if type(run) is type(descend):
+    raise ImportError
 def new_step():
-    copy = array("f", range({features}))
+    copy, tried = array("f", range({features})), 0
     def step(ints, floats, readings, start, label):
+        nonlocal tried
+        if (at := stack_pointer()) != tried:
+            descend(at - {stack})
+            tried = at
         {copies}
         return run(ints, floats, copy, label)
     return step
@@ -35,7 +50,10 @@ def new_step():
 def native_source(features: int, stamp: int) -> str:
     """Each node gets a `step` of its own, as two may run on two cores."""
     copies = "; ".join(f"copy[{j}] = readings[start + {j}]" for j in range(features))
-    return MODULE.format(stamp=stamp, features=features, code="\n    ".join(_code()), copies=copies)
+    code = "\n    ".join(_code())
+    return MODULE.format(
+        stamp=stamp, features=features, code=code, copies=copies, stack=STACK_BYTES
+    )
 
 
 def why_no_native() -> str:

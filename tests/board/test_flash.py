@@ -70,7 +70,7 @@ def test_flash_says_when_the_firmware_cannot_load_the_machine_code(drive):
     findings = parse(run_unix(drive, check.script(".")).encode())
     _judge(check, findings, said.append)
     _judge(check, findings | {"native": [1]}, said.append)
-    assert said.count(NATIVE_UNUSED) == 1 and findings["native"] == [0]
+    assert said.count(NATIVE_UNUSED) == 1 and set(findings["native"]) == {0}
 
 
 @needs_micropython

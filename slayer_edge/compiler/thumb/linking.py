@@ -14,11 +14,12 @@ SYMBOL, RELOCATION = "<IIIBBH", "<II"
 def link(elf: bytes, aliases: Mapping[str, str]) -> tuple[bytes, dict[str, int]]:
     """The code, and where each function starts. A call of an alias goes to the name beside it."""
     file = binding.ObjectFileRef.from_data(elf)
-    sections = {section.name(): section.data() for section in file.sections()}
+    listed = [(section.name(), section.data()) for section in file.sections()]
+    sections = dict(listed)
     code, names, starts = bytearray(sections[b".text"]), [], {}
     for name_at, address, _, _, _, section in struct.iter_unpack(SYMBOL, sections[b".symtab"]):
         names.append(sections[b".strtab"][name_at:].partition(b"\0")[0].decode())
-        if section:
+        if section < len(listed) and listed[section][0] == b".text":
             starts[names[-1]] = address & ~1  # the last bit marks Thumb code
     for at, info in struct.iter_unpack(RELOCATION, sections[b".rel.text"]):
         name = aliases.get(names[info >> 8], names[info >> 8])

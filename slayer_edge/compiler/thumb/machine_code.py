@@ -61,7 +61,7 @@ def _object_file(module: ir.Module) -> bytes:
         target = binding.Target.from_triple(TRIPLE)
         options = binding.create_pipeline_tuning_options(speed_level=2)
     except (RuntimeError, AttributeError) as error:
-        raise SlayerError("this release of numba cannot compile for Arm") from error
+        raise SlayerError("it takes numba 0.61 or later, with an LLVM for Arm") from error
     machine = target.create_target_machine(PROCESSOR, reloc="static", codemodel="default")
     module.triple, module.data_layout = TRIPLE, str(machine.target_data)
     parsed = binding.parse_assembly(str(module), binding.create_context())
