@@ -64,8 +64,8 @@ def command(
             click.echo(
                 f"In another terminal, run: slayer-edge listen {port.path}{options}", err=True
             )
-            port.sent.wait()
-            while port.in_use:
+            # On Windows, Ctrl-C ends a sleep but no wait for an event.
+            while not port.sent.is_set() or port.in_use:
                 time.sleep(0.1)
 
 
