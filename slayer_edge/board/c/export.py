@@ -26,7 +26,7 @@ def write_files(
 ) -> tuple[dict[str, bytes], list[str]]:
     """Each export replaces its `own` paths, and keeps any other that has been edited."""
     profile, files, kept = tracker.profile, {}, []
-    remedy = "Use a shorter window or fewer channels"
+    remedy = "Use a shorter window, or fewer channels or classes"
     ram = node_bytes(tracker) + avr.stack_bytes(tracker)
     profile.check("bytes of RAM", ram, profile.heap_bytes, remedy)
     for path, text in texts.items():
