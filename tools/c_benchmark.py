@@ -63,9 +63,12 @@ def uno(folder: Path) -> Iterator[Row]:
 
     def teaching(source: str) -> str:
         taught = 'slayer_teach(&node, sample, Serial.read() > 0 ? "new" : NULL)'
-        return avr.with_wire(source).replace("slayer_step(&node, sample)", taught)
+        source = avr.with_wire(source).replace("slayer_step(&node, sample)", taught)
+        asked = "if (Serial.read() > 0 && slayer_lesson(&node)) slayer_forget(&node, NULL);"
+        return source.replace("void loop() {", "void loop() {" + asked)
 
-    yield "... with Wire and teaching", _room_for(folder / "teaching", tracker, teaching), ""
+    room = _room_for(folder / "teaching", tracker, teaching)
+    yield "... with Wire, teaching and forgetting", room, ""
     others = {
         "four classes": blobs(3, profile="nano", names="abcd")[0],
         "patience": timed_pump("nano")[0],

@@ -20,6 +20,7 @@ SELDOM = (
     *("finish_batch", "gather", "teach", "settle"),
     *("compare_places", "follow_channels", "follow_loudness"),  # at one sample in four
     *("excess", "find_group", "has_left", "is_settling", "is_slight"),  # at odd samples
+    "judge",  # at every sample, but as C it leaves a Nano with Wire no room to forget
 )
 
 
