@@ -1,5 +1,5 @@
-/* An 8-bit processor spends some 20 bytes of flash on each operation with floats. So the functions
- * above that few samples need are here again, at 2 bytes an operation, with the same answers.
+/* An 8-bit processor spends some 20 bytes of flash on each operation with floats. So all but the
+ * busiest functions above are here again, at 2 bytes an operation, with the same answers.
  */
 #ifdef USES_BYTECODE
 

@@ -65,7 +65,7 @@ $rules
 $core
 @if bytecode
 
-/* ==== The algorithm's rarer parts, for an AVR ==== */
+/* ==== The algorithm as bytecode, for an AVR ==== */
 
 @include interpreter.c
 @end
