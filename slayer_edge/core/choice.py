@@ -1,32 +1,28 @@
-"""A blank node's model, from what its lessons have noted: the view, and the second opinion."""
+"""A blank node's model, from what its lessons have noted: the view, and the clusters in it."""
 
 from math import exp, log, sqrt
 
+from slayer_edge.core.correlation import covariance, solve
 from slayer_edge.core.defaults import (
     AVERAGED,
-    CALM_STEP,
-    CHANNEL_ROOM,
     CONFUSED_FROM,
     FINEST,
     FREE_FROM,
     LEAST_LEAVE,
-    LEAST_UNREST_SPREAD,
     MOST_COLOUR,
     MOST_LEAVE,
     NEEDED_FROM,
     OWN_SHAPE_ROWS,
     TINY,
-    VOTE_TAILS,
 )
+from slayer_edge.core.features import choose_opinion
 from slayer_edge.core.kmeans import refresh_priors
 from slayer_edge.core.pupils import count_classes, error_at, nearest_rival, shape_pupils
 from slayer_edge.core.records import (
     CONSTANT,
     ONE_CLASS,
     OVERLAP,
-    TOTAL,
     UNNAMED,
-    WANDERS,
     ByChannel,
     Memory,
 )
@@ -42,12 +38,10 @@ from slayer_edge.core.roles import (
 from slayer_edge.core.traits import colour_of, product_of, slow_share
 from slayer_edge.core.view import gate_for, project
 
-DISTRUST = 0.1  # variance added to each channel: correlations may not outlast drift
-SWEEPS = 10  # of Gauss-Seidel, there and back
 NO_DIRECTION = 1e-3  # the squared gap in a direction that is not worth having
 SLOW_COLOUR = 1.4  # times the colour that the trend's movement shows
-HOPELESS_GAP = 1.8  # from even the clearest class to the next, under which drift is not followed
-CALM_ROOT = 5.0  # times CALM_STEP, under which restlessness hardly varies on its log scale
+HOPELESS_COLOUR = 20.0  # at which its square must be twice that: slow noise passes for drift
+HOPELESS_GAP = 2.2  # from even the clearest class to the next, under which drift is not followed
 
 
 def choose_model(m: Memory) -> None:
@@ -68,11 +62,11 @@ def choose_model(m: Memory) -> None:
     m.view.gate = gate_for(max(used, 1))
     place_clusters(m, used, classes)
     choose_manner(m, classes)
-    if m.senses:
+    m.view.seeded = m.stream.numbered
+    if m.senses and not m.view.is_clear:
         choose_opinion(m, target, solved)
     for j in range(m.channels):
         target[j] = solved[j] = 0.0
-    m.view.seeded = m.stream.numbered
     m.drift.misfit = m.drift.proven_misfit = m.drift.home_misfit = 0.0
     m.drift.swapped = m.drift.drifting = lesson.is_stale = 0
     m.drift.loudness = 1.0
@@ -81,28 +75,6 @@ def choose_model(m: Memory) -> None:
     shape_pupils(m, used)
     for i in range(m.directions):
         m.stream.mean[i] = m.clusters[m.answer.cluster].centre[i]
-
-
-def covariance(m: Memory, i: int, j: int) -> float:
-    """Of two channels' values. Few samples make correlations look stronger than they are."""
-    lesson = m.lessons[0]
-    if i == j:
-        return 1.0 + DISTRUST + m.channels / (2.0 * lesson.rows)
-    return product_of(m, i, j) * lesson.weight[i] * lesson.weight[j]
-
-
-def solve(m: Memory, last_role: int, target: ByChannel, solved: ByChannel) -> None:
-    """Divide by the covariance of the channels up to that role, with no matrix to work in."""
-    for j in range(m.channels):
-        solved[j] = 0.0
-    for turn in range(2 * SWEEPS * m.channels):
-        place = turn % (2 * m.channels)
-        j = min(place, 2 * m.channels - 1 - place)
-        if m.view.role[j] <= last_role:
-            rest = target[j]
-            for i in range(m.channels):
-                rest -= covariance(m, i, j) * solved[i]
-            solved[j] += rest / covariance(m, j, j)
 
 
 def covariance_along(m: Memory, row: int, axis: ByChannel) -> float:
@@ -200,6 +172,7 @@ def choose_manner(m: Memory, classes: int) -> None:
     """Whether drift can be followed, and whether the view alone confuses the classes."""
     lesson = m.lessons[0]
     averaged = m.view.colour / (m.view.colour + AVERAGED - 1.0)
+    hopeless = HOPELESS_GAP**2 * (1.0 + m.view.colour / HOPELESS_COLOUR)
     widest = error = lasting_error = count = 0.0
     for k in range(m.stream.top):
         if m.clusters[k].owner > UNNAMED:
@@ -208,7 +181,7 @@ def choose_manner(m: Memory, classes: int) -> None:
             error += error_at(gap)
             lasting_error += error_at(gap / averaged)
             count += 1.0
-    m.view.still = ONE_CLASS if classes == 1 else OVERLAP * (widest < HOPELESS_GAP**2)
+    m.view.still = ONE_CLASS if classes == 1 else OVERLAP * (widest < hopeless)
     m.stream.follows = int(not m.view.still)
     m.view.is_clear = int(error < NEEDED_FROM * count)
     m.view.confused = int(
@@ -218,66 +191,3 @@ def choose_manner(m: Memory, classes: int) -> None:
     if m.view.still == OVERLAP:  # then the samples alone say too little of how long a state lasts
         leave = (lesson.runs - classes) * classes / (lesson.rows * (classes - 1))
         m.view.least_leave = min(max(leave, LEAST_LEAVE), MOST_LEAVE)
-
-
-def choose_opinion(m: Memory, target: ByChannel, solved: ByChannel) -> None:
-    """As model/stream/opinion.py does, but with no log scale."""
-    most = TINY
-    for j in range(m.channels):
-        level = m.features[2 * j]
-        unrest = m.features[2 * j + 1]
-        level.scale = 1.0
-        level.value = m.stream.values[j]
-        choose_unrest(m, j)
-        for k in range(m.stream.top):
-            level.mean[k] = m.clusters[k].usual[j]
-        tells = m.view.role[j] != CONSTANT and m.view.role[j] != TOTAL
-        apart = variance_of(m, 2 * j) * tells
-        level.vote = apart / (apart + 1.0)
-        apart = variance_of(m, 2 * j + 1) * tells
-        unrest.vote = apart / (apart + 1.0)
-        most = max(most, level.vote, unrest.vote)
-    for f in range(m.senses):
-        m.features[f].vote *= (VOTE_TAILS + 1.0) / (2.0 * most)
-    for k in range(m.stream.top):
-        if m.clusters[k].owner > UNNAMED and not m.view.is_clear:
-            for j in range(m.channels):
-                target[j] = m.clusters[k].usual[j]
-            solve(m, WANDERS, target, solved)
-            for j in range(m.channels):
-                unrest = m.features[2 * j + 1]
-                m.features[2 * j].slope[k] = solved[j]
-                unrest.slope[k] = unrest.mean[k] / (1.0 + DISTRUST) if unrest.vote else 0.0
-
-
-def choose_unrest(m: Memory, j: int) -> None:
-    """Its mean and that of its root give the mean and variance of its log, if that is Gaussian."""
-    lesson = m.lessons[0]
-    unrest = m.features[2 * j + 1]
-    gain = m.view.gain[j]
-    variance = count = 0.0
-    for k in range(m.stream.top):
-        if m.clusters[k].owner > UNNAMED:
-            mean = m.unrests[2 * j].mean[m.clusters[k].owner] * gain
-            by_root = m.unrests[2 * j + 1].mean[m.clusters[k].owner] ** 2 * gain
-            own = 4.0 * log(1.0 + max(mean - by_root, 0.0) / (by_root + CALM_ROOT * CALM_STEP))
-            unrest.mean[k] = log(mean + CALM_STEP) - own / 2.0
-            count += 1.0
-            variance += (own - variance) / count
-    variance += LEAST_UNREST_SPREAD**2 + CHANNEL_ROOM**2 * variance_of(m, 2 * j + 1)
-    unrest.scale = 1.0 / sqrt(variance)
-    unrest.value = unrest.scale * log(lesson.unrest[j] * gain + CALM_STEP)
-    for k in range(m.stream.top):
-        unrest.mean[k] *= unrest.scale * (m.clusters[k].owner > UNNAMED)
-
-
-def variance_of(m: Memory, f: int) -> float:
-    """Of a feature's means."""
-    mean = variance = count = 0.0
-    for k in range(m.stream.top):
-        if m.clusters[k].owner > UNNAMED:
-            count += 1.0
-            gap = m.features[f].mean[k] - mean
-            mean += gap / count
-            variance += (gap * (m.features[f].mean[k] - mean) - variance) / count
-    return max(variance, 0.0)

@@ -173,6 +173,8 @@ NEEDED_FROM = 0.025  # the view's error, from which there is a second opinion
 CONFUSED_FROM = 0.05  # its error on means of so many rows, which the belief cannot mend:
 AVERAGED = 8
 LEAST_UNREST_SPREAD = 0.1
+KNEE_STEPS = 5.0  # the least knee of a log scale, in the channel's least spreads
+LOG_GAIN = 0.02  # in log likelihood for each row, that a log scale must win
 
 # Pace
 STRIDE = 4  # the slower checks look at one sample in so many

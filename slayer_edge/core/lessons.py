@@ -39,6 +39,7 @@ from slayer_edge.core.window import Floats
 WARM_UP = 4.0  # samples that only find a level and a noise which no spike can spoil
 FEWEST = 6.0  # samples that make a class; fewer may be a slip of the finger
 WILDEST = 5.0  # noises from its class, at which a reading is cut off
+WIDENING = 3.0  # times the gap of the reading before, to which that cut widens
 LESSON_MEMORY = 4000.0  # samples
 LESSON_GAP = 1000.0  # unlabelled samples after which labels only correct a class
 ENOUGH_SAMPLES = 60.0  # times the root of the noise's colour
@@ -115,10 +116,10 @@ def enrol(m: Memory, c: int, is_new: bool) -> int:
     own = NOWHERE
     for k in range(m.stream.top):
         cluster = m.clusters[k]
-        is_begun = cluster.owner == FORMING and cluster.claimant == c and not is_new
-        if own == NOWHERE and (cluster.owner == c or (is_begun and c == m.stream.pupil)):
-            own = k
-        elif cluster.owner <= UNNAMED:
+        is_begun = cluster.owner == FORMING and k != m.stream.forming  # by a lesson
+        if cluster.owner == c or (is_begun and cluster.claimant == c and not is_new):
+            own = k if own == NOWHERE else own
+        elif cluster.owner <= UNNAMED and (cluster.claimant == c or not is_begun):
             retire(m, k)
     if own == NOWHERE:
         own = found(m, c)
@@ -142,12 +143,13 @@ def take_reading(m: Memory, cluster: Cluster, j: int, reading: float, rate: floa
     if rate < 1.0:
         gap = value - cluster.usual[j]
         if noise:
-            gap = limited(gap, WILDEST * noise)
+            before = abs(m.stream.values[j] - cluster.usual[j])
+            gap = limited(gap, max(WILDEST * noise, WIDENING * before))
         value = cluster.usual[j] + gap
         cluster.usual[j] += rate * gap
         noise = sqrt((1.0 - rate) * (noise * noise + rate * gap * gap))
-    elif cluster.samples <= 2.0 or abs(value - m.stream.values[j]) <= noise:
-        noise = abs(value - m.stream.values[j]) * (cluster.samples > 1.0)
+    elif cluster.samples <= 2.0 or abs(value - cluster.first[j]) <= noise:
+        noise = abs(value - cluster.first[j]) * (cluster.samples > 1.0)
         if m.blank and not m.lessons[0].rows:
             m.view.origin[j] = reading
             value = 0.0
@@ -156,7 +158,7 @@ def take_reading(m: Memory, cluster: Cluster, j: int, reading: float, rate: floa
         m.lessons[0].noise[m.stream.pupil * m.channels + j] = in_units(m, j, noise)
         note_reading(m, cluster, j, reading, value, rate)
     cluster.noise[j] = max(noise, m.view.least_noise[j])
-    cluster.first[j] = cluster.usual[j]
+    cluster.first[j] = cluster.usual[j] if rate < 1.0 else value
     cluster.missed[j] = m.stream.deviation[j] = 0.0
     m.stream.values[j] = value
 

@@ -16,7 +16,7 @@ from slayer_edge.core.places import prove
 from slayer_edge.core.records import ALIKE, PUPIL, UNNAMED, ByChannel, Cluster, Memory
 from slayer_edge.core.view import project
 
-IDLE_SHAPE = 0.1  # in a direction that is not in use, the same for all so that it favours none
+IDLE_SHAPE = 0.03  # in a direction that is not in use, the same for all so that it favours none
 ERROR_SLOPE = 0.85  # of a logistic curve that is near the Gaussian's, with longer tails
 
 

@@ -34,7 +34,8 @@ from slayer_edge.core.records import (
 )
 from slayer_edge.core.traits import colour_of, in_units, limited, slow_share
 
-BEYOND_CHANCE = 3.0  # times its expected size, at which slow movement is not put down to noise
+BEYOND_CHANCE = 2.5  # times its expected size, at which slow movement is not put down to noise
+UNBOUNDED = 4.0  # times as much again, that movement counts for if all of it is slow
 QUICK_COLOUR = 20.0  # the most that noise about the trend is taken to have
 QUANTUM_SPREAD = 0.4  # of the least step that a channel takes
 LEAST_GAP = 0.1  # of the best channel's squared gap, for another to tell two classes apart
@@ -118,6 +119,11 @@ def wander_of(m: Memory, j: int) -> float:
     return slow / apart if slow < LARGEST_VALUE * apart else LARGEST_VALUE
 
 
+def unsteadiness(m: Memory, j: int) -> float:
+    """What has moved only slowly may go on, so it counts for more than noise of that size."""
+    return wander_of(m, j) * (1.0 + UNBOUNDED * slow_share(m, j))
+
+
 def choose_roles(m: Memory, classes: int) -> None:
     """A channel is left out only if others will do clearly better."""
     lesson = m.lessons[0]
@@ -130,15 +136,17 @@ def choose_roles(m: Memory, classes: int) -> None:
         elif moves >= TOTAL_MOVES and abs(lesson.rise[j]) >= ONE_WAY * moves:
             m.view.role[j] = TOTAL
         else:
-            steadiest = min(steadiest, wander_of(m, j))
+            steadiest = min(steadiest, unsteadiness(m, j))
     # A state that was seen many times has had its chance to show an accident for what it is.
     rounds = max(lesson.runs / classes - 1.0, 1.0)
-    most = max(MOST_WANDER * rounds * rounds, 2.0 * steadiest)
     for j in range(m.channels):
         if m.view.role[j] == TOTAL and steadiest == HUGE:
             m.view.role[j] = RELIED_ON
         if m.view.role[j] == RELIED_ON and classes > 1:
-            lags = wander_of(m, j) > most and moves_slowly(m, j, BEYOND_CHANCE)
+            lags = wander_of(m, j) > MOST_WANDER * rounds * rounds
+            lags = (
+                lags and unsteadiness(m, j) > 2.0 * steadiest and moves_slowly(m, j, BEYOND_CHANCE)
+            )
             m.view.role[j] = WANDERS if lags else ALIKE
         lesson.weight[j] = within(m, j) + least_variance(m, j)
     for k in range(m.stream.top):
@@ -153,19 +161,20 @@ def choose_roles(m: Memory, classes: int) -> None:
 
 
 def gap_by(m: Memory, j: int, k: int, n: int) -> float:
-    """Squared, between two clusters in one channel that is not left out yet."""
+    """Squared, between two clusters in one channel."""
     variance = m.lessons[0].weight[j]
-    if not variance or (m.view.role[j] != RELIED_ON and m.view.role[j] != ALIKE):
-        return -1.0
-    return min(abs(level_in(m, k, j) - level_in(m, n, j)) / sqrt(variance), LARGEST_VALUE) ** 2
+    gap = abs(level_in(m, k, j) - level_in(m, n, j))
+    return min(gap / sqrt(variance), LARGEST_VALUE) ** 2 if variance else 0.0
 
 
 def rely_on_best(m: Memory, k: int, n: int) -> None:
+    """On the channels that tell these two clusters apart."""
     best = 0.0
     for j in range(m.channels):
-        best = max(best, gap_by(m, j, k, n))
+        if m.view.role[j] <= ALIKE:
+            best = max(best, gap_by(m, j, k, n))
     for j in range(m.channels):
-        if gap_by(m, j, k, n) >= min(LEAST_GAP * best, FAINT * FAINT):
+        if m.view.role[j] == ALIKE and gap_by(m, j, k, n) >= min(LEAST_GAP * best, FAINT * FAINT):
             m.view.role[j] = RELIED_ON
 
 

@@ -9,8 +9,10 @@ from slayer_edge.core.defaults import (
     CALM_STEP,
     CHANNEL_ROOM,
     CONFUSED_FROM,
+    KNEE_STEPS,
     LEAST_RATIO,
     LEAST_UNREST_SPREAD,
+    LOG_GAIN,
     NEEDED_FROM,
     UNREST_MEMORY,
     VOTE_TAILS,
@@ -20,8 +22,6 @@ from slayer_edge.model.stream.channels import means
 from slayer_edge.model.stream.draft import Draft
 
 KNEES = (0.3, 0.03, 0.003)  # of a channel's mean reading, below which a log scale turns linear
-KNEE_STEPS = 5  # the least knee, in the channel's least spreads
-LOG_GAIN = 0.02  # in log likelihood for each row, that a log scale must win
 SHRINKAGE = 0.1
 
 
