@@ -133,6 +133,32 @@ def test_channels_that_lag_count_or_never_move_do_not_mislead_it(node):
     assert shares(node, x[900:], truth[900:])[0] > 0.95
 
 
+def test_states_may_be_taught_in_any_order_even_sample_by_sample(node):
+    machine = Machine(13, colour=0.0)
+    truth = machine.rounds(100, 1)
+    node.teach(machine.read(truth), truth)
+    assert shares(node, *drifting(machine))[0] > 0.95
+
+
+def test_states_of_one_level_are_told_apart_by_how_restless_they_are(node):
+    rng = np.random.default_rng(0)
+    truth = np.repeat(["smooth", "rough"] * 6, 300)
+    slow = Machine(0, colour=0.95).read(["idle"] * len(truth))
+    x = np.where(truth[:, None] == "smooth", slow, rng.permuted(slow, axis=0))
+    node.teach(x[:1200], truth[:1200])
+    assert np.mean(node.classify(x[1200:])[0] == truth[1200:]) > 0.85
+
+
+def test_quiet_states_are_told_apart_beside_a_loud_one(tmp_path):
+    watts = {"off": 0.3, "standby": 1.5, "pump": 40.0, "heater": 2000.0}
+    truth = np.repeat([*watts] * 3, 150)
+    noise = np.random.default_rng(0).lognormal(0, 0.15, len(truth))
+    x = (np.array([watts[name] for name in truth]) * noise)[:, None]
+    node = Library(tmp_path, blank(1))
+    node.teach(x[:600], truth[:600])
+    assert np.mean(node.classify(x[600:])[0] == truth[600:]) > 0.95
+
+
 def test_a_state_can_be_added_days_later_and_after_a_restart(node):
     machine = Machine(8)
     for name in machine.names:
