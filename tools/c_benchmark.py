@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 
 from slayer_edge import Tracker
+from slayer_edge.board.blank import blank_tracker
+from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
 from tools import c_peers
 from tools.c_peers import rough
 from tools.c_runners import avr
-from tools.c_runners.machines import M0, M4F, Node, names
+from tools.c_runners.machines import M0, M4F, Node, names, steps
 from tools.firmware.models import blobs, plain, pump, rattler, timed_pump, washer
 
 Row = tuple[str, str, str]  # what, the figure, and the target
@@ -44,8 +46,25 @@ def cortex_m0(folder: Path) -> Iterator[Row]:
     cost, with_opinion = _on_m0(folder, *rattler(samples=5000)[:2])
     yield "... with a second opinion", cost, ""
     yield "... with 16 channels", _on_m0(folder, *blobs(16, 2000))[0], ""
+    yield from _blank_on_m0(folder)
     yield f"C agrees with the host, {SAMPLES:,} drifting samples", agreement, "99.9%"
     yield "... 5,000 with a second opinion", with_opinion, "99.9%"
+
+
+def _blank_on_m0(folder: Path) -> Iterator[Row]:
+    sensor = VirtualSensor(drift=1.0, labelled_per_state=100, mean_run=150)
+    lessons, labels = sensor.take(sensor.labelled)
+    node = Node(folder, blank_tracker(plain("pico"), sensor.channels), M0, c_peers.SECTIONS)
+    cost = node.instructions(node.run(*steps(lessons, labels), *steps(sensor.take(5000)[0])))
+    for title, part in (
+        ("in a lesson", cost[: len(lessons) + 1]),
+        ("taught", cost[len(lessons) + 1 :]),
+    ):
+        yield (
+            f"... a blank node, {title}",
+            f"{rough(part.mean())}; the slowest step {rough(part.max())}",
+            "",
+        )
 
 
 def _on_m0(folder: Path, tracker: Tracker, x: np.ndarray) -> tuple[str, str]:
