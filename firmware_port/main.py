@@ -2,6 +2,11 @@
 with a window each answer.
 
 Set ADC_PINS, or put your own driver in read_sensor() and set PRETEND to None.
+# @if blank
+
+It starts with no classes. Put the machine in each of STATES in turn, and hold the button until it
+says that it is teaching. Hold the button down at power-up to forget them all.
+# @end
 """
 
 import gc
@@ -15,11 +20,23 @@ from array import array
 import slayer_node
 
 ADC_PINS = ()  # one for each of slayer_node.CHANNELS, as in (26, 27); CircuitPython: ("A0", "A1")
+# @if blank
+BUTTON_PIN = None  # of a button to ground, as in 15; CircuitPython: "GP15"
+STATES = ()  # type: tuple[str, ...]
+# @end
 # @if window
+# @if blank
+RATE = slayer_node.RATE  # rows a second: choose any steady rate. If you change it, teach again.
+# @else
 RATE = slayer_node.RATE  # rows a second, as calibrated; set it here if the model does not know it
-WINDOW = 1  # rows for each answer, as calibrated
+# @end
+WINDOW = 1  # rows for each answer, as exported
+# @else
+# @if blank
+RATE = slayer_node.RATE or 10  # rows a second: your choice
 # @else
 RATE = slayer_node.RATE or 10  # rows a second: your choice, and best near that of the calibration
+# @end
 # @end
 SAVE_EVERY = 86_400 if sys.platform == "pyboard" else 3600  # seconds; each save wears the flash
 STATE = "state.bin"
@@ -73,8 +90,11 @@ if ADC_PINS:
 
 
 def read_sensor(n: int) -> list:
-    """One value a channel, in the units of the calibration."""
+    """One value a channel, in the units in which the node was calibrated or taught."""
     if PRETEND:
+        # @if blank
+        n = STATES.index(lesson) * PRETEND_ROWS if lesson else n
+        # @end
         state = PRETEND[n // PRETEND_ROWS % len(PRETEND)]
         return [level + noise * (random.getrandbits(8) - 127.5) / 74 for level, noise in state]
     return [read() for read in adcs]  # type: ignore[has-type]
@@ -99,17 +119,96 @@ def resume(node: slayer_node.Tracker) -> None:
                 print("# error:", error)
 
 
-def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
-    """Returns the time of the last save."""
-    if PRETEND or abs(time.time() - saved) < SAVE_EVERY:
-        return saved
+def save(node: slayer_node.Tracker) -> None:
     try:
-        node.save(STATE)
+        if not PRETEND:
+            node.save(STATE)
     except OSError as error:  # a full flash, or a read-only drive
         print("# error:", error)
+
+
+def save_if_due(node: slayer_node.Tracker, saved: float) -> float:
+    """Returns the time of the last save."""
+    # @if blank
+    if lesson:  # half a lesson would come back as a class
+        return saved
+    # @end
+    if abs(time.time() - saved) < SAVE_EVERY:
+        return saved
+    save(node)
     return time.time()
 
 
+# @if blank
+def open_button(pin):  # type: ignore[no-untyped-def]
+    """Returns a function that tells whether it is down."""
+    if pin is None:
+        return lambda: False
+    try:
+        from machine import Pin
+    except ImportError:  # CircuitPython
+        import board
+        import digitalio
+
+        button = digitalio.DigitalInOut(getattr(board, str(pin)))
+        button.pull = digitalio.Pull.UP
+        return lambda: not button.value
+    button = Pin(pin, Pin.IN, Pin.PULL_UP)
+    return lambda: not button.value()
+
+
+is_down, was_down = open_button(BUTTON_PIN), True
+lesson = None  # the state that is being taught
+
+
+def is_pressed() -> bool:
+    """Once for each press, so that a button which is still held starts no second lesson."""
+    global was_down
+    before, was_down = was_down, is_down()
+    if before and not was_down:
+        time.sleep(0.05)  # its contacts bounce
+    return was_down and not before
+
+
+def next_state(node: slayer_node.Tracker):  # type: ignore[no-untyped-def]
+    untaught = [name for name in STATES if name not in node.classes]
+    return untaught[0] if untaught else None
+
+
+def ask_for_next(node: slayer_node.Tracker) -> None:
+    global lesson
+    lesson = None
+    if name := next_state(node):
+        if BUTTON_PIN is None and not PRETEND:
+            print("# error: set BUTTON_PIN, to teach", json.dumps(name))
+        else:
+            print("# press the button while the machine is", json.dumps(name))
+
+
+def follow_lessons(node: slayer_node.Tracker) -> None:
+    """Call it after each answer. The button must be down at that moment."""
+    global lesson
+    starts = is_pressed() or PRETEND
+    if not lesson:
+        if starts and (lesson := next_state(node)):
+            print("# teaching", json.dumps(lesson))
+    elif node.lesson == "alike":
+        print("# error: cannot tell", json.dumps(lesson), "from", json.dumps(node.alike))
+        node.forget(lesson)
+        ask_for_next(node)
+    elif node.lesson != "needs_more":
+        print("# taught", json.dumps(lesson))
+        save(node)
+        ask_for_next(node)
+
+
+def drop_refused_lesson(node: slayer_node.Tracker) -> None:
+    """After an error. One that has begun goes on, but there may be no room for it to begin."""
+    if lesson and node.lesson != "needs_more":
+        ask_for_next(node)
+
+
+# @end
 # @if patient
 def show_state(node: slayer_node.Tracker, since: int) -> int:
     """Give the node the time from `since` until now, which it returns."""
@@ -136,7 +235,11 @@ def watch_samples(node: slayer_node.Tracker) -> None:
         n = (n + 1) % 100_000
         try:
             sample = read_sensor(n)
+            # @if blank
+            node.step(sample, lesson)
+            # @else
             node.step(sample)
+            # @end
             # Names on every line let a listener join at any time.
             print("{" + ", ".join(f"{name}: {sample[i]}" for i, name in enumerate(names)) + "}")
             # A comment, as a listener would take a `label` field for the truth.
@@ -147,9 +250,15 @@ def watch_samples(node: slayer_node.Tracker) -> None:
                 shown = node.state
                 print("# the node says", "unknown" if shown is None else json.dumps(shown))
             # @end
+            # @if blank
+            follow_lessons(node)
+            # @end
             saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
+            # @if blank
+            drop_refused_lesson(node)
+            # @end
             # @if patient
             # Time with no reading counts for no state.
             since = time.ticks_ms()  # type: ignore[attr-defined]
@@ -181,7 +290,11 @@ def read_steadily(readings: memoryview, n: int, count: int) -> None:
 
 def watch_windows(node: slayer_node.Tracker) -> None:
     if not (RATE or PRETEND):  # at another rate every band moves, and the answers are wrong
+        # @if blank
+        print("# error: choose a rate. Any steady one will do. Export with --rate, or set RATE.")
+        # @else
         print("# error: the calibration's rate is not known. Export with --rate, or set RATE.")
+        # @end
         return
     width, burst = len(slayer_node.CHANNELS), min(WINDOW, 4096)
     readings = memoryview(array("f", range(burst * width)))
@@ -197,17 +310,30 @@ def watch_windows(node: slayer_node.Tracker) -> None:
             count = min(burst, WINDOW - n % WINDOW)
             read_steadily(readings, n, count)
             for at in range(0, count * width, width):
+                # @if blank
+                node.step(readings[at : at + width], lesson)
+                # @else
                 node.step(readings[at : at + width])
+                # @end
                 n = (n + 1) % (1000 * WINDOW)
             if n % WINDOW == 0:
                 # @if patient
                 since = show_state(node, since)
                 # @end
                 answer = {"state": node.state, "label": node.label, "unknown": node.unknown}
+                # @if blank
+                if node.label is not None and not lesson:
+                    print(json.dumps(dict(answer, confidence=node.confidence)))
+                follow_lessons(node)
+                # @else
                 print(json.dumps(dict(answer, confidence=node.confidence)))
+                # @end
                 saved = save_if_due(node, saved)
         except (OSError, TypeError, ValueError) as error:  # a bad reading
             print("# error:", error)
+            # @if blank
+            drop_refused_lesson(node)
+            # @end
             node.discard_window()  # the next row will not follow on from those before
             n -= n % WINDOW
             time.sleep(1)
@@ -221,6 +347,14 @@ def main() -> None:
     node = slayer_node.Tracker()
     if not PRETEND:
         resume(node)
+    # @if blank
+    time.sleep(0.05)  # for the pull-up to charge a long wire
+    if is_down():
+        node.forget()
+        print("# forgot every state")
+        save(node)
+    ask_for_next(node)
+    # @end
     # @if rows
     watch_samples(node)
     # @else

@@ -34,3 +34,5 @@ BEFORE_TIMING: bytes  # it ends the line, so that the classes can be read alone
 TIMING: bytes  # as JSON
 SAME: tuple[int, ...]  # the start and the end of each piece of DATA that a state must have
 STAMP: int  # tells whether the modules come from one export
+STATES: tuple[str, ...]  # for the probe, which teaches them to a blank node,
+ROWS_TO_TEACH: int  # each with so many rows. 0 for another node.

@@ -5,6 +5,8 @@ from gc import collect, mem_alloc, mem_free  # type: ignore[attr-defined]
 from time import ticks_diff, ticks_us  # type: ignore[attr-defined]
 from typing import Any
 
+from firmware_port.model import ROWS_TO_TEACH, STATES
+
 
 def live(name: str) -> None:
     collect()
@@ -23,6 +25,18 @@ def replay(node: Any, folder: str, width: int, name: str, size: int) -> None:
                 print(name, -1 if label is None else node.classes.index(label))
 
 
+def teach(node: Any, path: str, sample: Any, name: str) -> None:
+    """It goes round the rows in the file. The host takes a long silence for a fault."""
+    with open(path, "rb") as file:
+        for i in range(ROWS_TO_TEACH):
+            if not file.readinto(sample):
+                file.seek(0)
+                file.readinto(sample)
+            node.step(sample, name)
+            if i % 100 == 0:
+                print("taught", i)
+
+
 class Probe:
     def __init__(self, folder: str) -> None:
         live("before")
@@ -32,8 +46,13 @@ class Probe:
         self.node = node = slayer_node.Tracker()
         self.width = len(slayer_node.CHANNELS)
         print("native", int(bool(getattr(node, "_native", None))))
+        if ROWS_TO_TEACH > 0:
+            for name in STATES:
+                teach(node, folder + "/" + name, array("f", range(self.width)), name)
         live("live")
         node.save(folder + "/start.bin")
+        if ROWS_TO_TEACH > 0:  # as after a restart, when no answer stands
+            node.load(folder + "/start.bin")
         replay(node, folder, self.width, "step", 1)
         live("live")
         node.load(folder + "/start.bin")

@@ -1,15 +1,16 @@
 """A model with no classes, which a device is taught. All of its memory is fixed here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
 
 from slayer_edge.board.c.names import NAME_BYTES_IF_TIGHT
+from slayer_edge.board.image import arrays_of
 from slayer_edge.board.record_layout import layout, room_in
 from slayer_edge.compiler.engine import plain
 from slayer_edge.compiler.memory import Arrays
-from slayer_edge.compiler.schema import Sizes
+from slayer_edge.compiler.schema import ARRAYS, PARTS, Sizes, span
 from slayer_edge.core import records as R
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.core.lessons import forget, learn
@@ -22,6 +23,7 @@ from slayer_edge.tracker import Tracker
 
 MADE_UP_STATES = "idle", "running", "fault"  # for the examples, and for trying a module out
 REHEARSAL = 15  # samples of each
+LESSON_ROWS = 1201  # at most, as they cross a serial line; a prime, so that no window repeats
 MOST_DIRECTIONS = 8  # which keep nine classes apart, and often more
 CLASSES_BEFORE_OPINION = 7  # that must have room, unless a number is asked for
 
@@ -35,22 +37,38 @@ class Blank(Tracker):
 def blank_tracker(
     profile: Profile, columns: Sequence[str], window: int = 1, classes: int | None = None
 ) -> Blank:
-    """With room for so many classes, or for as many as the profile allows."""
-    tracker = Blank(profile, channels=columns, window=window)
+    """With room for so many classes, or for as many as the profile's state allows."""
+    return next(blank_trackers(profile, columns, window, classes))
+
+
+def blank_trackers(
+    profile: Profile, columns: Sequence[str], window: int, classes: int | None
+) -> Iterator[Blank]:
+    """In each size that the profile's state allows, the best first."""
+    width = len(Blank(profile, channels=columns, window=window).features)
     profile.check("channels", len(columns), profile.channels, "Use fewer --columns")
-    width = len(tracker.features)
-    arrays = Arrays.empty(_sizes(profile, width, classes))
+    for sizes in _sizes(profile, width, classes):
+        yield _empty(Blank(profile, channels=columns, window=window), sizes)
+
+
+def _empty(tracker: Blank, sizes: Sizes) -> Blank:
+    arrays = Arrays.empty(sizes)
     m = arrays.records
     m.clusters.owner = R.UNUSED
     m.clusters[0].shape = m.view.limit = m.view.least_noise = m.view.gate = 1.0
     m.features.scale = 1.0
     m.stream.top = m.stream.class_top = 1
     m.stream.power, m.stream.forming = m.directions, R.NOWHERE
-    m.lessons[0].least = np.tile(tracker.windows.fixed_spreads(), len(columns))
+    m.lessons[0].least = np.tile(tracker.windows.fixed_spreads(), len(tracker.channels or ()))
     m.lessons[0].kinds = len(tracker.windows.kinds) if tracker.windows.bands() else 0
     forget(m, 0)
-    tracker.model = StreamModel(arrays, [], profile)
+    tracker.model = StreamModel(arrays, [], tracker.profile)
     return tracker
+
+
+def example_states(tracker: Tracker) -> tuple[str, ...]:
+    """As many of the made-up ones as there is room for."""
+    return MADE_UP_STATES[: arrays_of(tracker).sizes.slots - 1]
 
 
 def made_up_levels(channels: int) -> tuple[tuple[tuple[float, float], ...], ...]:
@@ -61,24 +79,38 @@ def made_up_levels(channels: int) -> tuple[tuple[tuple[float, float], ...], ...]
     )
 
 
+def made_up_lessons(tracker: Tracker) -> dict[str, np.ndarray]:
+    """Rows by state. A lesson goes round its rows until it has had REHEARSAL samples."""
+    rng, count = np.random.default_rng(0), min(REHEARSAL * tracker.window, LESSON_ROWS)
+    levels = np.array(made_up_levels(len(tracker.channels or ())))
+    return {
+        name: rng.normal(pairs[:, 0], pairs[:, 1], (count, len(pairs))).astype(np.float32)
+        for name, pairs in zip(example_states(tracker), levels, strict=False)
+    }
+
+
 def rehearsed(tracker: Tracker) -> Tracker:
     """The same model if it has classes, and otherwise a copy that was taught made-up ones."""
     if tracker.classes:
         return tracker
-    copy, rng = Blank.from_bytes(tracker.to_bytes()), np.random.default_rng(0)
+    copy = Blank.from_bytes(tracker.to_bytes())
     model = cast(StreamModel, copy.model)
     arrays, teach = model.arrays, plain(learn, model.arrays.sizes)
-    states = zip(MADE_UP_STATES, made_up_levels(len(tracker.channels or ())), strict=True)
-    for c, (name, by_channel) in zip(range(1, arrays.sizes.slots), states, strict=False):
-        level, noise = np.transpose(by_channel)
-        rows = rng.normal(level, noise, (REHEARSAL * tracker.window, len(level)))
+    for c, (name, few) in enumerate(made_up_lessons(tracker).items(), 1):
+        rows = np.resize(few.astype(float), (REHEARSAL * tracker.window, few.shape[1]))
         for i, sample in enumerate(tracker.windows.fresh().cut(rows, None, tracker.profile)[0]):
             teach(arrays.ints, arrays.floats, sample, c if i else NEW_NAME, 0)
         model.names[c] = name
     return Tracker.from_bytes(copy.to_bytes())
 
 
-def _sizes(profile: Profile, width: int, classes: int | None) -> Sizes:
+def lesson_bytes(sizes: Sizes) -> int:
+    """Of the tables that only a blank node has, which `state_bytes` leaves out."""
+    spans = (span(sizes, PARTS[name], array) for name in R.BLANK_ONLY for array in ARRAYS.values())
+    return sum(4 * (each.stop - each.start) for each in spans)
+
+
+def _sizes(profile: Profile, width: int, classes: int | None) -> list[Sizes]:
     """A class has one cluster, and the slots beyond those are for groups."""
     if classes:
         profile.check("classes", classes, profile.clusters - 1, "Ask for fewer --classes")
@@ -105,4 +137,4 @@ def _sizes(profile: Profile, width: int, classes: int | None) -> Sizes:
     if classes and (room := room_in(profile)):  # spare slots matter less than saving
         lengths = {s: record_bytes(layout(s, NAME_BYTES_IF_TIGHT, room)) for s in fitting}
         fitting = [sizes for sizes in fitting if lengths[sizes] <= room] or fitting
-    return max(fitting, key=lambda sizes: (sizes.senses, sizes.slots))
+    return sorted(fitting, key=lambda sizes: (sizes.senses, sizes.slots), reverse=True)

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from slayer_edge.board import image
+from slayer_edge.board.blank import Blank
 from slayer_edge.board.connection import Board
 from slayer_edge.board.export import within
+from slayer_edge.board.rate import is_other_rate, known_rate
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
@@ -19,15 +21,22 @@ def read_state(board: Board, present: list[str]) -> tuple[str, Tracker | None]:
     names = [name for name in COPIES if name in present]
     for name in names if set(names) & set(COPIES[:2]) else ():
         try:
-            return name, Tracker.from_bytes(board.read(name))
+            return name, Blank.from_bytes(board.read(name))
         except SlayerError:
             continue
     return next(iter(names), ""), None
 
 
 def adapted_from(model: Tracker, saved: Tracker | None) -> Tracker | None:
-    """`saved` with the model's limits and patience, if it comes from the same calibration."""
-    if not (saved and saved.calibrated and saved.method == model.method):
+    """`saved` with the model's limits and patience, if it comes from the same calibration.
+
+    For a blank model it is `saved` itself, if the same blank node was taught it.
+    """
+    if not (saved and saved.model and saved.method == model.method):
+        return None
+    if image.is_blank(model):
+        return None if _why_not_its_lessons(model, saved) else saved
+    if not saved.classes:
         return None
     kept = image.fixed_names(model)
     if _origins(saved) != _origins(model) or image.names(saved)[: len(kept)] != kept:
@@ -40,6 +49,36 @@ def adapted_from(model: Tracker, saved: Tracker | None) -> Tracker | None:
     others = {name: habit for name, habit in saved.timing.habits.items() if name not in known}
     adapted.timing = replace(model.timing, habits=model.timing.habits | others)
     return adapted
+
+
+def why_set_aside(model: Tracker, saved: Tracker | None) -> str:
+    """For a state that `adapted_from` does not take."""
+    if not saved:
+        return "this release cannot read it"
+    if image.is_blank(model):
+        return _why_not_its_lessons(model, saved)
+    if saved.model and not saved.classes:
+        return "it has forgotten every class"
+    if is_taught(saved):
+        return "a blank node was taught it, and this model was not made from those lessons"
+    return "it is not from this calibration"
+
+
+def is_taught(saved: Tracker) -> bool:
+    """Whether a blank node saved it."""
+    return bool(saved.model) and saved.method == "stream" and image.is_blank(saved)
+
+
+def _why_not_its_lessons(blank: Tracker, saved: Tracker) -> str:
+    if not is_taught(saved):
+        return "it is not a blank node's"
+    if (saved.features, saved.window) != (blank.features, blank.window):
+        return "it was taught with other --columns or another --window"
+    if is_other_rate(saved, known_rate(blank)):
+        return "it was taught at another --rate"
+    if image.shape(saved) != image.shape(blank):
+        return "it was taught under another --profile or --classes"
+    return ""
 
 
 def set_aside(best: str, present: list[str]) -> tuple[str, list[str]]:

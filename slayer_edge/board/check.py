@@ -6,6 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from slayer_edge.board import export
+from slayer_edge.board.blank import REHEARSAL, made_up_lessons, rehearsed
 from slayer_edge.board.samples import check_rows, host_answers
 from slayer_edge.tracker import Tracker
 
@@ -13,18 +14,25 @@ Findings = dict[str, list[int]]
 
 
 class Check:
+    """A blank node is first taught made-up states."""
+
     def __init__(self, tracker: Tracker, mpy: bool) -> None:
-        rows = check_rows(tracker)
+        taught = rehearsed(tracker)
+        rows, lessons = check_rows(taught), {} if tracker.classes else made_up_lessons(tracker)
         self.modules = export.modules(tracker, mpy)
-        self.files = self.modules | export.probe(mpy) | {"check.bin": rows.astype("<f4").tobytes()}
-        self.expected = np.array(host_answers(tracker, rows))
+        self.files = self.modules | export.probe(mpy, lessons, REHEARSAL * tracker.window)
+        for name, table in (lessons | {"check.bin": rows}).items():
+            self.files[name] = table.astype("<f4").tobytes()
+        self.teaches = bool(lessons)
+        self.expected = np.array(host_answers(taught, rows))
 
     def script(self, folder: str) -> str:
         """Runs the probe on the files in `folder`, and leaves it as `probe`."""
         return (
             f"import sys\nsys.path.insert(0, {folder!r})\n"
             f"for m in {export.NODE!r}, {export.ULAB!r}, {export.NATIVE!r}: sys.modules.pop(m, 0)\n"
-            f"import {export.PROBE}\nprobe = {export.PROBE}.Probe({folder!r})\n"
+            f"import {export.PROBE}\n"
+            f"probe = {export.PROBE}.Probe({folder!r})\n"
             f"print('native', int(hasattr(sys.modules.get({export.NATIVE!r}), 'step')))\n"
         )
 

@@ -6,6 +6,7 @@ The factors were fitted to firmware under qemu, and tests/board/test_firmware.py
 from typing import Any
 
 from slayer_edge.board import export, image
+from slayer_edge.board.blank import rehearsed
 from slayer_edge.board.tracing import instructions_per_row
 from slayer_edge.tracker import Tracker
 
@@ -24,23 +25,30 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     """The heap leaves out slayer_native, which a board does without if it has no room."""
     form, constants = export.form_of(tracker), image.constants(tracker)
     sources = export.sources(tracker, mpy=True)
-    state = tracker.state_bytes * (1 if form is export.Form.SMALL else export.HEAP_FOR_LISTS)
+    state = export.held_bytes(tracker) * (1 if form is export.Form.SMALL else export.HEAP_FOR_LISTS)
     window = 4 * (constants["SUMS_LENGTH"] + constants["WORK_LENGTH"]) * (tracker.window > 1)
     window += len(constants["PLAN"] + constants["TABLES"])
-    code = HEAP_FOR_BYTECODE * len(export.compiled(export.NODE, sources[export.NODE]))
+    code, lessons = (
+        HEAP_FOR_BYTECODE * len(export.compiled(name, sources[name]))
+        for name in (export.NODE, export.LESSONS)
+    )
     arrays = window + state * (form is export.Form.SMALL)
     data = state + window + WASTE * max(arrays - SHORT_ARRAYS, 0)
+    heap, teaching = (
+        int(round(HEADROOM * (code + more + data + OTHER_HEAP), -2)) for more in (0, lessons)
+    )
+    heaps = {"heap_bytes": heap, "heap_to_forget_bytes": teaching}
     # The small .mpy reads its own file, so only its plain twin runs here.
-    traced = export.sources(tracker, mpy=form is not export.Form.SMALL)[export.NODE]
-    in_step, around = instructions_per_row(traced, tracker)
+    taught = rehearsed(tracker)
+    traced = export.sources(taught, mpy=form is not export.Form.SMALL)[export.NODE]
+    in_step, around = instructions_per_row(traced, taught)
     native = 0.0
     if export.NATIVE in sources:  # which uses no FPU
         native, in_step = NATIVE_STEP * in_step, NATIVE_CALL / tracker.window
     bytecode = COST_ON.get(tracker.profile.processor, 1) * (in_step + around)
     instructions = COST_OF_FORM[form] * (native + bytecode)
     hertz = 1e6 * tracker.profile.clock_mhz
-    return {
-        "heap_bytes": int(round(HEADROOM * (code + data + OTHER_HEAP), -2)),
+    return ({"heap_bytes": teaching} if image.is_blank(tracker) else heaps) | {
         "instructions_per_row": int(float(f"{instructions:.2g}")),
         "rows_per_second": int(float(f"{hertz / CYCLES / instructions:.2g}")) if hertz else None,
     }

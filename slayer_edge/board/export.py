@@ -8,11 +8,11 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from slayer_edge.board import image
-from slayer_edge.board.blank import Blank, blank_tracker, rehearsed
+from slayer_edge.board.blank import Blank, example_states, lesson_bytes, rehearsed
 from slayer_edge.board.linker import Linker, source_of
 from slayer_edge.board.marks import MARK, RELEASE, VERSION, sealed
 from slayer_edge.board.native import ARCHITECTURE, native_source, why_no_native
@@ -43,7 +43,7 @@ HEAP_FOR_SOURCE = 170_000
 C_ONLY = ("atmega328p",)
 FAST_HEAP = 20_000, 350  # about what that form's code takes: bytes, and more for each feature
 NATIVE_HEAP = 56_000  # with the bytecode beside it
-HEAP_FOR_BLANK = 48_000
+LESSONS_HEAP = 15_000  # a blank node's slayer_lessons.mpy
 HEAP_FOR_LISTS = 5  # times the state, as each float in a list is an object
 HEADING = f"# {MARK} To change it, export again.\n# {RELEASE}\n"
 UPGRADE = (
@@ -79,7 +79,7 @@ def load_for_board(
         tell(
             f"Using the '{wanted.name}' profile. The C builds anywhere; --profile sets its limits."
         )
-    _refuse_gateway(wanted)
+    refuse_gateway(wanted)
     if saved.method != "stream":
         raise SlayerError("Boards run the stream method only. Calibrate without --method paper.")
     try:
@@ -107,28 +107,7 @@ def load_for_board(
     return tracker
 
 
-def blank_for_board(
-    columns: Sequence[str],
-    window: int,
-    classes: int | None,
-    profile: str | None,
-    tell: Callable[[str], None],
-    target: str | None,
-) -> Tracker:
-    wanted = load_profile(profile or ANY_BOARD[target or "micropython"])
-    _refuse_gateway(wanted)
-    if target_for(wanted, target) == "micropython" and wanted.heap_bytes < HEAP_FOR_BLANK:
-        raise SlayerError(
-            f"'{wanted.name}' has too little heap for a blank node in MicroPython. Use "
-            "--target c or esphome."
-        )
-    tracker = blank_tracker(wanted, columns, window, classes)
-    room = classes or image.arrays_of(tracker).sizes.slots - 1
-    tell(f"Under the '{wanted.name}' profile, this node has room for {room} classes.")
-    return tracker
-
-
-def _refuse_gateway(profile: Profile) -> None:
+def refuse_gateway(profile: Profile) -> None:
     if profile.kind != "board":
         boards = ", ".join(p.name for p in builtin_profiles() if p.kind == "board")
         raise SlayerError(f"'{profile.name}' is not a board. Choose a --profile from {boards}.")
@@ -221,7 +200,8 @@ def superseded(files: Collection[str]) -> list[str]:
 def example(tracker: Tracker) -> bytes:
     source = re.sub("  # type: .*", "", source_of("firmware_port.main"))
     kinds = ["window" if tracker.window > 1 else "rows"] + [PATIENT] * image.is_patient(tracker)
-    source = f"# {RELEASE}\n" + select(source, kinds)
+    source = f"# {RELEASE}\n" + select(source, kinds + ["blank"] * image.is_blank(tracker))
+    source = source.replace("STATES = ()", f"STATES = {example_states(tracker)!r}")
     source = source.replace(
         "PRETEND_SECONDS = 1 ", f"PRETEND_SECONDS = {pretend_seconds(tracker)} "
     )
@@ -231,16 +211,18 @@ def example(tracker: Tracker) -> bytes:
     return source.replace("PRETEND = ()", f"PRETEND = {levels(tracker)!r}").encode()
 
 
-def probe(mpy: bool) -> Files:
+def probe(mpy: bool, states: Collection[str], rows_to_teach: int) -> Files:
     """The module that tests an export, on a board or in an interpreter."""
-    return _files({PROBE: Linker({}).link("firmware_port.probe")}, mpy)
+    values = {"STATES": tuple(states), "ROWS_TO_TEACH": rows_to_teach if states else 0}
+    return _files({PROBE: Linker(values).link("firmware_port.probe")}, mpy)
 
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
     """With slayer_node last, for a tracker that is within a board's profile."""
     files = _files(sources(tracker, mpy), mpy)
     if mpy and form_of(tracker) is Form.SMALL:  # a board stops reading where the code ends
-        files[f"{NODE}.mpy"] += image.constants(tracker)["DATA"]
+        as_compiled = Blank.from_bytes(tracker.to_bytes())  # opening a state can change a flag
+        files[f"{NODE}.mpy"] += image.constants(as_compiled)["DATA"]
     return files
 
 
@@ -277,16 +259,26 @@ def _sources(state: bytes, mpy: bool, native: bool) -> dict[str, str]:
     return ({NATIVE: native_source(len(tracker.features), stamp)} if native else {}) | texts
 
 
+def held_bytes(tracker: Tracker) -> int:
+    """All the numbers that a node holds, but for its window's."""
+    return tracker.state_bytes + lesson_bytes(image.arrays_of(tracker).sizes)
+
+
+def _spare_heap(tracker: Tracker) -> float:
+    """Half of the board's, less the code of a blank node's lessons."""
+    return tracker.profile.heap_bytes / 2 - LESSONS_HEAP * image.is_blank(tracker)
+
+
 def form_of(tracker: Tracker) -> Form:
     """The fastest form of .mpy that leaves the user about half of the heap."""
-    room = tracker.profile.heap_bytes / 2 - HEAP_FOR_LISTS * tracker.state_bytes
+    room = _spare_heap(tracker) - HEAP_FOR_LISTS * held_bytes(tracker)
     least, each = FAST_HEAP
     return Form.FAST if room >= least + each * len(tracker.features) else Form.SMALL
 
 
 def wants_native(tracker: Tracker) -> bool:
     """Whether slayer_native would run, help, and leave the user about half of the heap."""
-    room = tracker.profile.heap_bytes / 2 - tracker.state_bytes
+    room = _spare_heap(tracker) - held_bytes(tracker)
     # A spectrum takes nearly all of its model's time, and stays bytecode.
     has_spectrum = tracker.windows.bands(len(tracker.channels or ())) is not None
     return room >= NATIVE_HEAP and tracker.profile.march.startswith("arm") and not has_spectrum

@@ -78,19 +78,39 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     if export.EXAMPLE not in install:
         kept = "Kept the board's main.py; --replace-main puts the example in its place."
         tell(kept if keeps_main else "The board has no program; --example adds a main.py.")
+    _tell_of_state(model, saved, adapted, aside, choices, tell)
+    if resized:
+        tell("It has other sizes or settings than this model, so the module is made from it.")
+
+
+def _tell_of_state(
+    model: Tracker,
+    saved: Tracker | None,
+    adapted: Tracker | None,
+    aside: str,
+    choices: Choices,
+    tell: Tell,
+) -> None:
+    is_blank = image.is_blank(model)
+    start = "with no classes" if is_blank else "from this model"
+    held = ", ".join(map(str, saved.classes)) if saved else ""
     if adapted:
-        done = f"Carried the board's {STATE} forward, and kept the old file as {aside}"
-        tell(
-            f"{done if aside else f'Kept the {STATE} that the board adapted from this calibration'}"
-            ". A program that loads it goes on from there, and NOT from this model. To start "
-            "from this model, flash with --replace-state."
+        origin = "was taught" if is_blank else "adapted from this calibration"
+        done = f"Kept the {STATE} that the board {origin}"
+        if aside:
+            done = f"Carried the board's {STATE} forward, and kept the old file as {aside}"
+        goes_on = (
+            f"with {held or 'no classes'}" if is_blank else "from there, and NOT from this model"
         )
-        if resized:
-            tell("It has other sizes or settings than this model, so the module is made from it.")
-    elif best:
-        reason = "it is not from this calibration" if saved else "this release cannot read it"
-        why = "" if choices.replace_state else f", as {reason}"
-        tell(f"Set the board's {STATE} aside as {aside}{why}. The board starts from this model.")
+        tell(
+            f"{done}. A program that loads it goes on {goes_on}. To start {start}, flash with "
+            "--replace-state."
+        )
+    elif aside:
+        why = "" if choices.replace_state else f", as {carrying.why_set_aside(model, saved)}"
+        tell(f"Set the board's {STATE} aside as {aside}{why}. The board starts {start}.")
+        if saved and held and (is_blank or carrying.is_taught(saved)):
+            tell(f"That file has {held}. To go on with them, fetch it, and flash it as --state.")
 
 
 def _has_stub_main(board: Board) -> bool:
@@ -130,6 +150,8 @@ def _takes_mpy(board: Board, tell: Tell) -> bool:
 
 
 def _judge(check: Check, findings: Findings, tell: Tell) -> None:
+    if check.teaches:
+        tell("For this test alone, the board and the host were taught made-up states.")
     for call in ("step", "track") if findings["track"] else ("step",):
         agreement = check.agreement(findings, call)
         tell(

@@ -16,6 +16,7 @@ _MEASURES = {
 }
 _OPTIONAL = {
     "slayer_ulab": "loaded only with ulab",
+    "slayer_lessons": "loaded only to teach or forget",
     "slayer_native": "loaded only if there is room",
 }
 
@@ -39,6 +40,10 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
     for part, size in computed["parts"].items():
         yield line(part, f"{size:,} B", "")
     yield line("total", f"{computed['state_bytes']:,} B", f"of {budget['state_bytes']:,} B")
+    if "lesson_bytes" in computed:
+        yield line(
+            "more, for a blank node", f"{computed['lesson_bytes']:,} B", "what its lessons note"
+        )
     if "module_bytes" in computed:
         yield from ("", "Module files, the model included (measured)")
         for name, size in computed["module_bytes"].items():
@@ -47,6 +52,9 @@ def describe(report: dict[str, Any]) -> Iterator[str]:
     if estimated := report.get("estimated"):
         yield from ("", "Estimated for the board")
         yield line("heap, with 32-bit pointers", f"{estimated['heap_bytes']:,} B", on_device)
+        if heap := estimated.get("heap_to_forget_bytes"):
+            fits = "which fits" if heap <= budget["heap_bytes"] else "which does NOT fit"
+            yield line("... to forget and teach", f"{heap:,} B", fits)
         yield line("instructions a row", f"{estimated['instructions_per_row']:,}", "with no ulab")
         if rate := estimated["rows_per_second"]:
             yield line("top sample rate", f"{rate:,} a second", "with no time left for the sensor")

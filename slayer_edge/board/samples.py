@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from slayer_edge.board.blank import made_up_levels
+from slayer_edge.board.blank import example_states, made_up_levels
 from slayer_edge.board.image import arrays_of, longest_rule
 from slayer_edge.core.records import CONSTANT, UNNAMED
 from slayer_edge.model.imitation import imitate
@@ -59,7 +59,7 @@ def host_answers(tracker: Tracker, rows: np.ndarray) -> list[int]:
 def levels(tracker: Tracker) -> tuple[tuple[tuple[float, float], ...], ...]:
     """For each class, the level and the noise of each channel. A blank node gets made-up ones."""
     if not tracker.classes:
-        return made_up_levels(len(tracker.channels or ()))
+        return made_up_levels(len(tracker.channels or ()))[: len(example_states(tracker))]
     result = []
     for summary in tracker.summary():
         level, noise = summary.centres[0], summary.spreads[0]

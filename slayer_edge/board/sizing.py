@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from slayer_edge.board import estimates, export, simulator
+from slayer_edge.board.blank import lesson_bytes
 from slayer_edge.board.c import report as c_report
 from slayer_edge.board.esphome import platforms
 from slayer_edge.board.image import arrays_of
@@ -64,6 +65,14 @@ def size_planned(
     return _finish(report, stand_in(profile, channels, classes), interpreter, target)
 
 
+def size_blank(
+    tracker: Tracker, classes: int | None, interpreter: str | None, target: str | None
+) -> Report:
+    sizes, channels = arrays_of(tracker).sizes, len(tracker.channels or ())
+    report = _start(tracker.profile, sizes, channels, classes or sizes.slots - 1, sizes.slots)
+    return _finish(report, tracker, interpreter, target)
+
+
 def _start(profile: Profile, least: Sizes, channels: int, classes: int, clusters: int) -> Report:
     """With the smallest model that there could be, which decides whether any fits."""
     report: Report = {
@@ -93,7 +102,7 @@ def _computed(sizes: Sizes, profile: Profile) -> Report:
         "parts": sizing.bytes_by_part(sizes, profile),
         "cluster_slots": sizes.slots,
         "directions": sizes.directions,
-    }
+    } | ({"lesson_bytes": lesson_bytes(sizes)} if sizes.blank else {})
 
 
 def _finish(

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 MODEL_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-state_option = click.option("--state", required=True, type=MODEL_FILE, help="The saved model.")
-_MODEL_OPTIONS = [
-    click.option("--state", type=MODEL_FILE, help="The saved model."),
+_BLANK_OPTIONS = [
     click.option(
         "--blank", is_flag=True, help="A node with no classes, to be taught on the device."
     ),
@@ -30,13 +28,21 @@ _MODEL_OPTIONS = [
         metavar="ROWS",
         help="With --blank: classify windows of so many rows, as for vibration.",
     ),
-    click.option(
-        "--classes",
-        type=click.IntRange(1),
-        metavar="N",
-        help="With --blank: the most that it will be taught.  [default: as many as fit]",
-    ),
 ]
+_state_option = click.option("--state", type=MODEL_FILE, help="The saved model.")
+_classes_option = click.option(
+    "--classes",
+    type=click.IntRange(1),
+    metavar="N",
+    help="With --blank: the most that it will be taught.  [default: as many as fit]",
+)
+rate_option = click.option(
+    "--rate",
+    type=float,
+    metavar="HZ",
+    help="The rows a second: your choice for --blank, or else those of the calibration, if the "
+    "model does not know them.",
+)
 board_option = click.option(
     "--profile",
     metavar="NAME_OR_TOML",
@@ -49,11 +55,15 @@ target_option = click.option(
 )
 
 
-def model_options(command: Any) -> Any:
-    """Adds the keyword arguments of `model_for_board`."""
-    for option in reversed(_MODEL_OPTIONS):
+def blank_options(command: Any) -> Any:
+    for option in reversed(_BLANK_OPTIONS):
         command = option(command)
     return command
+
+
+def model_options(command: Any) -> Any:
+    """Adds the keyword arguments of `model_for_board`."""
+    return _state_option(blank_options(_classes_option(command)))
 
 
 def model_for_board(
@@ -67,6 +77,7 @@ def model_for_board(
     classes: int | None,
 ) -> "Tracker":
     from slayer_edge.board import export
+    from slayer_edge.board.blank_fitting import blank_for_board
     from slayer_edge.messages import say
 
     if blank == bool(state):
@@ -77,4 +88,4 @@ def model_for_board(
         return export.load_for_board(state, profile, say, target)
     if not columns:
         raise click.UsageError("--blank needs the names of the channels, as in --columns x,y,z.")
-    return export.blank_for_board(columns, window or 1, classes, profile, say, target)
+    return blank_for_board(columns, window or 1, classes, profile, say, target)

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from slayer_edge.cli._board import board_option, model_for_board, model_options, target_option
+from slayer_edge.cli._board import (
+    board_option,
+    model_for_board,
+    model_options,
+    rate_option,
+    target_option,
+)
 
 
 @click.command()
@@ -25,12 +31,7 @@ from slayer_edge.cli._board import board_option, model_for_board, model_options,
     "--name",
     help="For C and ESPHome: the start of every name, to tell two models apart.  [default: slayer]",
 )
-@click.option(
-    "--rate",
-    type=float,
-    metavar="HZ",
-    help="The rows a second at which the model was calibrated, if it does not know them.",
-)
+@rate_option
 def command(
     profile: str | None,
     target: str | None,
@@ -42,14 +43,14 @@ def command(
 ) -> None:
     """Write the model for MicroPython, C or ESPHome, with an example."""
     from slayer_edge.board import export
-    from slayer_edge.board.rate import needs_rate, state_rate
+    from slayer_edge.board.rate import state_rate, why_no_sensor
     from slayer_edge.messages import say
 
     tracker = model_for_board(profile, target, **model)
     if rate is not None:
         state_rate(tracker, rate)
-    if needs_rate(tracker):
-        say("The model's rate is not known, so the example will read no real sensor. Give --rate.")
+    if why := why_no_sensor(tracker):
+        say(why)
     if export.is_upgrade(model["state"], out):
         say(export.UPGRADE)
     if export.target_for(tracker.profile, target) != "micropython":

@@ -3,10 +3,11 @@
 import dataclasses
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from slayer_edge.cli._board import MODEL_FILE, target_option
+from slayer_edge.cli._board import MODEL_FILE, blank_options, model_for_board, target_option
 
 USUAL_SIZE = 3
 
@@ -15,7 +16,12 @@ USUAL_SIZE = 3
 @click.option("--profile", metavar="NAME_OR_TOML", help="The device.  [default: the saved model's]")
 @click.option("--state", type=MODEL_FILE, help="A saved model to measure.")
 @click.option("--channels", type=click.IntRange(min=1), help="With no model yet.  [default: 3]")
-@click.option("--classes", type=click.IntRange(min=1), help="With no model yet.  [default: 3]")
+@click.option(
+    "--classes",
+    type=click.IntRange(min=1),
+    help="With no model yet.  [default: 3, or for --blank as many as fit]",
+)
+@blank_options
 @target_option
 @click.option("--micropython", metavar="PATH", help="The interpreter.  [default: from PATH]")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
@@ -27,6 +33,7 @@ def command(
     target: str | None,
     micropython: str | None,
     as_json: bool,
+    **blank: Any,
 ) -> None:
     """Memory and speed for a profile, on the laptop. With no name, list the profiles.
 
@@ -36,11 +43,16 @@ def command(
     from slayer_edge.messages import printable
     from slayer_edge.profiles import builtin_profiles
 
+    is_blank = any(blank.values())
+    if is_blank and not (blank["blank"] or state):
+        raise click.UsageError("--columns and --window are for --blank.")
+    if is_blank and channels:
+        raise click.UsageError("Name a blank node's channels with --columns, and not --channels.")
     if (channels or classes) and state:
         raise click.UsageError("The model in --state has its own channels and classes.")
-    if (channels or classes) and not profile:
+    if (channels or classes) and not (profile or is_blank):
         raise click.UsageError("Name the device with --profile; `slayer-edge profile` lists them.")
-    if not (profile or state):
+    if not (profile or state or is_blank):
         profiles = builtin_profiles()
         as_data = json.dumps([dataclasses.asdict(p) for p in profiles])
         click.echo(as_data if as_json else "\n".join(report.listing(profiles)))
@@ -48,7 +60,10 @@ def command(
 
     from slayer_edge.board import sizing
 
-    if state:
+    if is_blank:
+        tracker = model_for_board(profile, target, state=state, classes=classes, **blank)
+        result = sizing.size_blank(tracker, classes, micropython, target)
+    elif state:
         result = sizing.size_saved(state, profile, micropython, target)
     else:
         sizes = channels or USUAL_SIZE, classes or USUAL_SIZE

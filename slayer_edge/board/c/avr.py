@@ -16,6 +16,7 @@ WIRE_BYTES = 220  # for the buffers of Arduino's I2C library
 
 # These stay in C for speed, with all that they call but the SELDOM ones. The rest is bytecode.
 BUSY = ("step", "slide_levels", "slide_spectrum")
+BUSY_IF_BLANK = BUSY[1:]  # its lessons take the flash that a quick step would
 SELDOM = (
     *("finish_batch", "gather", "teach", "settle"),
     *("compare_places", "follow_channels", "follow_loudness"),  # at one sample in four
@@ -49,15 +50,18 @@ def why_no_wire(tracker: Tracker, node_bytes: int) -> str:
     left = profile.heap_bytes - node_bytes - stack_bytes(tracker)
     if not is_avr(profile) or not 0 <= left < WIRE_BYTES:
         return ""
+    fewer = (
+        "--columns or --classes" if is_blank(tracker) else "channels or classes, or shorter names"
+    )
     return (
         f"The node and its stack leave a sketch {left} B of RAM on '{profile.name}'. Wire takes "
         f"{WIRE_BYTES} B, so with it the stack may overrun the variables. For I2C, use fewer "
-        "channels or classes, or shorter names."
+        f"{fewer}."
     )
 
 
 def core_values(program: Program, arrays: Arrays, profile: Profile) -> dict[str, str]:
     if not is_avr(profile):
         return {"core": program.source()}
-    bytecode = Bytecode(program, arrays, BUSY, SELDOM)
+    bytecode = Bytecode(program, arrays, BUSY_IF_BLANK if arrays.sizes.blank else BUSY, SELDOM)
     return {"core": program.source(bytecode.entrances), **bytecode.values()}

@@ -4,9 +4,12 @@ import json
 import math
 from typing import Any
 
+from slayer_edge.board.blank import example_states
 from slayer_edge.board.samples import levels, pretend_answers, pretend_seconds
 from slayer_edge.compiler.c import text
 from slayer_edge.tracker import Tracker
+
+LESSON_SAMPLES = 100  # that the example for a computer allows for each made-up state
 
 
 def example_values(tracker: Tracker) -> dict[str, Any]:
@@ -24,6 +27,8 @@ def example_values(tracker: Tracker) -> dict[str, Any]:
         "pretend_classes": len(pairs),
         "pretend_run": pretend_answers(tracker) * tracker.window,
         "pretend_seconds": pretend_seconds(tracker),
+        "states": ", ".join(map(text.string, example_states(tracker))),
+        "lesson_rows": f"{LESSON_SAMPLES * len(pairs) * tracker.window}L",
         "json_keys": text.rows([text.string(key) for key in keys]),
         "serial_prints": "\n".join(prints),
     }

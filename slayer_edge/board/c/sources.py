@@ -113,6 +113,7 @@ def translated(kind: str, patient: bool = False, never: tuple[str, ...] = (BLANK
         step,
         resume,
         *LESSONS,
+        lessons.too_alike,
         *[slide] * (kind != ROWS),
         *[hold_answer] * patient,
     ]

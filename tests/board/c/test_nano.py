@@ -72,6 +72,7 @@ def test_four_classes_from_a_laptop_fit_with_wire_and_4_kb_to_spare(tmp_path):
 def test_a_fourth_class_is_taught_outlasts_a_reset_and_is_forgotten(tmp_path):
     def edit(source):
         source = re.sub(r"SAVE_EVERY = \d+", "SAVE_EVERY = 0", avr.with_wire(source))
+        source = source.replace("is_made_up = true", "is_made_up = false")
         return source.replace("void loop()", TEACHING)
 
     sketch = avr.run_example(tmp_path, pump("nano")[0], 1, "nano", edit)

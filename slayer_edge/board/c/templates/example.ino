@@ -5,9 +5,30 @@
 /* Reads a sensor by the clock, and prints a line of JSON for each window.
 @end
  * Put your own driver in read_sensor().
+@if blank
+ *
+ * It starts with no classes. Put the machine in each of STATES in turn, and press the button.
+ * Hold the button down at power-up to forget them all.
+@end
  */
 #include <slayer_node.h>
 
+@if blank
+@if rated
+const float RATE = SLAYER_RATE_HZ; // samples a second. If you change it, teach again.
+@else
+@if rows
+const float RATE = 10; // samples a second: your choice
+@else
+const float RATE = 0; // choose the samples a second: any steady rate. If you change it, teach again.
+@end
+@end
+const int BUTTON = 2; // the pin of a button to ground
+const char *const STATES[] = {$states}; // each shorter than SLAYER_NAME_BYTES
+const int NONE = -1;
+
+int lesson = NONE; // which of STATES is being taught
+@else
 @if rated
 const float RATE = SLAYER_RATE_HZ; // samples a second, as in the calibration
 @else
@@ -15,10 +36,11 @@ const float RATE = SLAYER_RATE_HZ; // samples a second, as in the calibration
 const float RATE = 10; // samples a second: your choice, and best near that of the calibration
 @else
 const float RATE = 0; // set it to the calibration's samples a second, which the model does not know
-bool is_made_up; // only such readings are classified with no RATE
 @end
 @end
 
+@end
+bool is_made_up; // whether any reading was, in which case nothing is saved
 static slayer_node_t node;
 
 // Each class's level and noise by channel, to try things out before a sensor is wired.
@@ -31,18 +53,24 @@ $pretend
 const float PRETEND_SECONDS = $pretend_seconds;
 
 @end
+@if blank
+// One value a channel, in the order of SLAYER_CHANNEL_NAMES and in any units.
+@else
 // One value a channel, in the order of SLAYER_CHANNEL_NAMES and the units of the calibration.
+@end
 void read_sensor(float *sample) {
   static unsigned n;
   static uint16_t dice;
   if (n % $pretend_run == 0) {
     Serial.println(F("# these readings are made up: see read_sensor"));
-@if needs_rate
     is_made_up = true; // delete this with the rest
-@end
   }
   for (int j = 0; j < SLAYER_CHANNELS; j++) {
+@if blank
+    const float *made_up = PRETEND[(lesson == NONE ? n / $pretend_run : lesson) % $pretend_classes][j];
+@else
     const float *made_up = PRETEND[n / $pretend_run % $pretend_classes][j];
+@end
     dice = dice * 25173U + 13849U; // random() would take 400 B of flash
     float noise = (int16_t)dice * (1.0f / 18919);
     sample[j] = pgm_read_float(made_up) + pgm_read_float(made_up + 1) * noise;
@@ -139,37 +167,70 @@ void restore() {
   }
 }
 
+void save() {
+  if (!is_made_up && slayer_store(&node, put_eeprom, get_eeprom, E2END + 1, NULL) != SLAYER_OK) {
+    Serial.println(F("# error: not saved"));
+  }
+}
+
 void save_if_due() {
   static unsigned long before;
   if (millis() - before >= SAVE_EVERY) {
     before = millis();
-    if (slayer_store(&node, put_eeprom, get_eeprom, E2END + 1, NULL) != SLAYER_OK) {
-      Serial.println(F("# error: not saved"));
-    }
+    save();
   }
 }
 #else
 void restore() {}
 void save_if_due() {}
+@if blank
+void save() {
+  Serial.println(F("# error: not saved. Call slayer_store in save(), and slayer_restore in restore()"));
+}
+@end
 #endif
 
+@if blank
+@include button.ino
+@end
 void setup() {
   Serial.begin(115200);
   slayer_init(&node);
   restore();
+@if blank
+  pinMode(BUTTON, INPUT_PULLUP);
+  delay(50); // for the pull-up to charge a long wire
+  if (digitalRead(BUTTON) == LOW) {
+    slayer_forget(&node, NULL);
+    Serial.println(F("# forgot every state"));
+    save();
+  }
+  ask_for_next();
+@end
 }
 
 @if rows
 void loop() {
   float sample[SLAYER_CHANNELS];
+@if blank
+  if (lesson == NONE) { // half a lesson would come back as a class
+    save_if_due();
+  }
+@else
   save_if_due();
+@end
   wait_for_sample();
   read_sensor(sample);
+@if blank
+  slayer_teach(&node, sample, lesson == NONE ? NULL : STATES[lesson]);
+  if (slayer_status(&node) == SLAYER_BAD_READING) {
+@else
   const char *label = slayer_step(&node, sample);
 @if patient
   pass_time(label);
 @end
   if (!label) {
+@end
     Serial.println(F("# error: a reading is not finite, or is too large"));
     return;
   }
@@ -178,6 +239,9 @@ void loop() {
 $serial_prints
   Serial.println('}');
   show_state();
+@if blank
+  follow_lessons();
+@end
 }
 @end
 @if window
@@ -185,24 +249,42 @@ void loop() {
   float sample[SLAYER_CHANNELS];
   const char *label;
   long late = -1; // the first sample always is
+@if blank
+  if (lesson == NONE) { // half a lesson would come back as a class
+    save_if_due();
+  }
+@else
   save_if_due();
+@end
   do {
     late += !wait_for_sample();
     read_sensor(sample);
 @if needs_rate
     if (!RATE && !is_made_up) {
+@if blank
+      Serial.println(F("# error: choose a RATE"));
+@else
       Serial.println(F("# error: set RATE to the calibration's"));
+@end
       return;
     }
 @end
+@if blank
+    label = slayer_teach(&node, sample, lesson == NONE ? NULL : STATES[lesson]);
+@else
     label = slayer_step(&node, sample);
+@end
     if (slayer_status(&node) == SLAYER_BAD_READING) {
       Serial.println(F("# error: a reading is not finite, or is too large"));
 @if patient
       pass_time(false);
 @end
     }
+@if blank
+  } while (slayer_status(&node) == SLAYER_WAITING || slayer_status(&node) == SLAYER_BAD_READING);
+@else
   } while (slayer_status(&node) != SLAYER_OK);
+@end
 @if patient
   pass_time(late <= SLAYER_WINDOW / 50);
 @end
@@ -210,8 +292,20 @@ void loop() {
   // Late samples would shift the spectrum, and give a sure but wrong answer.
   if (late > SLAYER_WINDOW / 50) {
     Serial.println(F("# error: read_sensor is too slow for RATE"));
+@if blank
+    if (lesson != NONE) {
+      drop_lesson();
+    }
+@end
     return;
   }
+@if blank
+  bool is_answer = label && lesson == NONE;
+  follow_lessons();
+  if (!is_answer) {
+    return;
+  }
+@end
   Serial.print(F("{\"state\": "));
   print_name(slayer_state(&node));
   Serial.print(F(", \"label\": "));
