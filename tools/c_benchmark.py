@@ -15,6 +15,7 @@ import numpy as np
 
 from slayer_edge import Tracker
 from slayer_edge.board.blank import blank_tracker
+from slayer_edge.board.blank_fitting import blank_for_board
 from slayer_edge.sources.virtual import VirtualSensor
 from slayer_edge.sources.virtual_fan import RATE, VirtualFan
 from tools import c_peers
@@ -95,6 +96,9 @@ def uno(folder: Path) -> Iterator[Row]:
     }
     for n, (title, model) in enumerate(others.items()):
         yield f"... with Wire and {title}", _room_for(folder / f"other{n}", model), ""
+    three, two = (blank_for_board("xyz", 1, n, "nano", lambda _: None, "c") for n in (3, 2))
+    yield "... blank, for three classes", _room_for(folder / "blank3", three, str), ""
+    yield "... blank, for two classes, with Wire", _room_for(folder / "blank2", two), ""
     for title, flags in ("at 16 MHz", ""), ("with no bytecode", "-DSLAYER_NO_BYTECODE"):
         ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags).cycles) / UNO_HERTZ
         figure = f"{ms.mean():.1f} ms; the slowest step {ms.max():.0f} ms"

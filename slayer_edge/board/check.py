@@ -31,8 +31,7 @@ class Check:
         return (
             f"import sys\nsys.path.insert(0, {folder!r})\n"
             f"for m in {export.NODE!r}, {export.ULAB!r}, {export.NATIVE!r}: sys.modules.pop(m, 0)\n"
-            f"import {export.PROBE}\n"
-            f"probe = {export.PROBE}.Probe({folder!r})\n"
+            f"import {export.PROBE}\nprobe = {export.PROBE}.Probe({folder!r})\n"
             f"print('native', int(hasattr(sys.modules.get({export.NATIVE!r}), 'step')))\n"
         )
 

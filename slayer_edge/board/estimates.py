@@ -34,10 +34,10 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     )
     arrays = window + state * (form is export.Form.SMALL)
     data = state + window + WASTE * max(arrays - SHORT_ARRAYS, 0)
-    heap, teaching = (
-        int(round(HEADROOM * (code + more + data + OTHER_HEAP), -2)) for more in (0, lessons)
-    )
-    heaps = {"heap_bytes": heap, "heap_to_forget_bytes": teaching}
+    heap = HEADROOM * (code + data + OTHER_HEAP)
+    heaps = {"heap_bytes": heap, "heap_to_forget_bytes": heap + lessons}
+    if image.is_blank(tracker):  # which is of no use without its lessons
+        heaps = {"heap_bytes": heap + lessons}
     # The small .mpy reads its own file, so only its plain twin runs here.
     taught = rehearsed(tracker)
     traced = export.sources(taught, mpy=form is not export.Form.SMALL)[export.NODE]
@@ -48,7 +48,7 @@ def for_micropython(tracker: Tracker) -> dict[str, Any]:
     bytecode = COST_ON.get(tracker.profile.processor, 1) * (in_step + around)
     instructions = COST_OF_FORM[form] * (native + bytecode)
     hertz = 1e6 * tracker.profile.clock_mhz
-    return ({"heap_bytes": teaching} if image.is_blank(tracker) else heaps) | {
+    return {name: int(round(size, -2)) for name, size in heaps.items()} | {
         "instructions_per_row": int(float(f"{instructions:.2g}")),
         "rows_per_second": int(float(f"{hertz / CYCLES / instructions:.2g}")) if hertz else None,
     }

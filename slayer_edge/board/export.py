@@ -39,7 +39,7 @@ MODULE_FILES = (
     *(f"{name}.mpy" for name in (NODE, ULAB, LESSONS, NATIVE)),
 )
 MPY_VERSION = 6  # MicroPython 1.19 and later
-HEAP_FOR_SOURCE = 170_000
+HEAP_FOR_SOURCE = 4  # bytes to compile each of slayer_node.py's: 3.8 to 4.1 under qemu
 C_ONLY = ("atmega328p",)
 FAST_HEAP = 20_000, 350  # about what that form's code takes: bytes, and more for each feature
 NATIVE_HEAP = 56_000  # with the bytecode beside it

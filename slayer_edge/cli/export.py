@@ -69,8 +69,13 @@ def command(
     if mpy:
         export.tell_if_no_native(tracker, say)
         say("Copy the .mpy files to the board without the .py modules, which it would prefer.")
-    elif tracker.profile.heap_bytes < export.HEAP_FOR_SOURCE:
-        say(f"'{profile}' may lack the heap to compile source. Export with --mpy.")
+        return
+    heap = export.HEAP_FOR_SOURCE * len(written[f"{export.NODE}.py"])
+    if heap > tracker.profile.heap_bytes:
+        say(
+            f"'{profile}' may lack the heap to compile source, which takes about "
+            f"{heap // 1000} KB. Export with --mpy."
+        )
 
 
 def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None, target: str | None) -> None:

@@ -9,7 +9,11 @@ from slayer_edge import Tracker
 from slayer_edge.board import export
 from slayer_edge.board.blank import MADE_UP_STATES, Blank, blank_tracker, rehearsed
 from slayer_edge.board.blank_fitting import blank_for_board
+from slayer_edge.board.c.avr import why_no_wire
+from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.carrying import adapted_from, why_set_aside
+from slayer_edge.board.image import arrays_of
+from slayer_edge.board.record import why_no_room
 from tests.board.models import cli, plain, pump
 from tests.board.parts import PtyBoard, needs_avr, needs_firmware, needs_gcc, needs_micropython
 from tools.c_runners import avr
@@ -35,7 +39,7 @@ def lessons(*names):
 
 @needs_gcc
 def test_the_c_example_teaches_each_state_and_then_tells_them_apart(tmp_path):
-    write(tmp_path, blank_tracker(plain("esp8266"), "xy", window=32))
+    write(tmp_path, blank_tracker(plain("esp8266"), "xy", window=8))
     files = "examples/cmake/main.c", "slayer_node.c"
     run(tmp_path, "gcc", "-std=c99", *STRICT, "-I.", *files, "-lm", "-o", "example")
     output = run(tmp_path, "./example")
@@ -167,19 +171,19 @@ def test_lessons_are_carried_only_to_a_node_for_which_they_hold(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ("x,y", ["room for 3 classes"]),
-        ("x,y,z --classes 2", ["room for 2 classes"]),
-        ("a,b,c,d --classes 3", ["B of RAM here", "fewer --columns"]),
-        ("x --window 8 --classes 2", ["Any steady one will do"]),
-    ],
+    ("columns", "classes", "slots"), [("x", None, 6), ("xy", None, 4), ("xy", 2, 4), ("xyz", 2, 3)]
 )
-def test_a_nanos_node_leaves_room_to_save_and_for_wire_or_is_refused(tmp_path, options, words):
+def test_a_nanos_node_leaves_room_to_save_and_for_wire(columns, classes, slots):
+    tracker = fitted("nano", columns, classes)
+    assert arrays_of(tracker).sizes.slots == slots
+    assert not why_no_room(tracker) and not why_no_wire(tracker, node_bytes(tracker))
+
+
+def test_export_refuses_what_cannot_run_and_asks_for_a_rate(tmp_path):
     command = "export", "--blank", "--profile", "nano", "--out", tmp_path, "--columns"
-    said = cli(*command, *options.split()).stderr
-    assert all(word in said for word in words) and "EEPROM" not in said
-    assert "Wire" not in said or "--window" in options
+    refused = cli(*command, "a,b,c,d", "--classes", 3)
+    assert refused.exit_code == 1 and "B of RAM here" in refused.stderr
+    assert "Any steady one will do" in cli(*command, "x", "--window", 8).stderr
 
 
 def test_profile_counts_a_blank_nodes_lessons(monkeypatch):
