@@ -98,7 +98,12 @@ def uno(folder: Path) -> Iterator[Row]:
         yield f"... with Wire and {title}", _room_for(folder / f"other{n}", model), ""
     three, two = (blank_for_board("xyz", 1, n, "nano", lambda _: None, "c") for n in (3, 2))
     yield "... blank, for three classes", _room_for(folder / "blank3", three, str), ""
-    yield "... blank, for two classes, with Wire", _room_for(folder / "blank2", two), ""
+
+    def only_wire(source: str) -> str:
+        return avr.with_wire(source).replace("made_up_sensor(sample);", "memset(sample, 0, 12);")
+
+    room = _room_for(folder / "blank2", two, only_wire)
+    yield "... blank, for two classes, with Wire and no made-up readings", room, ""
     for title, flags in ("at 16 MHz", ""), ("with no bytecode", "-DSLAYER_NO_BYTECODE"):
         ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags).cycles) / UNO_HERTZ
         figure = f"{ms.mean():.1f} ms; the slowest step {ms.max():.0f} ms"

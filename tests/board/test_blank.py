@@ -13,6 +13,7 @@ from slayer_edge.board.c.avr import why_no_wire
 from slayer_edge.board.c.footprint import node_bytes
 from slayer_edge.board.carrying import adapted_from, why_set_aside
 from slayer_edge.board.image import arrays_of
+from slayer_edge.board.rate import why_no_sensor
 from slayer_edge.board.record import why_no_room
 from tests.board.models import cli, plain, pump
 from tests.board.parts import PtyBoard, needs_avr, needs_firmware, needs_gcc, needs_micropython
@@ -59,7 +60,7 @@ void loop() {
   restart(false); press();
   is_mixed_up = true; press();
   is_mixed_up = false; press();
-  restart(false); press(); press();
+  restart(false); press();
   restart(true); go(5, true);
   restart(false); go(1, false); go(1, true);
 }
@@ -183,7 +184,7 @@ def test_export_refuses_what_cannot_run_and_asks_for_a_rate(tmp_path):
     command = "export", "--blank", "--profile", "nano", "--out", tmp_path, "--columns"
     refused = cli(*command, "a,b,c,d", "--classes", 3)
     assert refused.exit_code == 1 and "B of RAM here" in refused.stderr
-    assert "Any steady one will do" in cli(*command, "x", "--window", 8).stderr
+    assert "Any steady one will do" in why_no_sensor(blank_tracker(plain("nano"), "x", 8))
 
 
 def test_profile_counts_a_blank_nodes_lessons(monkeypatch):
