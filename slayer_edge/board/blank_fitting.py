@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from slayer_edge.board import export, record
 from slayer_edge.board.blank import MADE_UP_STATES, Blank, blank_trackers
 from slayer_edge.board.c import avr, footprint
+from slayer_edge.board.esphome import platforms
 from slayer_edge.board.image import arrays_of
 from slayer_edge.errors import SlayerError
 from slayer_edge.profiles import load_profile
@@ -28,6 +29,8 @@ def blank_for_board(
             f"'{wanted.name}' has too little heap for a blank node in MicroPython. Use "
             "--target c or esphome."
         )
+    if target == "esphome":
+        wanted = platforms.for_blank(wanted, columns, window, classes)
     best = None
     for tracker in blank_trackers(wanted, columns, window, classes):
         room = classes or arrays_of(tracker).sizes.slots - 1

@@ -1,5 +1,7 @@
 """An export's compact record: its layout, and the file by which a host opens it."""
 
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +14,11 @@ from slayer_edge.errors import SlayerError
 from slayer_edge.storage import record, state_file
 from slayer_edge.storage.files import write_atomically
 from slayer_edge.tracker import Tracker
+
+OTHER_MODEL = (
+    "This replaces another model. A board that has stored its records loads none of them, and "
+    "stores nothing until they are erased. To keep what it has learned, export from a dump of it."
+)
 
 
 class Plan(NamedTuple):
@@ -47,9 +54,16 @@ def describe_export(tracker: Tracker, folder: Path) -> dict[str, bytes]:
     return {name: made.description}
 
 
+def replaces_another(tracker: Tracker, source: Path) -> bool:
+    """Whether that C file is of an export whose records this one cannot load."""
+    text = source.read_bytes() if os.path.isfile(source) else b""
+    found = re.search(rf"{record.EXPORTS}/\w+\.export".encode(), text)
+    return found is not None and found[0].decode() != record.export_file(plan(tracker).export)
+
+
 def fitted(tracker: Tracker, room: int) -> Tracker:
     """With as many of its spare slots as leave a record within `room`. As it is, if none do."""
-    if plan(tracker).size <= room:
+    if not tracker.classes or plan(tracker).size <= room:  # a blank node is made to fit
         return tracker
     for slots in range(image.arrays_of(tracker).sizes.slots, 1, -1):
         try:

@@ -83,12 +83,14 @@ def _export_c(tracker: Any, out: Path, mpy: bool, name: str | None, target: str 
     from slayer_edge.board.c.export import export
     from slayer_edge.board.c.footprint import node_bytes
     from slayer_edge.board.esphome import export as esphome
-    from slayer_edge.board.record import why_no_room
+    from slayer_edge.board.record import OTHER_MODEL, replaces_another, why_no_room
     from slayer_edge.messages import say
 
     if mpy:
         raise click.UsageError("--mpy is for MicroPython.")
     advice = esphome.advice(tracker, out, name) if target == "esphome" else []
+    if target != "esphome" and replaces_another(tracker, out / f"{name or 'slayer'}_node.c"):
+        say(OTHER_MODEL)
     written, kept = (esphome.export if target == "esphome" else export)(tracker, out, name)
     for path, data in written.items():
         click.echo(f"{out / path}  {len(data):,} B")

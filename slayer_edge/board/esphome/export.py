@@ -1,6 +1,5 @@
 """Writes a model's external component, and a YAML file that uses it."""
 
-import os
 from importlib.resources import files
 from pathlib import Path
 from pprint import pformat
@@ -10,7 +9,7 @@ from slayer_edge.board.c.export import write_files
 from slayer_edge.board.c.sources import DEFAULT_NAME, LONGEST_NAME, check_name, renamed, sources
 from slayer_edge.board.esphome import facts, platforms
 from slayer_edge.board.esphome.example import example_values
-from slayer_edge.board.record import plan
+from slayer_edge.board.record import replaces_another
 from slayer_edge.tracker import Tracker
 
 # ESPHome puts the C's names beside the YAML's ids, where a `slayer_state` would clash.
@@ -38,9 +37,8 @@ def export(tracker: Tracker, folder: Path, name: str | None) -> tuple[dict[str, 
 def advice(tracker: Tracker, folder: Path, name: str | None) -> list[str]:
     """To be asked for before the export, and told after it."""
     name = name or DEFAULT_NAME
-    before = folder / "components" / component_name(name) / "model.py"
-    same = f"'export': {plan(platforms.fit(tracker)).export},"
-    is_other = os.path.isfile(before) and same.encode() not in before.read_bytes()
+    before = folder / "components" / component_name(name) / f"{name}{LIBRARY}_node.cpp"
+    is_other = replaces_another(platforms.fit(tracker), before)
     example = folder / f"{name}.yaml"
     return [OTHER_MODEL] * is_other + [
         platforms.describe_saving(tracker),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from slayer_edge.board import image
-from slayer_edge.board.esphome.platforms import PREFERENCE_BYTES
+from slayer_edge.board.esphome.platforms import PREFERENCE_BYTES, platform_of
 from slayer_edge.board.rate import known_rate
 from slayer_edge.board.record import plan
 from slayer_edge.compiler.c import text
@@ -56,14 +56,14 @@ def for_cpp(tracker: Tracker) -> dict[str, Any]:
 
 def for_python(tracker: Tracker) -> dict[str, Any]:
     """The `MODEL` of templates/component.py."""
-    alarms, record = Alarms(tracker), plan(tracker)
+    alarms = Alarms(tracker)
     return {
-        "export": record.export,
         "channels": list(tracker.channels or ()),
         "alarm_states": sorted(alarms.watched),
         "sensitivity": alarms.book.sensitivity,
         "alarm_patience": strangeness.PATIENCE,
-        "record_bytes": record.size,
+        "record_bytes": plan(tracker).size,
+        "platform": platform_of(tracker.profile),
         "preference_bytes": PREFERENCE_BYTES,
     }
 

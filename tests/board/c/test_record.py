@@ -252,6 +252,19 @@ def test_lessons_go_on_after_a_restart_and_the_host_opens_what_they_taught(
         assert sorted(Tracker.load(folder / "dump").classes) == sorted(classes)
 
 
+def test_export_says_when_a_board_will_lose_its_records(tmp_path):
+    def says_so(columns):
+        options = "--blank", "--columns", columns, "--target", "c", "--profile", "esp8266"
+        return "replaces another model" in cli("export", *options, "--out", tmp_path).stderr
+
+    assert [says_so(columns) for columns in "aab"] == [False, False, True]
+
+
+def test_a_blank_node_is_left_as_it_was_made():
+    node = blank_tracker(plain("pico"), ["a"])
+    assert fitted(node, 300) is node
+
+
 def test_export_says_when_an_uno_cannot_hold_two(tmp_path):
     tracker = pump("uno")[0]
     for name, said in ("short", False), ("long" * 12, True):

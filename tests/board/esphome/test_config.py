@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from slayer_edge import Tracker
+from slayer_edge.board import image
+from slayer_edge.board.blank_fitting import blank_for_board
+from slayer_edge.board.esphome.platforms import describe_saving
 from tests.board.esphome.device import esphome, needs_esphome, on_platform
 from tests.board.models import cli, plain
 
@@ -52,7 +55,8 @@ def test_a_board_with_no_room_to_save_says_so(tmp_path, profile, platform):
 
 
 def test_a_small_model_saves_on_an_esp8266_but_a_second_has_no_room(tmp_path):
-    assert "It saves" in blank(tmp_path, "power", "--classes", 2, "--profile", "esp8266").output
+    said = blank(tmp_path, "power", "--profile", "esp8266").output
+    assert "It saves" in said and "room for 4 classes" in said
     yaml = tmp_path / "slayer.yaml"
     start = yaml.read_text().partition("\nslayer:\n")[0] + WIFI
     node = "- {id: %s, restore: true, channels: {power: slayer_made_up_power}}\n"
@@ -64,6 +68,21 @@ def test_a_small_model_saves_on_an_esp8266_but_a_second_has_no_room(tmp_path):
     yaml.write_text(on_platform(f"{start}\nslayer:\n{node % 'first'}", "esp8266: {board: d1_mini}"))
     status, said = esphome("config", yaml)
     assert status and "Set `restore_from_flash: true`" in said
+
+
+@pytest.mark.parametrize(
+    ("columns", "classes", "saves"), [("a", 4, True), ("a", 5, False), ("ab", 2, True)]
+)
+def test_spare_slots_give_way_to_saving_but_classes_do_not(columns, classes, saves):
+    node = blank_for_board(list(columns), 1, classes, "esp8266", print, "esphome")
+    assert ("It saves" in describe_saving(node)) == saves
+    assert image.arrays_of(node).sizes.slots > classes
+
+
+def test_a_model_for_an_esp32_on_an_esp8266_is_told_the_profile(yaml):
+    yaml.write_text(on_platform(yaml.read_text(), "esp8266: {board: d1_mini}"))
+    status, said = esphome("config", yaml)
+    assert status == 0 and "Export it with `--profile esp8266`" in said, said
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,10 @@ packages: [!include pump.yaml, !include washer.yaml, !include fan.yaml, !include
 esphome:
   name: device
   includes: [driver.h]
-  on_boot: {priority: -100, then: {lambda: driver::start();}}
+  on_boot:
+    - {priority: -100, then: {lambda: driver::start();}}
+    - priority: 199  # after Wi-Fi and the API
+      then: {logger.log: {format: Begun %d., args: [id(slayer_model).is_ready()]}}
   on_loop: {lambda: driver::play();}
 button:
   - {platform: template, name: Slayer forget all, on_press: [slayer.forget_all]}
@@ -101,6 +104,10 @@ def test_the_examples_make_up_each_class_and_raise_no_false_alarm(boot):
     assert set(run.values("Pump alarm reason")) == {"No alarm", f"The state is {BLOCKED}"}
     assert run.values("Washer alarm") == run.values("Slayer alarm") == ["0"]
     assert run.values("Slayer state") == ["unknown"]
+
+
+def test_the_network_has_first_call_on_the_preferences(boot):
+    assert "Begun 0." in boot().play().log
 
 
 def test_a_state_is_published_once_and_a_spike_is_none(boot):
@@ -198,6 +205,7 @@ def test_a_wash_is_one_run_through_its_pauses(boot):
     pause = tracker.timing.habit("running").pause
     assert run.times("Washer state")[-1] == pytest.approx(stopped + pause, abs=1)
     assert run.values("Washer alarm") == ["0"]
+    assert "Saved" not in run.log  # it has learned nothing, and each save is a risk
 
 
 def test_a_spectrum_at_the_wrong_rate_gives_no_state(boot):
@@ -257,6 +265,16 @@ def test_a_lesson_lasts_its_duration_or_until_it_is_stopped(boot):
     assert run.at(2, "Slayer lesson") == "Teaching off: needs more"
     assert run.at(4, "Slayer lesson") == "Taught off: needs more"
     assert run.values("Slayer lesson")[-2:] == ["Teaching on: enough", "Taught on: enough"]
+
+
+def test_a_lesson_ends_when_the_machine_goes_back_to_a_known_state(boot):
+    run = teach(boot(), OFF).feed(BLANK, 3 * rows(RUNNING, 1)).press("Slayer", "teach", "boiling")
+    run.feed(BLANK, [*3 * rows(RUNNING, 30), *rows(OFF, 200, 1)])
+    ended = run.now
+    show(run.feed(BLANK, 3 * rows(RUNNING, 30, 2)), OFF).play()
+    assert run.values("Slayer lesson")[-1] == "Taught boiling: needs more, but the state became off"
+    assert run.at(ended - 180, "Slayer state") == OFF
+    assert run.values("Slayer state")[-4:] == ["boiling", OFF, "boiling", OFF]
 
 
 def test_a_lesson_ends_when_its_sensor_dies(boot):

@@ -81,9 +81,12 @@ void Classifier::step_() {
     return;
   this->pass_time_();
   this->since_step_.lap();
+  if (this->has_left_lesson_(sample))
+    return;
   slayer_teach(&this->node_, sample, this->is_teaching() ? this->label_.c_str() : nullptr);
   if (slayer_status(&this->node_) == SLAYER_OK) {
-    this->has_changed_ = true;
+    if (LEVEL_CHANNEL < 0 || this->is_teaching())  // an appliance follows no drift
+      this->has_changed_ = true;
     this->judge_answer_();
   }
   if (this->is_teaching())

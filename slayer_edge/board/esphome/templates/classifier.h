@@ -14,6 +14,7 @@
 #include "speedometer.h"
 #include "store.h"
 #include "strangeness.h"
+#include "witness.h"
 
 namespace esphome::$component {
 
@@ -38,6 +39,8 @@ class Classifier : public PollingComponent {
   SUB_SENSOR(distance)
   template<typename F> void add_on_state_callback(F &&callback) { this->on_state_.add(std::forward<F>(callback)); }
 
+  // Small preferences go to those that ask first, and Wi-Fi and the API's key must keep their place.
+  float get_setup_priority() const override { return setup_priority::AFTER_CONNECTION; }
   void setup() override;
   void update() override;
   void dump_config() override;
@@ -67,6 +70,7 @@ class Classifier : public PollingComponent {
   void show_();
   std::string alarm_reason_() const;
 
+  bool has_left_lesson_(const float sample[]);
   void follow_lesson_();
   bool needs_more_() const;
   std::string progress_() const;
@@ -97,6 +101,7 @@ class Classifier : public PollingComponent {
   std::string label_, told_;
   bool ends_when_enough_{false};
   uint32_t lesson_answers_{0};
+  Witness witness_;
 
   Store store_;
   const char *save_key_{nullptr};  // null if nothing is saved

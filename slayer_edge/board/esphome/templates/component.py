@@ -90,6 +90,9 @@ def check_room(config: Config) -> None:
     platform, needed = CORE.target_platform, MODEL["record_bytes"]
     room = MODEL["preference_bytes"].get(platform, float("inf")) - sum(saved_ids().values())
     remedy = "Use an ESP32, or set `restore: false` to do without saving."
+    if platform != MODEL["platform"]:
+        profile = "pico" if platform == "rp2040" else platform
+        remedy = f"Export it with `--profile {profile}`, which makes it fit if it can."
     if platform == "esp8266" and not fv.full_config.get()[platform]["restore_from_flash"]:
         if needed <= room:
             remedy = "Set `restore_from_flash: true` under `esp8266:`, which makes room."

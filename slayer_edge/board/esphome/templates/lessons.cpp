@@ -32,6 +32,16 @@ void Classifier::stop_teaching() {
     this->end_lesson_("Taught " + this->label_ + ": " + this->progress_());
 }
 
+// Before each sample. A lesson with a duration may have phases that read as other classes.
+bool Classifier::has_left_lesson_(const float sample[]) {
+  if (!this->is_teaching() || !this->ends_when_enough_ || !this->witness_.objects(this->node_, sample, this->label_))
+    return false;
+  slayer_discard_window(&this->node_);
+  if (this->witness_.is_sure())
+    this->end_lesson_("Taught " + this->label_ + ": needs more, but the state became " + this->witness_.answer());
+  return true;
+}
+
 // After each sample of a lesson.
 void Classifier::follow_lesson_() {
   switch (slayer_status(&this->node_)) {
@@ -65,6 +75,7 @@ std::string Classifier::progress_() const {
 
 void Classifier::end_lesson_(const std::string &outcome) {
   this->label_.clear();
+  this->witness_ = {};
   this->cancel_timeout("lesson");
   slayer_discard_window(&this->node_);
   this->tell_(this->save_if_changed_() ? outcome : outcome + " (not saved)");
