@@ -13,7 +13,8 @@ from slayer_edge.storage.record import Copy
 LARGEST_DUMP = 1 << 25  # a whole flash chip, or a long log
 MOST_STARTS = 1 << 16  # that are tried, so that no file takes long
 _BLANK = b"\xff"
-_INTEL_LINE = re.compile(r":[0-9A-Fa-f]{2}([0-9A-Fa-f]{4})0([024])((?:[0-9A-Fa-f]{2})+)\s*")
+_INTEL_LINE = re.compile(r":[0-9A-Fa-f]{2}([0-9A-Fa-f]{4})0([024])((?:[0-9A-Fa-f]{2})+)")
+_C_BYTE = re.compile(r"\b0x([0-9A-Fa-f]{1,2})\b")
 _LOG_TAG = re.compile(r"\[([^\[\]]*)\]: ")
 _HEX_WORD = re.compile(r"(?:[0-9A-Fa-f]{2}[.:]?)*[0-9A-Fa-f]{2}\.?")
 
@@ -23,7 +24,7 @@ def is_dump(path: Path) -> bool:
 
 
 def copies_in(path: Path) -> list[Copy]:
-    """The whole ones, in their order. A plain state file has none."""
+    """The whole ones, the later last where their turns tie. A plain state file has none."""
     try:
         if not path.is_file():  # a pipe can be read only once
             return []
@@ -33,24 +34,30 @@ def copies_in(path: Path) -> list[Copy]:
             data = b"" if is_state or size > LARGEST_DUMP else start + file.read()
     except (OSError, OverflowError):  # reading it as a state will say why
         return []
-    # A programmer leaves off the blank bytes at the end, and a checksum may end in some.
-    found = (_copies(memory + _BLANK * 4) for memory in _memories(data))
-    return next(filter(None, found), []) if data else []
+    return next(filter(None, _readings(data)), []) if data else []
 
 
-def _memories(data: bytes) -> Iterator[bytes]:
+def _readings(data: bytes) -> Iterator[list[Copy]]:
     """Each way to read it. The checksums tell which is right."""
-    yield data
+    yield _by_age(_copies(data))
     text = data.replace(b"\0", b"").decode("ascii", "ignore")  # PowerShell writes UTF-16
+    if "4c" not in text.lower():  # the mark's L, so that a long CSV is soon turned down
+        return
     lines = re.sub(r"\x1b\[[0-9;]*m", "", text).splitlines()
-    yield _intel_hex(lines)
-    yield _logged_hex(lines, spaced=False)
-    yield _logged_hex(lines, spaced=True)
+    yield _by_age(_copies(_intel_hex(lines)))
+    yield _copies(_logged_hex(lines, spaced=False))
+    yield _copies(_logged_hex(lines, spaced=True))
+    yield _copies(bytes(int(digits, 16) for digits in _C_BYTE.findall(text)))
+
+
+def _by_age(copies: list[Copy]) -> list[Copy]:
+    """`slayer_save_record` counts no turns, and NVS or littlefs leaves old records anywhere."""
+    return sorted(copies, key=record.samples_of)
 
 
 def _intel_hex(lines: list[str]) -> bytes:
     pieces, base = {}, 0
-    for line in filter(None, map(_INTEL_LINE.fullmatch, lines)):
+    for line in filter(None, map(_INTEL_LINE.match, lines)):
         address, kind, values = line.groups()
         data = bytes.fromhex(values)[:-1]
         if kind == "0":
@@ -78,7 +85,8 @@ def _logged_hex(lines: list[str], spaced: bool) -> bytes:
 
 
 def _copies(memory: bytes) -> list[Copy]:
-    copies, end = [], 0
+    # A programmer leaves off the blank bytes at the end, and a checksum may end in some.
+    memory, copies, end = memory + _BLANK * 4, [], 0
     for _, start in zip(range(MOST_STARTS), re.finditer(record.MARK, memory), strict=False):
         at = start.start()
         if at >= end and (copy := record.copy_at(memory, at) or _bare_state(memory, at)):

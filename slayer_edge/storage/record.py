@@ -59,6 +59,11 @@ def copy_at(data: bytes, at: int) -> Copy | None:
     return Copy(version, export, turn, data[at + HEADER.size : end]) if is_whole else None
 
 
+def samples_of(copy: Copy) -> int:
+    """The low bytes of a record's first column."""
+    return int.from_bytes(copy.body[:4], "little") if copy.format == RECORD else 0
+
+
 def newest(copies: list[Copy]) -> Copy:
     """Turns wrap. Of two with one turn, as a log may have, it is the later."""
     best = copies[0]

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from slayer_edge.errors import SlayerError
+from slayer_edge.model.stream.record import read_state
 from slayer_edge.reporting.gathering import Notes
 from slayer_edge.runtime import control
 from slayer_edge.runtime.devices import NOTE as DEVICE
@@ -131,7 +132,7 @@ class Watched:
         try:
             if not stat.S_ISREG(found.mode):
                 raise state_file.DamagedState("it is not a regular file")
-            return _decode(state_file.read(self.file), found.modified)
+            return _decode(read_state(self.path), found.modified)
         except state_file.DamagedState as error:
             advice = "If it was a model, `listen` or `slayer-edge rollback` restores it."
             return Saved(problem=f"Cannot use {self.file}: {error}. {advice}")

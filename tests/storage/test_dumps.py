@@ -16,7 +16,8 @@ import pytest
 
 from slayer_edge import Tracker
 from slayer_edge.errors import SlayerError
-from slayer_edge.storage import record
+from slayer_edge.storage import dumps, record
+from slayer_edge.web.watched import Watched
 from tests.board.models import cli
 from tests.model.stream.machines import Machine
 from tests.released import from_runs, rows
@@ -65,16 +66,43 @@ def test_a_released_record_opens_and_answers_as_its_node_did(name):
         bytes(5000) + UNO + b"\xff" * 5000,
         intel_hex().encode(),
         intel_hex().replace("\n", "").encode(),
+        intel_hex().replace("\r", " // 00000> SLY.\r").encode(),
+        ",".join(map(hex, UNO)).encode(),
         esphome_log().encode(),
         esphome_log().encode("utf-16"),
         f"[I][slayer:7]: {UNO.hex('.').upper()} (1024)".encode(),
         "\n".join(f"{at:04x}: {d.hex(' ')}" for at, d in pieces(16)).encode(),
     ],
-    ids=["flash", "Intel HEX", "CR", "log", "UTF-16", "dotted", "spaced"],
+    ids=["flash", "Intel HEX", "CR", "avrdude I", "avrdude h", "log", "UTF-16", "dotted", "spaced"],
 )
 def test_each_form_gives_the_newest(dump, data):
     dump.write_bytes(data)
     assert Tracker.load(dump).samples == NEWEST
+
+
+def test_with_no_turns_a_memory_gives_the_most_samples_and_a_log_the_last(dump):
+    size = record.HEADER.unpack_from(UNO)[2]
+    uncounted = [UNO[at : at + 12] + bytes(4) + UNO[at + 16 : at + size - 4] for at in (0, size)]
+    sealed = [data + struct.pack("<I", zlib.crc32(data)) for data in uncounted]
+    logged = set()
+    for data in b"".join(sealed), b"".join(reversed(sealed)):
+        dump.write_bytes(data)
+        assert Tracker.load(dump).samples == NEWEST
+        dump.write_text(data.hex())
+        logged.add(Tracker.load(dump).samples)
+    assert len(logged) == 2
+
+
+def test_a_table_of_numbers_is_not_searched_line_by_line(dump, monkeypatch):
+    monkeypatch.delattr(dumps, "_logged_hex")
+    dump.write_text("x,y\n" + "53, 1234\n" * 100)
+    assert not dumps.is_dump(dump)
+
+
+def test_inspect_and_the_page_show_what_a_board_has_followed(dump):
+    said = " ".join(cli("inspect", dump).stdout.split())
+    assert "x1 rose from 15.26 to 15.7" in said and "not been measured" not in said
+    assert Watched(str(dump)).saved().classes[:4] == SAVED["1-uno"]["classes"]
 
 
 def test_a_torn_copy_gives_way_to_the_other(dump):

@@ -125,7 +125,10 @@ class StreamModel:
         elif meta.get("format") in (2, 3):
             arrays, ring = format_2.migrate(meta, saved)
         else:
-            arrays, ring = saving.filled(*saving.read_columns(meta, saved)), saved["ring"]
+            sizes, columns = saving.read_columns(meta, saved)
+            arrays, ring = saving.filled(sizes, columns), saved["ring"]
+            if "told.seen" not in columns:
+                readings.take_from_board(arrays.records)
         saving.check(arrays, ring)
         if arrays.sizes.blank:  # it may have been saved in the middle of a lesson
             plain(get_ready, arrays.sizes)(arrays.ints, arrays.floats)

@@ -66,6 +66,14 @@ def recent(m: Any, which: np.ndarray) -> np.ndarray:
     return np.where(is_known, _measured(m, which), _at_first(m, which))
 
 
+def take_from_board(m: Any) -> None:
+    """A board has no `told`. Its clusters' usual values stand in, where they have moved."""
+    clusters = m.clusters
+    moved = (clusters.owner > R.UNNAMED) & (clusters.usual != clusters.first).any(axis=1)
+    m.told.number[moved], m.told.seen[moved] = clusters.number[moved], _FEWEST_SAMPLES
+    m.told.recent[moved] = clusters.usual[moved]
+
+
 def _is_measured(m: Any, which: np.ndarray) -> np.ndarray:
     is_theirs = m.told.number[which] == m.clusters.number[which]
     return is_theirs & (m.told.seen[which] >= _FEWEST_SAMPLES)

@@ -10,7 +10,7 @@ from slayer_edge.compiler.schema import PARTS
 from slayer_edge.core.resume import resume
 from slayer_edge.errors import SlayerError
 from slayer_edge.model.inputs import label_key
-from slayer_edge.model.stream import saving
+from slayer_edge.model.stream import readings, saving
 from slayer_edge.storage import dumps, record, state_file
 from slayer_edge.storage.record import Column, Copy
 
@@ -93,6 +93,7 @@ def _as_state(body: bytes, description: bytes) -> bytes:
     view = {name: values for name, values in exported.items() if name.startswith("view.")}
     arrays = saving.filled(sizes, view | columns)
     resume(arrays.records)
+    readings.take_from_board(arrays.records)
     if "classes.share" not in columns:  # only a host shows it
         classes = arrays.columns(PARTS["classes"])
         classes["share"][:] = classes["prior"]

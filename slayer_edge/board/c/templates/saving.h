@@ -1,6 +1,10 @@
 #define SLAYER_RECORD_BYTES $record_bytes /* of a record, which has only what changes */
 #define SLAYER_COPY_BYTES (SLAYER_STATE_BYTES + $record_overhead) /* of a whole state, kept in turn */
 
+/* You need one pair: store and restore for EEPROM, save_in_turn and load_newest for raw flash, or
+ * save_record and load_record for NVS or a file.
+ */
+
 /* Your memory: byte number `at` goes to `put`, or comes from `get`. */
 typedef void slayer_put_t(size_t at, unsigned char value, void *context);
 typedef unsigned char slayer_get_t(size_t at, void *context);
