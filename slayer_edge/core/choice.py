@@ -16,7 +16,7 @@ from slayer_edge.core.defaults import (
     TINY,
 )
 from slayer_edge.core.features import choose_opinion
-from slayer_edge.core.kmeans import refresh_priors
+from slayer_edge.core.kmeans import set_freedom
 from slayer_edge.core.pupils import count_classes, error_at, nearest_rival, shape_pupils
 from slayer_edge.core.records import (
     CONSTANT,
@@ -71,7 +71,7 @@ def choose_model(m: Memory) -> None:
     m.drift.swapped = m.drift.drifting = lesson.is_stale = 0
     m.drift.loudness = 1.0
     m.stream.leave = max(FREE_FROM, m.view.least_leave)
-    refresh_priors(m)
+    set_freedom(m, 0.0)
     shape_pupils(m, used)
     for i in range(m.directions):
         m.stream.mean[i] = m.clusters[m.answer.cluster].centre[i]

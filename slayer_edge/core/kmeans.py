@@ -93,13 +93,17 @@ def trust(m: Memory) -> float:
     return max(1.0 - m.stream.strain / MOST_STRAIN, 0.0)
 
 
+def set_freedom(m: Memory, freedom: float) -> None:
+    m.stream.freedom = freedom
+    m.stream.power = int(0.5 * (TAILS + freedom * (TAILS_FREE - TAILS) + m.directions + 1))
+
+
 def refresh_priors(m: Memory) -> None:
     """Set the freedom that the stream has earned, and how common each class and cluster is."""
     freedom = min(max((m.stream.leave - FREE_FROM) / (FREE_AT - FREE_FROM), 0.0), 1.0)
     # Classes that are mistaken for each other only seem to interleave.
     freedom *= 0.0 if m.view.confused else trust(m)
-    m.stream.freedom = freedom
-    m.stream.power = int(0.5 * (TAILS + freedom * (TAILS_FREE - TAILS) + m.directions + 1))
+    set_freedom(m, freedom)
     # A class that sits out a long run is no less likely to come next, so shares need freedom too.
     rate = freedom * m.stream.follows / SHARE_MEMORY
     for c in range(1, m.stream.class_top):

@@ -40,8 +40,9 @@ def note_reading(
     lesson.longest[j] = max(lesson.longest[j], m.stream.repeats[j])
     if step and lesson.run:
         lesson.quantum[j] = min(lesson.quantum[j], step) if lesson.quantum[j] else step
-        lesson.rise[j] += 1.0 if reading > lesson.last[j] else -1.0
         lesson.moves[j] += 1.0
+    if step and lesson.runs:  # a flag may rise only within states, and fall only between them
+        lesson.rise[j] += 1.0 if reading > lesson.last[j] else -1.0
     lesson.last[j] = reading
     if m.senses and lesson.runs:
         lesson.unrest[j] += (step - lesson.unrest[j]) / UNREST_MEMORY

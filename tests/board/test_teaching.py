@@ -140,6 +140,23 @@ def test_states_may_be_taught_in_any_order_even_sample_by_sample(node):
     assert shares(node, *drifting(machine))[0] > 0.95
 
 
+def test_a_second_round_still_counts_as_lessons_however_long_the_first_took(node):
+    machine = Machine(14, states=6, colour=0.95)
+    truth = machine.rounds(1, 500)
+    node.teach(machine.read(truth), truth)
+    node.classify(machine.read(["idle"] * 40))
+    node.classify(machine.read(["idle"]), "idle")
+    assert node.call("lesson") == ENOUGH
+
+
+def test_a_flag_that_rises_within_each_run_is_no_running_total(node):
+    truth = np.repeat(["idle", "run"] * 20, 50)
+    x = Machine(15).read(["idle"] * len(truth))
+    x[:, 0] = (truth == "run") & (np.arange(len(truth)) % 50 > 0)
+    node.teach(x, truth)
+    assert np.mean(node.classify(x)[0] == truth) > 0.95
+
+
 def test_states_of_one_level_are_told_apart_by_how_restless_they_are(node):
     rng = np.random.default_rng(0)
     truth = np.repeat(["smooth", "rough"] * 6, 300)
