@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from firmware_port.model import PATIENT
-from slayer_edge.board.bridge import is_held, report
+from firmware_port.model import PATIENT, WINDOW
+from slayer_edge.board.bridge import is_held, is_other_lesson, report
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.core.lessons import (
+    NEEDS_MORE,
     TOO_ALIKE,
     forget,
     get_ready,
@@ -33,7 +34,9 @@ class Tutor:
             return False
         forget(node._memory, code)
         report(node._memory, node, node._names)
-        node.discard_window()
+        if WINDOW > 1:
+            node.discard_window()
+            node._due = None
         if PATIENT:  # noqa: SIM102  (export drops the branch)
             if node._watch:
                 if not code or node._watch[STATE] == code:
@@ -45,5 +48,8 @@ class Tutor:
     def verdict(node: Any) -> Any:
         """How the last lesson stands, and the class that is too like its own."""
         lesson = lesson_of(node._memory)
+        if WINDOW > 1:  # noqa: SIM102  (export drops the branch)
+            if node._due is not None and is_other_lesson(node._memory, node._code_of(node._due)):
+                lesson = NEEDS_MORE
         alike = too_alike(node._memory) if lesson == TOO_ALIKE else 0
         return (None, "needs_more", "enough", "alike")[lesson], node._names[alike]

@@ -121,6 +121,7 @@ class Tracker:
 
     _memory: Memory  # as an argument, the export puts `_ints` and `_floats` in its place
     _waited: Any = None  # set here, as one more attribute of a node's own would slow each step
+    _due: Any = None  # the last label, until a window has been taught with one
 
     def __init__(self) -> None:
         self._floats = unpack("f", FLOAT_COUNT, FLOATS_AT, META_AT)
@@ -174,11 +175,11 @@ class Tracker:
 
         From then on, `step` with a label calibrates each new name, as it does on a blank node.
         """
-        return load_tutor().drop(self, 0 if label is None else self._code_of(label_key(label)))
+        return load_tutor().drop(self, 0 if label is None else self._code_of(label))
 
     @property
     def lesson(self) -> Any:
-        """How the class that was last taught stands, or None if a label only corrected it."""
+        """How the class that was last taught stands, or None if there is no lesson."""
         return load_tutor().verdict(self)[0]
 
     @property
@@ -263,9 +264,9 @@ class Tracker:
         if PATIENT:  # the answer from before a restart must not count for the next `wait`
             self.label = self.state = None
 
-    def _code_of(self, key: str) -> int:
+    def _code_of(self, label: Any) -> int:
         """A name that was forgotten is still found, so that it keeps its patience."""
-        code = NEW_NAME
+        code, key = NEW_NAME, label_key(label)
         for c in range(1, len(self._names)):
             if key and label_key(self._names[c]) == key:
                 code = c
@@ -280,6 +281,7 @@ class Tracker:
             seen = self._window_label
             if label is not None:  # a window that spans two labels has none
                 self._window_label = label if seen is None or seen == label else ""
+                self._due = label
             sums, features = self._sums, self._features
             if WORK_LENGTH > 0:
                 plan = self._plan
@@ -296,8 +298,10 @@ class Tracker:
             if not full:
                 return self.label
             sample, label, self._window_label = self._features, self._window_label, None
-        if label is not None and (key := label_key(label)):
-            code = self._code_of(key)
+            if label_key(label):
+                self._due = None
+        if label is not None and label_key(label):
+            code = self._code_of(label)
         run = (self._native or step) if NATIVE else step
         if not wants_tutor(self._memory, code):
             taken = run(self._memory, sample, 0, code)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.core.records import ESTABLISHED, UNNAMED, VACANT, Memory
 
 
@@ -31,6 +32,11 @@ def wants_tutor(m: Memory, label: int) -> bool:
     if m.blank and m.lessons[0].is_stale:
         return True
     return label != 0 or m.clusters[m.answer.cluster].owner <= UNNAMED
+
+
+def is_other_lesson(m: Memory, label: int) -> bool:
+    """Whether the node takes lessons, and the last was not this label's."""
+    return m.stream.pupil != 0 and (label == NEW_NAME or label != m.stream.pupil)
 
 
 def is_held(m: Memory, c: int) -> bool:

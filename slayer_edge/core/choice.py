@@ -27,11 +27,13 @@ from slayer_edge.core.records import (
     Memory,
 )
 from slayer_edge.core.roles import (
+    BEYOND_CHANCE,
     choose_limit,
     choose_origin,
     choose_roles,
     choose_unit,
     least_variance,
+    moves_slowly,
     noise_in,
     within,
 )
@@ -39,6 +41,7 @@ from slayer_edge.core.traits import colour_of, product_of, slow_share
 from slayer_edge.core.view import gate_for, project
 
 NO_DIRECTION = 1e-3  # the squared gap in a direction that is not worth having
+QUIET_DOUBT = 4.0  # times the variance that it has shown, the most that a quiet class is given
 SLOW_COLOUR = 1.4  # times the colour that the trend's movement shows
 HOPELESS_COLOUR = 20.0  # at which its square must be twice that: slow noise passes for drift
 HOPELESS_GAP = 2.2  # from even the clearest class to the next, under which drift is not followed
@@ -129,13 +132,18 @@ def place_clusters(m: Memory, used: int, classes: int) -> None:
     """Set each cluster's centre and scatter, and the colour of the noise along the view."""
     lesson = m.lessons[0]
     weights = quick = slow = TINY
+    colour = 1.0
     for at in range(used * m.channels):
         j = at % m.channels
         weight = (m.view.axes[at] * m.view.gain[j]) ** 2 * within(m, j)
         weights += weight
         quick += weight * 2.0 / (colour_of(m, j) + 1.0)
         slow += weight * slow_share(m, j)
-    colour = max(2.0 * weights / quick - 1.0, 1.0)
+        if classes == 1 and weight:  # an alarm watches each channel, so the slowest sets the pace
+            colour = max(colour, colour_of(m, j))
+            if moves_slowly(m, j, BEYOND_CHANCE):
+                colour = max(colour, SLOW_COLOUR * slow_share(m, j) / lesson.chance)
+    colour = max(2.0 * weights / quick - 1.0, colour)
     m.view.colour = min(
         max(colour, SLOW_COLOUR * (slow - TINY) / (weights * lesson.chance)), MOST_COLOUR
     )
@@ -165,7 +173,7 @@ def scatter_along(m: Memory, k: int, row: int, trust: float) -> float:
             pooled += 2.0 * axis * m.view.axes[row * m.channels + i] * covariance(m, i, j)
     pooled = max(pooled + usual, 0.0)
     ratio = (pooled * own / usual + blur) / (pooled + blur)
-    return (pooled + blur) * exp(trust * log(ratio))
+    return (pooled + blur) * min(exp(trust * log(ratio)), QUIET_DOUBT * ratio)
 
 
 def choose_manner(m: Memory, classes: int) -> None:

@@ -150,6 +150,7 @@ MOST_AGREEMENT = 10.0  # votes that labels which agree can store up,
 AGREEMENT_KEPT = 0.7  # and the part that outlasts a density check
 LONG_HOLD = 100.0  # samples of a held label that count as one more vote
 LONGEST_STREAK = 200  # samples for which a label that was left on may be ignored
+LESSON_GAP = 1000.0  # unlabelled samples after which labels only correct a class that was taught
 LABEL_DRIFTING = 2000  # samples for which a label that disagrees explains a move
 TAIL = 2.0  # times the gate, within which a new name must prove that it stands apart
 

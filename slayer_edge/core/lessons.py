@@ -22,6 +22,7 @@ from slayer_edge.core.pupils import count_classes, gap_to, reclaim, shape_pupils
 from slayer_edge.core.records import (
     ESTABLISHED,
     FORMING,
+    FOUND,
     HEARSAY,
     NOWHERE,
     PUPIL,
@@ -30,6 +31,7 @@ from slayer_edge.core.records import (
     Cluster,
     Memory,
 )
+from slayer_edge.core.roles import discount_class
 from slayer_edge.core.settle import change_state, settle
 from slayer_edge.core.steady import is_apart
 from slayer_edge.core.traits import clear_traits, in_units, limited, note_reading, note_residuals
@@ -41,7 +43,6 @@ FEWEST = 6.0  # samples that make a class; fewer may be a slip of the finger
 WILDEST = 5.0  # noises from its class, at which a reading is cut off
 WIDENING = 3.0  # times the gap of the reading before, to which that cut widens
 LESSON_MEMORY = 4000.0  # samples
-LESSON_GAP = 1000.0  # unlabelled samples after which labels only correct a class
 ENOUGH_SAMPLES = 60.0  # times the root of the noise's colour
 REVIEW_EVERY = 20  # samples of a pupil that needs more
 
@@ -55,14 +56,10 @@ def is_lesson(m: Memory, label: int) -> bool:
     """Whether this label calibrates. Any other is for `step`."""
     if not m.stream.pupil:
         return False
-    if label == NEW_NAME or not count_clusters(m, label):
+    if label == NEW_NAME or not count_clusters(m, label) or m.classes[label].standing == PUPIL:
         return True
-    known = m.classes[label]
-    if known.standing == PUPIL and known.unlabelled > LESSON_GAP:
-        known.standing = ESTABLISHED
-    if known.standing != PUPIL:
-        m.stream.pupil = NOWHERE
-    return known.standing == PUPIL
+    m.stream.pupil = NOWHERE
+    return False
 
 
 def get_ready(m: Memory) -> bool:
@@ -77,6 +74,7 @@ def learn(m: Memory, readings: Floats, label: int, reserved: int) -> int:
     """Returns the label's class, or 0 if there is no room. No new name gets a `reserved` slot."""
     c = spare_class(m, reserved) if label == NEW_NAME else label
     if not c:
+        m.stream.pupil = NOWHERE
         return 0
     k = enrol(m, c, label == NEW_NAME)
     cluster = m.clusters[k]
@@ -142,15 +140,17 @@ def take_reading(m: Memory, cluster: Cluster, j: int, reading: float, rate: floa
         noise = m.lessons[0].noise[m.stream.pupil * m.channels + j] * m.view.gain[j]
     if rate < 1.0:
         gap = value - cluster.usual[j]
+        before = abs(m.stream.values[j] - cluster.usual[j])
         if noise:
-            before = abs(m.stream.values[j] - cluster.usual[j])
             gap = limited(gap, max(WILDEST * noise, WIDENING * before))
+        elif m.blank and m.lessons[0].run:  # it has not moved yet, as a plug that is off does not
+            gap = limited(gap, WILDEST * m.lessons[0].quantum[j] * m.view.gain[j])
         value = cluster.usual[j] + gap
         cluster.usual[j] += rate * gap
         noise = sqrt((1.0 - rate) * (noise * noise + rate * gap * gap))
     elif cluster.samples <= 2.0 or abs(value - cluster.first[j]) <= noise:
         noise = abs(value - cluster.first[j]) * (cluster.samples > 1.0)
-        if m.blank and not m.lessons[0].rows:
+        if m.blank and m.stream.class_top == 2:  # no other class is measured from the origin
             m.view.origin[j] = reading
             value = 0.0
         cluster.usual[j] = value
@@ -208,7 +208,7 @@ def answer_with(m: Memory, c: int, k: int) -> None:
 
 def lesson_of(m: Memory) -> int:
     """How the last lesson stands: one of NO_LESSON to TOO_ALIKE."""
-    if m.stream.pupil <= 0:
+    if m.stream.pupil <= 0 or m.classes[m.stream.pupil].standing == ESTABLISHED:
         return NO_LESSON
     for k in range(m.stream.top):
         if m.clusters[k].owner == m.stream.pupil and samples_lacking(m, m.clusters[k]) <= 0.0:
@@ -243,16 +243,18 @@ def forget(m: Memory, label: int) -> None:
         if c == label or not label:
             m.classes[c].standing = VACANT
             m.classes[c].belief = m.classes[c].share = 0.0
+        elif m.classes[c].standing == FOUND:  # or a group could name itself with the forgotten name
+            m.classes[c].standing = ESTABLISHED
     if m.settled.state == label or not count_classes(m):
         change_state(m.settled, 0)
     m.settled.before = m.notice.other = 0
     m.settled.rival = m.settled.last = m.answer.label = m.answer.changed = m.answer.unknown = 0
     m.answer.confidence = m.answer.distance = 0.0
     m.stream.pupil = m.answer.group = NOWHERE
-    if m.blank:
-        m.lessons[0].is_stale = 1
     if not count_classes(m):
         start_afresh(m)
+    elif m.blank:
+        discount_class(m, label)
 
 
 def start_afresh(m: Memory) -> None:

@@ -13,10 +13,11 @@ from slayer_edge.core.defaults import (
 )
 from slayer_edge.core.kmeans import refresh_shape
 from slayer_edge.core.places import prove
-from slayer_edge.core.records import ALIKE, PUPIL, UNNAMED, ByChannel, Cluster, Memory
+from slayer_edge.core.records import ALIKE, LEVELS, PUPIL, UNNAMED, ByChannel, Cluster, Memory
 from slayer_edge.core.view import project
 
 IDLE_SHAPE = 0.03  # in a direction that is not in use, the same for all so that it favours none
+NARROWEST_RANGE = 1.0  # the variance of the narrowest that calibration made
 ERROR_SLOPE = 0.85  # of a logistic curve that is near the Gaussian's, with longer tails
 
 
@@ -36,7 +37,10 @@ def gap_to(m: Memory, cluster: Cluster, other: Cluster) -> float:
     total = 0.0
     for i in range(m.directions):
         gap = cluster.centre[i] - other.centre[i]
-        total += 2.0 * gap * gap / (cluster.scatter[i] + other.scatter[i])
+        variance = (cluster.scatter[i] + other.scatter[i]) / 2.0
+        if not m.blank and m.view.still == LEVELS:  # a range may be as wide as it likes
+            variance = min(cluster.scatter[i], other.scatter[i])
+        total += gap * gap / variance
     return total
 
 
@@ -109,6 +113,16 @@ def shape_pupils(m: Memory, used: int) -> None:
                 shape_pupil(m, cluster, used)
 
 
+def range_of(m: Memory, cluster: Cluster) -> float:
+    """As a variance. A range reaches down to the class below, as a run has weaker phases."""
+    reach = 0.0
+    for k in range(m.stream.top):
+        gap = cluster.centre[0] - m.clusters[k].centre[0]
+        if m.clusters[k].owner > UNNAMED and gap > 0.0:
+            reach = min(reach, gap) if reach else gap
+    return max(max(cluster.scatter[0], reach * reach / m.view.gate), NARROWEST_RANGE)
+
+
 def shape_pupil(m: Memory, cluster: Cluster, used: int) -> None:
     """However quiet a class was, it may stray a small part of the way to the next."""
     way = 0.0
@@ -124,6 +138,8 @@ def shape_pupil(m: Memory, cluster: Cluster, used: int) -> None:
         cluster.shape[i] = IDLE_SHAPE
         if i < used:
             cluster.shape[i] = cluster.scatter[i] * widening + CLASS_ROOM * CLASS_ROOM * way
+        if not m.blank and m.view.still == LEVELS:
+            cluster.shape[i] = cluster.scatter[i] = range_of(m, cluster)
         cluster.home[i] = cluster.proven[i] = cluster.centre[i]
         cluster.own[i] = cluster.velocity[i] = cluster.slope[i] = cluster.residuals[i] = 0.0
     cluster.doubt = FIRST_DOUBT

@@ -23,6 +23,7 @@ from slayer_edge.core.defaults import (
     UNLIKELY,
     WANDERING,
 )
+from slayer_edge.core.pupils import count_classes
 from slayer_edge.core.records import (
     ALIKE,
     CONSTANT,
@@ -38,6 +39,7 @@ BEYOND_CHANCE = 2.5  # times its expected size, at which slow movement is not pu
 UNBOUNDED = 4.0  # times as much again, that movement counts for if all of it is slow
 QUICK_COLOUR = 20.0  # the most that noise about the trend is taken to have
 QUANTUM_SPREAD = 0.4  # of the least step that a channel takes
+SPIKE_MOVES = 2.0  # out and back, which do not show how coarsely a channel is read
 LEAST_GAP = 0.1  # of the best channel's squared gap, for another to tell two classes apart
 TOTAL_MOVES = 15.0  # that a running total has made,
 ONE_WAY = 0.98  # with so large a lead for one way
@@ -78,6 +80,28 @@ def between(m: Memory, j: int) -> float:
     return max(variance, 0.0)
 
 
+def discount_class(m: Memory, c: int) -> None:
+    """It was forgotten, perhaps for a spoilt lesson, but cannot be taken out of the running means.
+
+    So they shrink in each channel in which it was the loud one, and the next lesson outweighs them.
+    """
+    lesson = m.lessons[0]
+    others = count_classes(m)
+    kept = lesson.weight
+    at = 0
+    for j in range(m.channels):
+        after = within(m, j)
+        before = (others * after + lesson.noise[c * m.channels + j] ** 2) / (others + 1)
+        kept[j] = (after / before) ** 2 if after < before else 1.0
+        lesson.slow[j] *= kept[j] * kept[j]
+        lesson.quick[j] *= kept[j] * kept[j]
+        lesson.steps[j] *= kept[j] * kept[j]
+        for i in range(j + 1):
+            lesson.products[at] *= kept[i] * kept[j]
+            at += 1
+    lesson.is_stale = 1
+
+
 def swing_about(m: Memory, j: int) -> float:
     """The loudest RMS, if feature j is a window's mean that stays within it, as gravity does."""
     kinds = m.lessons[0].kinds
@@ -94,7 +118,7 @@ def least_variance(m: Memory, j: int) -> float:
     """From how coarsely it is read. A channel that moved only between the classes does not say."""
     lesson = m.lessons[0]
     coarse = (QUANTUM_SPREAD * lesson.quantum[j]) ** 2
-    if not coarse:
+    if lesson.moves[j] <= SPIKE_MOVES:
         coarse = (QUANTUM_SPREAD / 2.0) ** 2 * between(m, j)
     return coarse + lesson.least[j] ** 2 + swing_about(m, j) ** 2
 

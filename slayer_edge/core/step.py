@@ -5,6 +5,7 @@ from slayer_edge.core.defaults import (
     CALM,
     CHECK_EVERY,
     GROUP_SHARE,
+    LESSON_GAP,
     RELIEF,
     SHARE_MEMORY,
     STEP,
@@ -24,7 +25,7 @@ from slayer_edge.core.kmeans import (
 from slayer_edge.core.labels import teach
 from slayer_edge.core.opinion import consult
 from slayer_edge.core.places import compare_places, let_labels_fade, note_witnesses, review_places
-from slayer_edge.core.records import NOWHERE, OVERLAP, UNNAMED, Memory
+from slayer_edge.core.records import ESTABLISHED, NOWHERE, OVERLAP, PUPIL, UNNAMED, Memory
 from slayer_edge.core.settle import settle, weight_of
 from slayer_edge.core.steady import follow_channels
 from slayer_edge.core.verdict import has_left, is_settling
@@ -86,10 +87,13 @@ def finish_batch(m: Memory) -> None:
     for c in range(m.stream.class_top):
         known = m.classes[c]
         known.share += (known.belief - known.share + TINY) * m.batch / SHARE_MEMORY
+        if known.standing == PUPIL and known.unlabelled > LESSON_GAP:
+            known.standing = ESTABLISHED
     for k in range(m.stream.top):
         cluster = m.clusters[k]
         if cluster.owner > UNNAMED:
-            cluster.samples += cluster.count
+            if m.classes[cluster.owner].standing != PUPIL:  # a lesson counts only its own
+                cluster.samples += cluster.count
             forget_batch(m, cluster)
             refresh_shape(m, cluster)
         elif cluster.owner == UNNAMED and m.stream.alarm < CALM:

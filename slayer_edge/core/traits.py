@@ -38,7 +38,7 @@ def note_reading(
     step = min(abs(reading - lesson.last[j]), LARGEST_CHANGE)
     m.stream.repeats[j] = 0 if step or not lesson.run else m.stream.repeats[j] + 1
     lesson.longest[j] = max(lesson.longest[j], m.stream.repeats[j])
-    if step and lesson.run:
+    if step and lesson.run and rate < 1.0:
         lesson.quantum[j] = min(lesson.quantum[j], step) if lesson.quantum[j] else step
         lesson.moves[j] += 1.0
     if step and lesson.runs:  # a flag may rise only within states, and fall only between them

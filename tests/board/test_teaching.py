@@ -8,8 +8,8 @@ import pytest
 from slayer_edge import Tracker
 from slayer_edge.board import export
 from slayer_edge.board.blank import blank_tracker
-from slayer_edge.core.lessons import ENOUGH, NEEDS_MORE, NO_LESSON, TOO_ALIKE
-from tests.board.models import cli, plain, pump, shaker, timed_pump
+from slayer_edge.core.lessons import ENOUGH, NEEDS_MORE, NO_LESSON, TOO_ALIKE, forget
+from tests.board.models import cli, install, plain, pump, shaker, timed_pump, washer
 from tests.board.parts import needs_firmware, needs_gcc, needs_micropython
 from tests.model.stream.machines import Machine, energy, temperature
 from tools.c_runners.library import Library
@@ -18,6 +18,7 @@ from tools.firmware.running import run_firmware, run_unix
 
 pytestmark = needs_gcc
 NO_ROOM, UNTAUGHT = 4, 8
+WATTS = {"off": (0, 0), "standby": (3, 0.2), "on": (1800, 25)}  # a level and a noise
 
 
 def blank(channels=4, profile="pico", **options):
@@ -120,6 +121,76 @@ def test_a_wild_reading_at_the_start_of_a_lesson_does_no_harm(node, at):
     assert shares(node, *drifting(machine))[0] > 0.95
 
 
+def plug(truth, seed=0):
+    """Watts, and three channels that never move."""
+    level, noise = np.transpose([WATTS[name] for name in truth])
+    watts = np.random.default_rng(seed).normal(level, noise).round(1)
+    return np.c_[watts, np.zeros((len(truth), 3))]
+
+
+@pytest.mark.parametrize("spike_at", [None, 0, 3, 30, 150])
+def test_a_plug_that_reads_exactly_0_is_taught_in_the_least_time_despite_a_spike(node, spike_at):
+    truth = np.repeat([*WATTS], 60)
+    x = plug(truth)
+    if spike_at is not None:
+        x[spike_at, :2] = 1800
+    node.teach(x, truth)
+    truth = np.repeat([*WATTS] * 3, 200)
+    assert shares(node, plug(truth, 1), truth)[0] > 0.97
+
+
+def test_a_bounce_of_the_button_before_any_lesson_leaves_no_mark(node):
+    machine = Machine(14, states=2, apart=60.0)
+    node.classify(machine.read(["idle"] * 4), "idle")
+    for name in "run", "idle":
+        node.classify(machine.read([name] * 100), name)
+    machine.places["fault"] = 0.75 * machine.places["idle"] + 0.25 * machine.places["run"]
+    assert node.call("lesson") == ENOUGH
+    assert node.classify(machine.read(["fault"] * 200))[2].mean() > 0.95
+
+
+def test_a_spoilt_lesson_that_is_forgotten_does_not_spoil_the_next(node):
+    machine = Machine(2, apart=40.0)
+    taught(node, machine).classify(machine.read(["idle"] * 60), "load")  # switched too early
+    node.call("forget", b"load")
+    assert samples_until_enough(node, machine, "load") < 150 and node.call("lesson") == ENOUGH
+    assert shares(node, *drifting(machine, 5))[0] > 0.95
+
+
+def test_samples_with_no_label_do_not_finish_a_lesson_but_end_it(node):
+    machine = Machine(15)
+    node.classify(machine.read(["idle"] * 8), "idle")
+    for count, lesson in (400, NEEDS_MORE), (700, NO_LESSON):
+        node.classify(machine.read(["idle"] * count))
+        assert node.call("lesson") == lesson
+
+
+def test_an_alarm_wants_enough_for_its_slowest_channel(node):
+    machine = Machine(16, channels=3, colour=0.0)
+    x = np.c_[machine.read(["idle"] * 3000), Machine(17, 1, colour=0.98).read(["idle"] * 3000)]
+    node.classify(x[:200], "idle")
+    assert node.call("lesson") == NEEDS_MORE
+    node.classify(x[200:400], "idle")
+    assert node.call("lesson") == ENOUGH and node.classify(x[400:])[2].mean() < 0.005
+
+
+def test_a_refused_sample_does_not_pass_for_a_finished_lesson(node):
+    machine = Machine(18)
+    taught(node, machine).track(machine.read(["idle"]), ["x" * 200])
+    assert node.call("lesson") == NO_LESSON
+    node.track([[np.nan] * 4], ["purge"])
+    assert node.call("lesson") == NEEDS_MORE
+
+
+def test_forgetting_another_class_leaves_the_state_standing(node):
+    machine = Machine(19)
+    taught(node, machine).classify(machine.read(["idle"] * 50))
+    node.call("forget", b"load")
+    assert node.text("state") == "idle" and node.call("label_number") == 0
+    node.classify(machine.read(["idle"]))
+    assert not node.call("state_changed")
+
+
 def test_channels_that_lag_count_or_never_move_do_not_mislead_it(node):
     machine = Machine(7, channels=1)
 
@@ -193,7 +264,7 @@ def test_a_state_can_be_added_days_later_and_after_a_restart(node):
 def test_a_class_too_many_is_refused_and_the_rest_go_on(tmp_path):
     node, machine = Library(tmp_path, blank(profile="uno", channels=2)), Machine(9, 2, states=6)
     taught(node, machine)
-    assert node.call("status") == NO_ROOM
+    assert node.call("status") == NO_ROOM and node.call("lesson") == NO_LESSON
     assert set(node.track(machine.read(["idle"] * 50))[10:]) == {"idle"}
 
 
@@ -231,7 +302,11 @@ def test_windows_are_taught_too(tmp_path):
     node = Library(tmp_path, blank(2, window=64))
     rows, truth = x.reshape(200, 64, 2), np.array(["slow", "fast"] * 100)
     for name in "slow", "fast":
-        node.classify(rows[:120][truth[:120] == name].reshape(-1, 2), name)
+        lesson = rows[:120][truth[:120] == name].reshape(-1, 2)
+        for part in lesson[:1], lesson[1:64]:  # the first window is still open, and then full
+            node.classify(part, name)
+            assert node.call("lesson") == NEEDS_MORE
+        node.classify(lesson[64:], name)
     tilted = rows[120:].reshape(-1, 2) + np.array([0, 1.0])
     labels, _, unknown = (column[63::64] for column in node.classify(tilted))
     assert np.all(labels == truth[120:]) and not unknown.any()
@@ -273,6 +348,26 @@ def test_one_class_is_forgotten_and_taught_again_and_no_other_name_takes_its_num
     assert exported.text("class", number) is None
     exported.classify(x[truth == "blocked"][:100], "blocked")
     assert exported.text("class", number) == "blocked" and shares(exported, x, truth)[0] > 0.95
+
+
+def test_an_appliances_ranges_are_still_ranges_after_lessons(tmp_path):
+    node, rng = Library(tmp_path, washer("pico")[0]), np.random.default_rng(0)
+    watts = np.repeat([0, 2, 120, 500, 2000], 20)[:, None]
+    truth = np.where(watts[:, 0] > 2, "running", "off")
+    off = np.zeros((60, 1))
+    for forgotten, run in (b"off", []), (None, [2000]), (None, [2000, 150, 2, 120, 500]):
+        node.call("forget", forgotten)
+        node.classify(off, "off")
+        node.classify(rng.normal(np.repeat(run, 60), 1)[:, None], "running")
+        assert node.call("lesson") == ENOUGH and shares(node, watts, truth) == (1, 0)
+
+
+def test_no_group_names_itself_with_a_name_that_was_forgotten():
+    machine = Machine(20, apart=20.0)
+    tracker = Tracker(plain("pico")).fit(machine.read(np.repeat(["idle", "run"], 150)))
+    forget(tracker.model.records, 1)
+    tracker.track(machine.read(["load"] * 400))
+    assert tracker.classes == ["cluster-2"]
 
 
 SCRIPT = """
@@ -322,6 +417,22 @@ def test_micropython_agrees_with_c(node, tmp_path):
     said = in_both(tmp_path, node, blank(), False, a_day(Machine(11)))
     assert run_unix(tmp_path, SCRIPT).splitlines() == said and "twin alike idle" in said
     assert Tracker.load(tmp_path / "state.bin").classes == ["idle", "run", "load"]
+
+
+@needs_micropython
+def test_the_loop_in_the_docs_teaches_windows_in_micropython(tmp_path):
+    install(tmp_path, blank(1, window=4), mpy=False)
+    script = """
+import random, slayer_node
+random.seed(0)
+node = slayer_node.Tracker()
+for level, name in enumerate(["idle", "run"]):
+    node.step([10 * level + random.random()], name)
+    while node.lesson == "needs_more":
+        node.step([10 * level + random.random()], name)
+    print(node.lesson, *node.classes)
+"""
+    assert run_unix(tmp_path, script).splitlines() == ["enough idle", "enough idle run"]
 
 
 @needs_firmware

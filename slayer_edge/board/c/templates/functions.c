@@ -58,6 +58,9 @@ static void classify(slayer_node_t *node, const float *features, const char *lab
     int c = label ? class_named(node, label) : 0;
     int calibrates = c && is_lesson(m, c);
     long taken = calibrates ? learn(m, features, c, $ruled_classes) : 0;
+    if (label) {
+        node->lesson_is_due = 0;
+    }
     if (!taken && m->stream.pupil && !get_ready(m)) {
         node->status = c ? SLAYER_NO_ROOM : SLAYER_UNTAUGHT;
         node->has_answer = 0;
@@ -128,18 +131,22 @@ const char *slayer_step(slayer_node_t *node, const float sample[])
 
 const char *slayer_teach(slayer_node_t *node, const float sample[], const char *label)
 {
+    if (label && is_blank(label)) {
+        label = NULL;
+    }
+    if (label) {
+        int c = class_named(node, label);
+        if (c == NEW_NAME && !is_name(label)) {
+            node->status = SLAYER_BAD_LABEL;
+            return NULL;
+        }
+        node->lesson_is_due = c == NEW_NAME || c != node->memory.stream.pupil;
+    }
     for (int j = 0; j < SLAYER_CHANNELS; j++) {
         if (!is_reading(sample[j])) {
             node->status = SLAYER_BAD_READING;
             return NULL;
         }
-    }
-    if (label && is_blank(label)) {
-        label = NULL;
-    }
-    if (label && !is_name(label) && class_named(node, label) == NEW_NAME) {
-        node->status = SLAYER_BAD_LABEL;
-        return NULL;
     }
 @if window
     add_to_window(node, sample, label);
@@ -181,8 +188,8 @@ int slayer_wait(slayer_node_t *node, float seconds)
     if (is_reading(seconds) && seconds >= 0.0f) {
         float ticks = seconds * TICKS_A_SECOND;
         node->has_waited = 1;
-        node->wait_changed =
-            node->has_answer && hold_answer(&node->memory, class_rules, node->watch, ticks);
+        node->wait_changed = node->has_answer && node->memory.answer.label &&
+                             hold_answer(&node->memory, class_rules, node->watch, ticks);
     }
     return node->wait_changed;
 @else

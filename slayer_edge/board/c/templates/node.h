@@ -130,6 +130,7 @@ struct slayer_node {
     unsigned long long samples;
     slayer_status_t status;
     unsigned char has_answer;
+    unsigned char lesson_is_due; /* a label has come for another class, but none of its samples */
 @if patient
     unsigned char has_waited, wait_changed;
     float watch[$watch_length];

@@ -12,13 +12,19 @@ int slayer_forget(slayer_node_t *node, const char *name)
     node->wait_changed = 0;
 @end
     slayer_discard_window(node);
-    node->has_answer = 0;
+    node->lesson_is_due = 0;
     node->status = SLAYER_WAITING;
     return 1;
 }
 
 slayer_lesson_t slayer_lesson(const slayer_node_t *node)
 {
+    if (node->status == SLAYER_BAD_LABEL) {
+        return SLAYER_NO_LESSON;
+    }
+    if (node->lesson_is_due && node->memory.stream.pupil) {
+        return SLAYER_NEEDS_MORE;
+    }
     return (slayer_lesson_t)lesson_of((slayer_memory_t *)&node->memory);
 }
 

@@ -7,7 +7,7 @@
 int slayer_forget(slayer_node_t *node, const char *name);
 
 typedef enum {
-    SLAYER_NO_LESSON, /* the last label, if any, only corrected a class that was there */
+    SLAYER_NO_LESSON, /* there was none, it is over, or the last label was refused or a correction */
     SLAYER_NEEDS_MORE, /* go on holding the state */
     SLAYER_ENOUGH,
     SLAYER_ALIKE /* enough, but it cannot be told from the class that slayer_alike names */
