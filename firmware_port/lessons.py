@@ -26,7 +26,12 @@ class Tutor:
             if taken := learn(node._memory, sample, code, 0):
                 return taken
             code = 0
-        return step(node._memory, sample, 0, code) if get_ready(node._memory) else None
+        if get_ready(node._memory):
+            return step(node._memory, sample, 0, code)
+        node.label, node.confidence = None, 0.0
+        if not (PATIENT and node._watch):
+            node.state = None
+        return None
 
     @staticmethod
     def drop(node: Any, code: int) -> bool:

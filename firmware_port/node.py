@@ -306,7 +306,6 @@ class Tracker:
         if not wants_tutor(self._memory, code):
             taken = run(self._memory, sample, 0, code)
         elif (taken := load_tutor().take(self, run, sample, code)) is None:
-            self.label = None
             return None
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]

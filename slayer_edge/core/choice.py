@@ -20,6 +20,7 @@ from slayer_edge.core.kmeans import set_freedom
 from slayer_edge.core.pupils import count_classes, error_at, nearest_rival, shape_pupils
 from slayer_edge.core.records import (
     CONSTANT,
+    NOWHERE,
     ONE_CLASS,
     OVERLAP,
     UNNAMED,
@@ -65,7 +66,6 @@ def choose_model(m: Memory) -> None:
     m.view.gate = gate_for(max(used, 1))
     place_clusters(m, used, classes)
     choose_manner(m, classes)
-    m.view.seeded = m.stream.numbered
     if m.senses and not m.view.is_clear:
         choose_opinion(m, target, solved)
     for j in range(m.channels):
@@ -112,10 +112,14 @@ def choose_directions(m: Memory, classes: int, target: ByChannel, axis: ByChanne
     for at in range(m.directions * m.channels):
         m.view.axes[at] = 0.0
     used = 0
-    before = -1
+    before = NOWHERE
+    m.view.seeded = m.stream.numbered
     for k in range(m.stream.top):
         if m.clusters[k].owner > UNNAMED:
-            if before >= 0 and classes > 1:
+            if used == m.directions and used < m.channels:
+                # As for a cluster that came later, the channels must tell what the view cannot.
+                m.view.seeded = min(m.view.seeded, m.clusters[k].number - 1)
+            elif before != NOWHERE and classes > 1:
                 for j in range(m.channels):
                     target[j] = m.clusters[k].usual[j] - m.clusters[before].usual[j]
                 solve(m, CONSTANT, target, axis)

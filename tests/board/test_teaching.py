@@ -1,6 +1,7 @@
 """A blank node, and an exported one that forgets, as C and as MicroPython."""
 
 import json
+from ctypes import c_float
 
 import numpy as np
 import pytest
@@ -268,6 +269,14 @@ def test_a_class_too_many_is_refused_and_the_rest_go_on(tmp_path):
     assert set(node.track(machine.read(["idle"] * 50))[10:]) == {"idle"}
 
 
+def test_more_classes_than_directions_are_told_apart_by_their_channels(tmp_path):
+    node, machine = Library(tmp_path, blank(12, "cortex-m4f")), Machine(0, 12)
+    machine.names = [f"valve {c}" for c in range(12)]
+    machine.places = dict(zip(machine.names, 12 * np.eye(12), strict=True))
+    right, wrong = shares(taught(node, machine), *drifting(machine, 0))
+    assert right > 0.92 and wrong < 0.005
+
+
 def test_the_host_opens_what_it_was_taught_and_exports_that(node, tmp_path):
     machine = Machine(10)
     (tmp_path / "empty").write_bytes(node.state())
@@ -382,7 +391,7 @@ with open("rows") as rows:
             node = slayer_node.Tracker()
             node.load("state.bin")
         else:
-            print(node.step(row, label), node.lesson, node.alike)
+            print(node.step(row, label), node.state, node.confidence > 0, node.lesson, node.alike)
 node.save("state.bin")
 """
 
@@ -400,7 +409,11 @@ def in_both(folder, library, tracker, mpy, rows):
             else:
                 (answer,) = library.track([row], [label])
                 lesson = (None, "needs_more", "enough", "alike")[library.call("lesson")]
-                said.append(f"{answer} {lesson} {library.text('alike')}")
+                state, has_confidence = (
+                    library.text("state"),
+                    library.call("confidence", gives=c_float) > 0,
+                )
+                said.append(f"{answer} {state} {has_confidence} {lesson} {library.text('alike')}")
     return said
 
 
@@ -409,13 +422,13 @@ def a_day(machine):
     labels = [*truth[:-100], *["twin"] * 100]
     lessons = list(zip(machine.read(truth).tolist(), map(str, labels), strict=True))
     rest = [(row, None) for row in drifting(machine)[0][:600].tolist()]
-    return [*rest[:3], *lessons[-70:], (None, None), *lessons, (None, "twin"), *rest]
+    return [*lessons[:5], *rest[:3], *lessons[-70:], (None, None), *lessons, (None, "twin"), *rest]
 
 
 @needs_micropython
 def test_micropython_agrees_with_c(node, tmp_path):
     said = in_both(tmp_path, node, blank(), False, a_day(Machine(11)))
-    assert run_unix(tmp_path, SCRIPT).splitlines() == said and "twin alike idle" in said
+    assert run_unix(tmp_path, SCRIPT).splitlines() == said and "twin twin True alike idle" in said
     assert Tracker.load(tmp_path / "state.bin").classes == ["idle", "run", "load"]
 
 
