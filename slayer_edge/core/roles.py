@@ -179,7 +179,7 @@ def choose_roles(m: Memory, classes: int) -> None:
                 rely_on_best(m, k, n)
     for j in range(m.channels):
         if m.view.role[j] == ALIKE and (
-            moves_slowly(m, j, BEYOND_CHANCE / 2.0) or swing_about(m, j) > 0.0
+            moves_slowly(m, j, BEYOND_CHANCE) or swing_about(m, j) > 0.0
         ):
             m.view.role[j] = WANDERS
 

@@ -68,6 +68,7 @@ def test_mip_installs_the_compiled_modules_which_run_from_lib(tmp_path):
         mip = "connect", board.port, "mip", "install", "--target", "/lib", "out/package.json"
         run(tmp_path, sys.executable, "-m", "mpremote", *mip)
     assert sorted(path.name for path in drive.rglob("*.*")) == [
+        "slayer_lessons.mpy",
         "slayer_node.mpy",
         "slayer_ulab.mpy",
     ]

@@ -229,6 +229,16 @@ def test_a_flag_that_rises_within_each_run_is_no_running_total(node):
     assert np.mean(node.classify(x)[0] == truth) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_step_in_a_steady_channel_that_tells_no_state_is_not_sure(node, seed):
+    machine = Machine(seed)
+    for place in machine.places.values():
+        place[3] = 0
+    taught(node, machine, rows=100).classify(machine.read(["run"] * 50))
+    _, confidence, unknown = node.classify(machine.read(["run"] * 200, [0, 0, 0, 10]))
+    assert np.mean((confidence >= 0.9) & ~unknown) < 0.05
+
+
 def test_states_of_one_level_are_told_apart_by_how_restless_they_are(node):
     rng = np.random.default_rng(0)
     truth = np.repeat(["smooth", "rough"] * 6, 300)
