@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from firmware_port.model import PATIENT, WINDOW
+import slayer_node
+
+from firmware_port.model import PATIENT, STAMP, WINDOW
 from slayer_edge.board.bridge import is_held, is_other_lesson, report
 from slayer_edge.board.waiting import BOARD_WATCH_LENGTH
 from slayer_edge.core.lessons import (
     NEEDS_MORE,
-    TOO_ALIKE,
     forget,
     get_ready,
     is_lesson,
@@ -17,10 +18,15 @@ from slayer_edge.core.lessons import (
 )
 from slayer_edge.core.patience import STATE
 
+if slayer_node.STAMP != STAMP:
+    raise ImportError("slayer_lessons is another export's")
+
 
 class Tutor:
+    """Its names are the node's own, as each new one would take heap there."""
+
     @staticmethod
-    def take(node: Any, step: Any, sample: Any, code: int) -> Any:
+    def step(node: Any, step: Any, sample: Any, code: int) -> Any:
         """Returns what the core's `step` does, or None if there is no class to answer with."""
         if code and is_lesson(node._memory, code):
             if taken := learn(node._memory, sample, code, 0):
@@ -34,7 +40,8 @@ class Tutor:
         return None
 
     @staticmethod
-    def drop(node: Any, code: int) -> bool:
+    def forget(node: Any, label: Any) -> bool:
+        code = 0 if label is None else node._code_of(label)
         if code < 0 or (code and not is_held(node._memory, code)):
             return False
         forget(node._memory, code)
@@ -50,11 +57,13 @@ class Tutor:
         return True
 
     @staticmethod
-    def verdict(node: Any) -> Any:
-        """How the last lesson stands, and the class that is too like its own."""
+    def lesson(node: Any) -> Any:
         lesson = lesson_of(node._memory)
         if WINDOW > 1:  # noqa: SIM102  (export drops the branch)
             if node._due is not None and is_other_lesson(node._memory, node._code_of(node._due)):
                 lesson = NEEDS_MORE
-        alike = too_alike(node._memory) if lesson == TOO_ALIKE else 0
-        return (None, "needs_more", "enough", "alike")[lesson], node._names[alike]
+        return (None, "needs_more", "enough", "alike")[lesson]
+
+    @staticmethod
+    def alike(node: Any) -> Any:
+        return node._names[too_alike(node._memory)] if node.lesson == "alike" else None

@@ -111,8 +111,6 @@ def load_native() -> Any:
 def load_tutor() -> Any:
     import slayer_lessons
 
-    if slayer_lessons.STAMP != STAMP:
-        raise ImportError("slayer_lessons is another export's")
     return slayer_lessons.Tutor
 
 
@@ -121,7 +119,8 @@ class Tracker:
 
     _memory: Memory  # as an argument, the export puts `_ints` and `_floats` in its place
     _waited: Any = None  # set here, as one more attribute of a node's own would slow each step
-    _due: Any = None  # the last label, until a window has been taught with one
+    if WINDOW > 1:
+        _due: Any = None  # the last label, until a window has been taught with one
 
     def __init__(self) -> None:
         self._floats = unpack("f", FLOAT_COUNT, FLOATS_AT, META_AT)
@@ -175,17 +174,17 @@ class Tracker:
 
         From then on, `step` with a label calibrates each new name, as it does on a blank node.
         """
-        return load_tutor().drop(self, 0 if label is None else self._code_of(label))
+        return load_tutor().forget(self, label)
 
     @property
     def lesson(self) -> Any:
         """How the class that was last taught stands, or None if there is no lesson."""
-        return load_tutor().verdict(self)[0]
+        return load_tutor().lesson(self)
 
     @property
     def alike(self) -> Any:
         """The class that it cannot be told from, or None."""
-        return load_tutor().verdict(self)[1]
+        return load_tutor().alike(self)
 
     def discard_window(self) -> None:
         """Drop the rows and the label of the open window, as when a FIFO has overrun."""
@@ -300,12 +299,12 @@ class Tracker:
             sample, label, self._window_label = self._features, self._window_label, None
             if label_key(label):
                 self._due = None
-        if label is not None and label_key(label):
+        if label is not None and (WINDOW == 1 or label_key(label)):
             code = self._code_of(label)
         run = (self._native or step) if NATIVE else step
         if not wants_tutor(self._memory, code):
             taken = run(self._memory, sample, 0, code)
-        elif (taken := load_tutor().take(self, run, sample, code)) is None:
+        elif (taken := load_tutor().step(self, run, sample, code)) is None:
             return None
         if code == NEW_NAME and taken:
             names[taken : taken + 1] = [label]

@@ -37,26 +37,27 @@ def teach(node: Any, path: str, sample: Any, name: str) -> None:
                 print("taught", i)
 
 
-class Probe:
-    def __init__(self, folder: str) -> None:
-        live("before")
-        import slayer_node
+def run(folder: str) -> Any:
+    """Returns the node."""
+    live("before")
+    import slayer_node
 
-        live("imported")
-        self.node = node = slayer_node.Tracker()
-        self.width = len(slayer_node.CHANNELS)
-        print("native", int(bool(getattr(node, "_native", None))))
-        if ROWS_TO_TEACH > 0:
-            for name in STATES:
-                teach(node, folder + "/" + name, array("f", range(self.width)), name)
-        live("live")
-        node.save(folder + "/start.bin")
-        if ROWS_TO_TEACH > 0:  # as after a restart, when no answer stands
-            node.load(folder + "/start.bin")
-        replay(node, folder, self.width, "step", 1)
-        live("live")
+    live("imported")
+    node = slayer_node.Tracker()
+    width = len(slayer_node.CHANNELS)
+    print("native", int(bool(getattr(node, "_native", None))))
+    if ROWS_TO_TEACH > 0:
+        for name in STATES:
+            teach(node, folder + "/" + name, array("f", range(width)), name)
+    live("live")
+    node.save(folder + "/start.bin")
+    if ROWS_TO_TEACH > 0:  # as after a restart, when no answer stands
         node.load(folder + "/start.bin")
-        if node.blocks:
-            replay(node, folder, self.width, "track", 20)
-        live("live")
-        print("free", mem_free())
+    replay(node, folder, width, "step", 1)
+    live("live")
+    node.load(folder + "/start.bin")
+    if node.blocks:
+        replay(node, folder, width, "track", 20)
+    live("live")
+    print("free", mem_free())
+    return node

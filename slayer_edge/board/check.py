@@ -27,12 +27,11 @@ class Check:
         self.expected = np.array(host_answers(taught, rows))
 
     def script(self, folder: str) -> str:
-        """Runs the probe on the files in `folder`, and leaves it as `probe`."""
+        """Runs the probe on the files in `folder`, and leaves its tracker as `node`."""
         return (
             f"import sys\nsys.path.insert(0, {folder!r})\n"
-            f"for m in {export.NODE!r}, {export.ULAB!r}, {export.NATIVE!r}: sys.modules.pop(m, 0)\n"
-            f"import {export.PROBE}\nprobe = {export.PROBE}.Probe({folder!r})\n"
-            f"print('native', int(hasattr(sys.modules.get({export.NATIVE!r}), 'step')))\n"
+            f"for m in {export.MODULES}: sys.modules.pop(m, 0)\n"
+            f"import {export.PROBE}\nnode = {export.PROBE}.run({folder!r})\n"
         )
 
     def agreement(self, findings: Findings, call: str) -> float:

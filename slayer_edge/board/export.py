@@ -34,10 +34,8 @@ from slayer_edge.tracker import Tracker
 
 NODE, ULAB, NATIVE, LESSONS = "slayer_node", "slayer_ulab", "slayer_native", "slayer_lessons"
 PROBE, EXAMPLE, PACKAGE = "slayer_probe", "main.py", "package.json"
-MODULE_FILES = (
-    *(f"{name}.py" for name in (NODE, ULAB, LESSONS)),
-    *(f"{name}.mpy" for name in (NODE, ULAB, LESSONS, NATIVE)),
-)
+MODULES = NODE, ULAB, LESSONS, NATIVE
+MODULE_FILES = (*(f"{name}.py" for name in MODULES[:-1]), *(f"{name}.mpy" for name in MODULES))
 MPY_VERSION = 6  # MicroPython 1.19 and later
 HEAP_FOR_SOURCE = 4  # bytes to compile each of slayer_node.py's: 3.8 to 4.1 under qemu
 C_ONLY = ("atmega328p",)
@@ -214,7 +212,7 @@ def example(tracker: Tracker) -> bytes:
 def probe(mpy: bool, states: Collection[str], rows_to_teach: int) -> Files:
     """The module that tests an export, on a board or in an interpreter."""
     values = {"STATES": tuple(states), "ROWS_TO_TEACH": rows_to_teach if states else 0}
-    return _files({PROBE: Linker(values).link("firmware_port.probe")}, mpy)
+    return _files({PROBE: Linker(values).link("firmware_port.probe", entry="run")}, mpy)
 
 
 def modules(tracker: Tracker, mpy: bool) -> Files:
@@ -248,7 +246,7 @@ def _sources(state: bytes, mpy: bool, native: bool) -> dict[str, str]:
     node = optimise(node, sizes, hot)
     lessons = optimise(Linker(constants, sizes, fixed).link("firmware_port.lessons"), sizes)
     texts = {ULAB: ulab, LESSONS: lessons, NODE: node}
-    texts = {name: f"{text}\nSTAMP = {stamp}\n" for name, text in texts.items()}
+    texts = {name: f"STAMP = {stamp}\n{text}\n" for name, text in texts.items()}
     texts[NODE] += f"VERSION = {VERSION!r}\nRATE = {known_rate(tracker)!r}\n"
     if mpy:
         texts[LESSONS] = shrink(texts[LESSONS], to_the_least=not fast)

@@ -38,13 +38,16 @@ class Linker:
         self._seen: set[object] = {MODEL}
         self._linked: set[str] = set()
 
-    def link(self, root: str, library: str = "") -> str:
-        """The source of `root`. What an earlier call has linked, it imports from `library`."""
+    def link(self, root: str, library: str = "", entry: str = "") -> str:
+        """The source of `root`, with its `entry` function and those that are called.
+
+        What an earlier call has linked, it imports from `library`.
+        """
         body = fold(ast.Module(self._read(root), [])).body
         self._statements += body
         functions = _functions(self._statements)
         kept = [line for line in body if not _is_optional(line)]
-        used = _names(kept)
+        used = _names(kept) | {entry}
         while more := sorted(used & functions.keys() - self._linked - _functions(kept).keys()):
             kept += [functions[name] for name in more]
             used |= _names(kept[-len(more) :])
@@ -78,14 +81,15 @@ class Linker:
         return before + [substitute(_Stripper().visit(line), numbers) for line in body]
 
     def _lower(self, value: object) -> list[ast.stmt]:
-        body: list[ast.stmt] = []
-        for function in lowering.reachable(value) if inspect.isfunction(value) else ():
-            if function not in self._seen:
-                self._seen.add(function)
-                body += ast.parse(_lowered(function, self._sizes, self._fixed)).body
-                for name in function.__code__.co_names:
-                    if inspect.isbuiltin(called := function.__globals__.get(name)):
-                        body += ast.parse(f"from {called.__module__} import {name}").body
+        """The function, and those that it still calls once the model's constants are folded."""
+        if not inspect.isfunction(value) or value in self._seen:
+            return []
+        self._seen.add(value)
+        body = ast.parse(_lowered(value, self._sizes, self._fixed)).body
+        for name in sorted(_names(body) & value.__globals__.keys()):
+            if inspect.isbuiltin(called := value.__globals__[name]):
+                body += ast.parse(f"from {called.__module__} import {name}").body
+            body += self._lower(called)
         return body
 
 
@@ -100,7 +104,7 @@ def _lowered(function: FunctionType, sizes: Sizes | None, fixed: Fixed) -> str:
         is_written = isinstance(getattr(node, "ctx", None), ast.Store)  # only on a blank node
         return code(values[key]) if key in values and not is_written else node
 
-    return ast.unparse(rewrite(lowering.lower(function, sizes), as_constant))
+    return ast.unparse(fold(rewrite(lowering.lower(function, sizes), as_constant)))
 
 
 def source_of(module: str) -> str:

@@ -25,12 +25,12 @@ _WEIGH = """
 import gc, struct
 from array import array
 print("bits", 8 * struct.calcsize("P"))
-sample, file = array("f", range(probe.width)), open("check.bin", "rb")
+sample, file = array("f", range(len(sys.modules["slayer_node"].CHANNELS))), open("check.bin", "rb")
 for _ in range(200):
     file.readinto(sample)
     gc.collect()
     before = gc.mem_alloc()
-    probe.node.step(sample)
+    node.step(sample)
     after = gc.mem_alloc()
     print("garbage", after - before)
 """

@@ -132,7 +132,8 @@ def test_firmware_with_another_mpy_version_gets_source(flash, drive, monkeypatch
 
 @needs_micropython
 @pytest.mark.parametrize(
-    "cut", [{"bytes_to_live": 15_000}, {"dies_at": b".Probe("}, {"dies_at": b"os.rename("}]
+    "cut",
+    [{"bytes_to_live": 15_000}, {"dies_at": b"slayer_probe.run("}, {"dies_at": b"os.rename("}],
 )
 def test_an_interrupted_flash_leaves_the_old_module_working(flash, used_drive, cut):
     before = files(used_drive)

@@ -23,6 +23,7 @@ from slayer_edge.compiler.optimiser.variables import allocate
 from slayer_edge.compiler.schema import Sizes
 
 
+@functools.lru_cache(16)  # each form of a model has the same lessons
 def optimise(source: str, sizes: Sizes, hot: frozenset[str] = frozenset()) -> str:
     """For size, but the `hot` functions for speed. With any of those, `floats` must be a list."""
     module = ast.parse(source)

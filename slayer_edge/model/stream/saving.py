@@ -1,6 +1,6 @@
 """A model's fields in a state file, found by the names that the file itself lists."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,10 +15,10 @@ SAVED = [name for name in PARTS if name not in R.UNSAVED]
 Sections = dict[str, np.ndarray]
 
 
-def listing(sizes: Sizes, parts: Iterable[str] = SAVED) -> dict[str, Any]:
+def listing(sizes: Sizes, parts: Collection[str] = SAVED) -> dict[str, Any]:
     """The meta's keys that say what the sections `ints` and `floats` hold."""
     fields: dict[str, dict[str, str]] = {array: {} for array in DTYPES}
-    for part in (PARTS[name] for name in parts):
+    for part in (part for part in sizes.parts() if part.name in parts):
         for array in filter(part.row, DTYPES):
             names = ("*".join([field.name, *field.lengths]) for field in part.row(array))
             fields[array]["*".join([part.name, *part.rows])] = " ".join(names)
