@@ -8,6 +8,7 @@ from slayer_edge.board import carrying, export, image
 from slayer_edge.board.carrying import STATE
 from slayer_edge.board.check import Check, Findings, parse
 from slayer_edge.board.connection import Board, BoardError
+from slayer_edge.board.rate import known_rate, why_no_sensor
 from slayer_edge.errors import SlayerError
 from slayer_edge.tracker import Tracker
 
@@ -38,6 +39,8 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     present = board.value("os.listdir()")
     best, saved = carrying.read_state(board, present)
     adapted = None if choices.replace_state else carrying.adapted_from(model, saved)
+    if adapted and not known_rate(model):  # what the board has learned holds only at its rate
+        model.windows.rate = adapted.windows.rate
     # The module is built for one shape, and the state's is the one that must hold.
     resized = adapted and image.shape(adapted) != image.shape(model)
     exported = adapted if adapted and resized else model
@@ -78,6 +81,8 @@ def flash(board: Board, model: Tracker, choices: Choices, tell: Tell) -> None:
     if export.EXAMPLE not in install:
         kept = "Kept the board's main.py; --replace-main puts the example in its place."
         tell(kept if keeps_main else "The board has no program; --example adds a main.py.")
+    elif why := why_no_sensor(model):
+        tell(why)
     _tell_of_state(model, saved, adapted, aside, choices, tell)
     if resized:
         tell("It has other sizes or settings than this model, so the module is made from it.")

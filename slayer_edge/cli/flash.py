@@ -37,15 +37,13 @@ def command(
     The board's old module stays in use until the new one has passed.
     """
     from slayer_edge.board import connection, flash
-    from slayer_edge.board.rate import state_rate, why_no_sensor
-    from slayer_edge.messages import printable, say
+    from slayer_edge.board.rate import state_rate
+    from slayer_edge.messages import printable
 
     output = sys.stdout  # a connection silences sys.stdout
     tracker = model_for_board(profile, "micropython", **model)
     if rate is not None:
         state_rate(tracker, rate)
-    if (example or replace_main) and (why := why_no_sensor(tracker)):
-        say(why)
     choices = flash.Choices(example, replace_main, replace_state)
     with connection.connect(port, baud) as board:
         flash.flash(board, tracker, choices, lambda t: click.echo(printable(t), output))

@@ -16,7 +16,14 @@ from slayer_edge.board.image import arrays_of
 from slayer_edge.board.rate import why_no_sensor
 from slayer_edge.board.record import why_no_room
 from tests.board.models import cli, plain, pump
-from tests.board.parts import PtyBoard, needs_avr, needs_firmware, needs_gcc, needs_micropython
+from tests.board.parts import (
+    MICROPYTHON,
+    PtyBoard,
+    needs_avr,
+    needs_firmware,
+    needs_gcc,
+    needs_micropython,
+)
 from tools.c_runners import avr
 from tools.c_runners.machines import STRICT, run, write
 from tools.firmware.running import run_firmware
@@ -143,16 +150,20 @@ def test_flash_keeps_what_the_same_blank_node_was_taught_and_loses_no_other_stat
     state = tmp_path / "state.bin"
     pump()[0].save(state)
     with PtyBoard(tmp_path, heap=300 * 1024) as board:
-        first = cli("flash", board.port, *OPTIONS).stdout
+        first = cli("flash", board.port, *OPTIONS, "--rate", 50).stdout
         assert "100.0% agreement" in first and "as it is not a blank node's" in first
         assert "That file has idle, pumping, blocked" in first
         assert Tracker.load(tmp_path / "state.bin.unused").classes == pump()[0].classes
 
-        taught = rehearsed(fitted("pyboard", target="micropython")).to_bytes()
+        blank = fitted("pyboard", target="micropython")
+        blank.windows.rate = 50.0
+        taught = rehearsed(blank).to_bytes()
         state.write_bytes(taught)
         assert "goes on with idle, running, fault" in cli("flash", board.port, *OPTIONS).stdout
         kept = [path.read_bytes() for path in tmp_path.glob("state.bin*")]
         assert taught in kept and Tracker.load(state).classes == list(MADE_UP_STATES)
+    rate = run(tmp_path, MICROPYTHON, "-c", "import slayer_node; print(slayer_node.RATE)")
+    assert rate.strip() == "50"  # though the second flash was not told it
 
 
 def test_lessons_are_carried_only_to_a_node_for_which_they_hold(tmp_path):
