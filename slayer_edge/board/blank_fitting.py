@@ -27,7 +27,7 @@ def blank_for_board(
     if export.target_for(wanted, target) == "micropython" and wanted.heap_bytes < HEAP_FOR_BLANK:
         raise SlayerError(
             f"'{wanted.name}' has too little heap for a blank node in MicroPython. Use "
-            "--target c or esphome."
+            "`export --target c` or `--target esphome`."
         )
     if target == "esphome":
         wanted = platforms.for_blank(wanted, columns, window, classes)

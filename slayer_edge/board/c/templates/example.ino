@@ -7,8 +7,8 @@
  * Put your own driver in read_sensor().
 @if blank
  *
- * It starts with no classes. Put the machine in each of STATES in turn, and press the button.
- * Hold the button down at power-up to forget them all.
+ * It starts with no classes. Put the machine in each of STATES in turn, and hold the button until
+ * it says that it is teaching. Hold the button down at power-up to forget them all.
 @end
  */
 #include <slayer_node.h>
