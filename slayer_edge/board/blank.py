@@ -32,6 +32,7 @@ class Blank(Tracker):
     """Only an export can use it: a host calibrates from rows, and not by lessons."""
 
     keeps_untaught = True
+    asked: int | None = None  # classes; its other slots are spare
 
 
 def blank_tracker(
@@ -48,7 +49,9 @@ def blank_trackers(
     width = len(Blank(profile, channels=columns, window=window).features)
     profile.check("channels", len(columns), profile.channels, "Use fewer --columns")
     for sizes in _sizes(profile, width, classes):
-        yield _empty(Blank(profile, channels=columns, window=window), sizes)
+        tracker = _empty(Blank(profile, channels=columns, window=window), sizes)
+        tracker.asked = classes
+        yield tracker
 
 
 def _empty(tracker: Blank, sizes: Sizes) -> Blank:
@@ -58,7 +61,7 @@ def _empty(tracker: Blank, sizes: Sizes) -> Blank:
     m.clusters[0].shape = m.view.limit = m.view.least_noise = m.view.gate = 1.0
     m.features.scale = 1.0
     m.stream.top = m.stream.class_top = 1
-    m.stream.power, m.stream.forming = m.directions, R.NOWHERE
+    m.stream.forming = R.NOWHERE
     m.lessons[0].least = np.tile(tracker.windows.fixed_spreads(), len(tracker.channels or ()))
     m.lessons[0].kinds = len(tracker.windows.kinds) if tracker.windows.bands() else 0
     forget(m, 0)
@@ -67,8 +70,8 @@ def _empty(tracker: Blank, sizes: Sizes) -> Blank:
 
 
 def example_states(tracker: Tracker) -> tuple[str, ...]:
-    """As many of the made-up ones as there is room for."""
-    return MADE_UP_STATES[: arrays_of(tracker).sizes.slots - 1]
+    """As many of the made-up ones as were asked for, or as there is room for."""
+    return MADE_UP_STATES[: getattr(tracker, "asked", None) or arrays_of(tracker).sizes.slots - 1]
 
 
 def made_up_levels(channels: int) -> tuple[tuple[tuple[float, float], ...], ...]:

@@ -16,6 +16,7 @@ from slayer_edge.core.defaults import (
     NARROWEST,
 )
 from slayer_edge.core.groups import adopt, count_clusters, found, retire
+from slayer_edge.core.kmeans import set_freedom
 from slayer_edge.core.labels import NEW_NAME
 from slayer_edge.core.opinion import sense, teach_opinion
 from slayer_edge.core.pupils import count_classes, gap_to, reclaim, shape_pupils
@@ -264,7 +265,7 @@ def start_afresh(m: Memory) -> None:
     drift.misfit = drift.proven_misfit = drift.home_misfit = m.settled.false_starts = 0.0
     drift.swapped = drift.drifting = 0
     m.stream.leave = max(FREE_FROM, m.view.least_leave)
-    m.stream.freedom = 0.0
+    set_freedom(m, 0.0)
     for j in range(m.channels):
         drift.shown[j] = 0.0
     if m.senses:

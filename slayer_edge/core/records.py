@@ -261,11 +261,11 @@ class Memory:
     answer: Answer
     settled: Settled
     notice: Notice
-    lessons: Annotated[list[Traits], "blank"]
-    unrests: Annotated[list[Unrest], "blank", "senses"]
     classes: Annotated[list[Class], "slots"]
     clusters: Annotated[list[Cluster], "slots"]
     features: Annotated[list[Feature], "senses"]
+    lessons: Annotated[list[Traits], "blank"]
+    unrests: Annotated[list[Unrest], "blank", "senses"]
     scratch: Scratch
     fits: Annotated[list[Fit], "slots"]
     lookout: Lookout

@@ -474,6 +474,10 @@ def test_micropython_forgets_as_c_does(exported, tmp_path):
     assert run_unix(tmp_path, SCRIPT).splitlines() == said
 
 
+def test_the_example_teaches_no_more_states_than_were_asked_for():
+    assert b"STATES = ('idle',)" in export.example(blank(classes=1))
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [

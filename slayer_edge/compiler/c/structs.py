@@ -55,6 +55,8 @@ def constants(program: Program, arrays: Arrays) -> str:
 def exported(arrays: Arrays) -> list[tuple[Part, int]]:
     """The rows of each part that an export holds. The rest of the memory starts as 0 or UNUSED."""
     parts = [part for part in in_ram(arrays) if part in SAVED]
+    while not any(column.any() for column in arrays.columns(parts[-1]).values()):
+        parts.pop()
     rows = [(part, arrays.sizes.times(part.rows)) for part in parts]
     if parts[-1] is CLUSTERS:
         rows[-1] = CLUSTERS, int(arrays.records.stream.top)
