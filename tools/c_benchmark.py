@@ -98,21 +98,19 @@ def uno(folder: Path) -> Iterator[Row]:
         yield f"... with Wire and {title}", _room_for(folder / f"other{n}", model), ""
     three, two = (blank_for_board("xyz", 1, n, "nano", lambda _: None, "c") for n in (3, 2))
     yield "... blank, for three classes", _room_for(folder / "blank3", three, str), ""
-
-    def only_wire(source: str) -> str:
-        return avr.with_wire(source).replace("made_up_sensor(sample);", "memset(sample, 0, 12);")
-
-    room = _room_for(folder / "blank2", two, only_wire)
-    yield "... blank, for two classes, with Wire and no made-up readings", room, ""
+    room = _room_for(folder / "blank2", two, board="uno")
+    yield "... blank, for two classes, with Wire, on an Uno", room, ""
     for title, flags in ("at 16 MHz", ""), ("with no bytecode", "-DSLAYER_NO_BYTECODE"):
         ms = 1000 * np.array(avr.replay(folder, tracker, x, flags=flags).cycles) / UNO_HERTZ
         figure = f"{ms.mean():.1f} ms; the slowest step {ms.max():.0f} ms"
         yield f"... time a sample {title}", figure, ""
 
 
-def _room_for(folder: Path, tracker: Tracker, edit: Callable[[str], str] = avr.with_wire) -> str:
-    sketch = avr.run_example(folder, tracker, 400, "nano", edit)
-    return f"{sketch.flash_bytes:,} of 30,720 B of flash; {sketch.spare_bytes} B of RAM to spare"
+def _room_for(
+    folder: Path, tracker: Tracker, edit: Callable[[str], str] = avr.with_wire, board: str = "nano"
+) -> str:
+    sketch, flash = avr.run_example(folder, tracker, 400, board, edit), plain(board).flash_bytes
+    return f"{sketch.flash_bytes:,} of {flash:,} B of flash; {sketch.spare_bytes} B of RAM to spare"
 
 
 def cortex_m4f(folder: Path) -> Iterator[Row]:

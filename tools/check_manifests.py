@@ -1,7 +1,8 @@
 """Gives an export's manifests to their own tools, which are too large for the tests.
 
-python -m venv /tmp/tools && /tmp/tools/bin/pip install platformio idf-component-manager kconfiglib
-python -m tools.check_manifests /tmp/tools/bin [A_MICROPYTHON_THAT_HAS_MIP]
+python -m venv .parts/tools
+.parts/tools/bin/pip install platformio idf-component-manager kconfiglib
+python -m tools.check_manifests .parts/tools/bin [A_MICROPYTHON_THAT_HAS_MIP]
 """
 
 import functools

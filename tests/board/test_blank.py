@@ -103,6 +103,10 @@ class machine:
         def __init__(self, *_): pass
         def value(self): return not self.down
 sys.modules["machine"] = machine
+import slayer_node
+node = slayer_node.Tracker()  # a real restart would mend the heap, so one node serves for all
+slayer_node.Tracker = lambda: node.load("blank.bin") or node
+node.save("blank.bin")
 def start(held, presses, pretend=False):
     sys.modules.pop("main", 0)
     import main
@@ -123,8 +127,7 @@ start(False, 1, pretend=True)
 start(False, 3)
 start(False, 1)
 start(True, 0)
-import slayer_node
-node = slayer_node.Tracker(); node.load("state.bin"); print("# saved", node.classes)
+node.load("state.bin"); print("# saved", node.classes)
 """
 
 
