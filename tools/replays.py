@@ -19,7 +19,8 @@ Changes = list[tuple[int, Any]]
 
 WAITS = f"""{READ}
 import json
-labels, width = json.load(open("labels.json")), width + 1
+with open("labels.json") as file:
+    labels, width = json.load(file), width + 1
 for n, row in enumerate(rows()):
     node.step(row[:-1], labels.get(str(n)))
     if node.wait(row[-1]):

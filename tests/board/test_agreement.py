@@ -15,7 +15,8 @@ from tools.firmware.running import run_firmware, run_unix
 
 ANSWERS = """
 import json
-labels, restart = json.load(open("labels.json"))
+with open("labels.json") as file:  # one that is left open can crash littlefs once it is collected
+    labels, restart = json.load(file)
 for n, sample in enumerate(rows()):
     if n == restart:
         node.save("state.bin")
